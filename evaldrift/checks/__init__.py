@@ -1,0 +1,1 @@
+"""Turn a measure and a limit into a status and a sentence."""

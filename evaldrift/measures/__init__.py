@@ -1,0 +1,1 @@
+"""Pure functions: arrays in, frozen values out. They know no thresholds, files or GitHub."""

@@ -1,0 +1,1 @@
+"""Deliver rendered text to files, GitHub and Slack."""

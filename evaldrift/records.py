@@ -1,0 +1,95 @@
+"""What sources and readers hand to the rest of the program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A local copy of an input. `name` is safe to publish: it holds no URL secret."""
+
+    path: Path
+    name: str
+    uploaded: datetime | None = None
+
+
+@dataclass(frozen=True)
+class ReadStats:
+    """How an input was read. It holds no text from the rows, so it may be published."""
+
+    format: str
+    fields: Mapping[str, str]  # role ("query", "time", "id", ...) to the field used
+    records: int  # rows, spans or tests in the files
+    count: int  # queries among them, before the window and the sample
+    skipped: Mapping[str, int]  # reason to number of records
+    first_time: datetime | None = None
+    last_time: datetime | None = None
+    repeat_share: float | None = None
+
+
+@dataclass(frozen=True)
+class EvalQuery:
+    text: str
+    id: str | None = None
+    label: str | None = None  # its intent
+    cluster: str | None = None
+    relevant: Mapping[str, float] | None = None  # document id to grade
+    reference_contexts: tuple[str, ...] | None = None
+    high_stakes: bool = False
+
+
+@dataclass(frozen=True)
+class EvalSet:
+    queries: tuple[EvalQuery, ...]
+    stats: ReadStats
+
+
+@dataclass(frozen=True)
+class RerankerScores:
+    """Every score in the window, oldest first (in file order when there are no times)."""
+
+    values: np.ndarray
+    times: np.ndarray | None  # epoch seconds
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """A uniform sample of the production queries in the window, in file order."""
+
+    texts: tuple[str, ...]
+    positions: tuple[int, ...]  # among all `stats.count` queries read, from 0
+    labels: tuple[str | None, ...]
+    in_window: int  # queries that the sample stands for
+    reranker: RerankerScores | None
+    stats: ReadStats
+
+
+@dataclass(frozen=True)
+class ResultRow:
+    """One query's outcome. It has an id, a text or both."""
+
+    where: str  # "file:line", for messages
+    id: str | None = None
+    text: str | None = None
+    retrieved: tuple[str, ...] | None = None  # best first, repeats kept
+    relevant: Mapping[str, float] | None = None
+    scores: Mapping[str, float | None] = field(default_factory=dict)  # None is unscored
+    answer: str | None = None
+    contexts: tuple[str, ...] | None = None
+    reference_contexts: tuple[str, ...] | None = None
+    cluster: str | None = None
+    high_stakes: bool = False
+
+
+@dataclass(frozen=True)
+class Results:
+    rows: tuple[ResultRow, ...]
+    stats: ReadStats

@@ -1,0 +1,1 @@
+"""Turn a report into text. Renderers decide nothing."""
