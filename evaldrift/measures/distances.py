@@ -1,0 +1,55 @@
+"""Distances between the eval set and production: centroid, length and intent mix."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_PERMUTATIONS = 1999
+
+
+@dataclass(frozen=True)
+class Distance:
+    statistic: float
+    pvalue: float  # chance of so large a distance when both sides come from one source
+
+
+def centroid_distance(evals: np.ndarray, prod: np.ndarray) -> float:
+    a, b = (side.mean(axis=0, dtype=np.float64) for side in (evals, prod))
+    cosine = a @ b / max(float(np.linalg.norm(a) * np.linalg.norm(b)), 1e-12)
+    return float(np.clip(1 - cosine, 0, 2))
+
+
+def length_distance(
+    evals: Sequence[int], prod: Sequence[int], rng: np.random.Generator
+) -> Distance:
+    """Wasserstein-1 distance of the word counts: the area between their two CDFs."""
+    lengths, counts = _tally(evals, prod)
+    gaps = np.diff(lengths.astype(float))
+    return _permuted(counts, lambda excess: np.abs(excess.cumsum(-1)[..., :-1]) @ gaps, rng)
+
+
+def mix_distance(evals: Sequence[str], prod: Sequence[str], rng: np.random.Generator) -> Distance:
+    """Total variation distance of two mixes of labels."""
+    _, counts = _tally(evals, prod)
+    return _permuted(counts, lambda excess: np.abs(excess).sum(-1) / 2, rng)
+
+
+def _tally(evals: Sequence[object], prod: Sequence[object]) -> tuple[np.ndarray, np.ndarray]:
+    values, codes = np.unique(np.array([*evals, *prod], dtype=object), return_inverse=True)
+    sides = np.split(codes, [len(evals)])
+    return values, np.array([np.bincount(side, minlength=len(values)) for side in sides])
+
+
+def _permuted(
+    counts: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator
+) -> Distance:
+    """A permutation test on tallies, which makes it blind to row order and cheap on long logs."""
+    pooled, (n, m) = counts.sum(0), counts.sum(1)
+
+    def of(eval_counts: np.ndarray) -> np.ndarray:
+        return statistic(eval_counts / n - (pooled - eval_counts) / m)
+
+    observed = float(of(counts[0]))
+    dealt = of(rng.multivariate_hypergeometric(pooled, n, size=_PERMUTATIONS))
+    return Distance(observed, float(1 + (dealt >= observed - 1e-12).sum()) / (_PERMUTATIONS + 1))
