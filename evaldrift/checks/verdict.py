@@ -1,0 +1,46 @@
+"""From the uncovered share to a verdict."""
+
+import math
+from enum import StrEnum
+
+from evaldrift.measures.coverage import Coverage
+
+
+class Verdict(StrEnum):
+    FRESH = "fresh"
+    AGING = "aging"
+    STALE = "stale"
+    ROTTING = "rotting"
+    UNKNOWN = "unknown"
+
+
+_LEAST_OVERLAP = {Verdict.FRESH: 0.75, Verdict.AGING: 0.60, Verdict.STALE: 0.40}
+
+
+def overlap_of(share: float) -> float:
+    """The Jaccard index of two equal bodies of traffic that each miss `share` of the other."""
+    return (1 - share) / (1 + share)
+
+
+def verdict_of_overlap(overlap: float) -> Verdict:
+    earned = (verdict for verdict, least in _LEAST_OVERLAP.items() if overlap >= least)
+    return next(earned, Verdict.ROTTING)
+
+
+def verdict_of(coverage: Coverage) -> Verdict:
+    """The estimate's verdict, unless the interval runs from Fresh to Stale.
+
+    Aging lies between those two and claims neither, so it stands until Rotting is possible too.
+    """
+    best, verdict, worst = (
+        verdict_of_overlap(overlap_of(share))
+        for share in (coverage.low, coverage.share, coverage.high)
+    )
+    too_far = {Verdict.ROTTING} if verdict is Verdict.AGING else {Verdict.STALE, Verdict.ROTTING}
+    return Verdict.UNKNOWN if best is Verdict.FRESH and worst in too_far else verdict
+
+
+def advice_for_unknown(coverage: Coverage) -> str:
+    """Say how many more queries would narrow the interval enough for a verdict."""
+    more = math.ceil(max(400 - coverage.eval_n, 100) / 50) * 50
+    return f"Add about {more:,} more distinct eval queries to get a verdict."
