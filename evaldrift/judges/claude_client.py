@@ -1,0 +1,168 @@
+"""Structured calls to Claude, under a cap on calls and a deadline that always holds."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from evaldrift.judges.base import ClaudeOptions
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+
+CONCURRENCY = 4
+_SECONDS_PER_TRY = 60
+_MAX_TOKENS = 8192  # The model thinks out of the same allowance.
+# About 100,000 tokens, past which a prompt costs more or does not fit.
+_LONGEST_REQUEST = 400_000
+
+# These would meet every later call too.
+_FATAL = {
+    401: 'Claude rejected the key (HTTP 401): check "anthropic-api-key"',
+    403: 'Claude denied access (HTTP 403): check what "anthropic-api-key" may use',
+    404: 'Claude does not know the model (HTTP 404): check "claude-model"',
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    instructions: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a call gave nothing. It quotes neither side, since a reply can echo text or the key."""
+
+    reason: str
+
+
+MALFORMED = Failure("Claude's reply was malformed: run again")
+
+
+def list_schema(name: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The schema of `{name: [{"number": 1, **fields}, ...]}`."""
+    item = _object_schema({"number": {"type": "integer"}, **fields})
+    return _object_schema({name: {"type": "array", "items": item}})
+
+
+def _object_schema(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": list(fields),
+        "additionalProperties": False,
+    }
+
+
+def numbered(items: Sequence[object], field: str) -> list[dict[str, object]]:
+    return [{"number": number, field: item} for number, item in enumerate(items, 1)]
+
+
+def in_order(items: Sequence[Mapping[str, Any]], field: str, count: int) -> list[Any] | None:
+    """A reply's values by number, or None unless it holds each number exactly once."""
+    ordered = sorted(items, key=lambda item: item["number"])
+    if [item["number"] for item in ordered] != list(range(1, count + 1)):
+        return None
+    return [item[field] for item in ordered]
+
+
+class ClaudeClient:
+    """The cap and the deadline span every `ask` made of one client."""
+
+    def __init__(self, options: ClaudeOptions, task: Task) -> None:
+        self._options = options
+        self._task = task
+        self._calls_left = options.max_calls
+        self._seconds_left = options.deadline
+        self._fatal: Failure | None = None
+        key = options.api_key.strip()
+        if not (key.isascii() and key.isprintable()):
+            self._fatal = Failure('"anthropic-api-key" holds stray characters: paste it again')
+
+    def cache_key(self, data: object) -> str:
+        request = [self._options.model, self._task.instructions, self._task.schema, data]
+        return hashlib.sha256(json.dumps(request).encode()).hexdigest()
+
+    def ask(self, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
+        """Send each as JSON. A reply that is returned fits the task's schema."""
+        if self._fatal:
+            return [self._fatal] * len(requests)
+        return asyncio.run(self._ask_all(requests)) if requests else []
+
+    async def _ask_all(self, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
+        from anthropic import AsyncAnthropic
+
+        late = Failure(
+            f'Claude did not answer within {self._options.deadline:g} s: raise "claude-deadline"'
+        )
+        replies: list[dict[str, Any] | Failure] = [late] * len(requests)
+        waiting = enumerate(requests)
+
+        async def work(sdk: AsyncAnthropic) -> None:
+            for position, data in waiting:
+                replies[position] = await self._ask_one(sdk, data)
+
+        key = self._options.api_key.strip()
+        async with AsyncAnthropic(api_key=key, timeout=_SECONDS_PER_TRY, max_retries=2) as sdk:
+            started = time.monotonic()
+            # Cancelling is the one thing that also cuts short the SDK's wait for a retry-after.
+            try:
+                async with asyncio.timeout(self._seconds_left):
+                    await asyncio.gather(*(work(sdk) for _ in range(CONCURRENCY)))
+            except TimeoutError:
+                self._fatal = late
+            self._seconds_left -= time.monotonic() - started
+        return replies
+
+    async def _ask_one(self, sdk: AsyncAnthropic, data: object) -> dict[str, Any] | Failure:
+        from anthropic import APIError, APIStatusError, APITimeoutError
+
+        # JSON keeps user text inside its string, whatever tags or quotes it holds.
+        content = json.dumps(data, ensure_ascii=False).encode(errors="replace").decode()
+        if self._fatal:
+            return self._fatal
+        if len(content) > _LONGEST_REQUEST:
+            return Failure(f"over {_LONGEST_REQUEST:,} characters for Claude: use the local judge")
+        if self._calls_left <= 0:
+            cap = self._options.max_calls
+            return Failure(f'the cap of {cap:,} Claude calls was reached: raise "claude-max-calls"')
+        self._calls_left -= 1
+        try:
+            response = await sdk.messages.with_raw_response.create(
+                model=self._options.model,
+                max_tokens=_MAX_TOKENS,
+                system=self._task.instructions,
+                messages=[{"role": "user", "content": content}],
+                output_config={"format": {"type": "json_schema", "schema": {**self._task.schema}}},
+            )
+        except APIStatusError as error:
+            if error.status_code in _FATAL:
+                self._fatal = Failure(_FATAL[error.status_code])
+            return self._fatal or Failure(f"Claude answered HTTP {error.status_code}: run again")
+        except APITimeoutError:
+            return Failure("the call to Claude timed out: run again")
+        except APIError:
+            return Failure("Claude could not be reached: check the network and run again")
+        return self._read(response.http_response.content)
+
+    def _read(self, body: bytes) -> dict[str, Any] | Failure:
+        import jsonschema
+
+        try:
+            message = json.loads(body)
+            if message["stop_reason"] == "refusal":
+                return Failure("Claude refused to judge it: use the local judge")
+            if message["stop_reason"] != "end_turn":
+                return Failure("Claude's reply was cut short: run again")
+            text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
+            reply = json.loads(text)
+            jsonschema.validate(reply, self._task.schema)
+        except (ValueError, KeyError, TypeError, jsonschema.ValidationError):
+            return MALFORMED
+        return reply

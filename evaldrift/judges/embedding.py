@@ -1,0 +1,49 @@
+"""The fast judge: a claim is supported if some chunk of its contexts is similar to it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from evaldrift.embeddings import Encoder
+from evaldrift.judges.base import SUPPORTED, Case, Verdict
+from evaldrift.judges.vectors import embed_groups, fingerprint
+from evaldrift.measures.claims import plain
+from evaldrift.measures.sentences import split_sentences
+
+_LEAST_COSINE = 0.55
+# One fact is lost in the vector of a longer chunk.
+_CHUNK_CHARACTERS = 300
+
+
+class EmbeddingJudge:
+    noisy = False
+    caveat = (
+        "The embedding judge measures similarity alone: it cannot see a changed number, date or "
+        'name, or an added "not".'
+    )
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self.identity = f"embedding/1 encoder {fingerprint(encoder)}"
+
+    def judge(self, cases: Sequence[Case]) -> list[Verdict]:
+        texts = ([*map(plain, case.claims), *_chunks(case.contexts)] for case in cases)
+        verdicts = []
+        for case, vectors in zip(cases, embed_groups(texts, self._encoder), strict=True):
+            claims, chunks = np.split(vectors, [len(case.claims)])
+            cosines = (claims @ chunks.T).max(axis=1)
+            scores = np.interp(cosines, [0, _LEAST_COSINE, 1], [0, SUPPORTED, 1])
+            verdicts.append(Verdict(tuple(scores.tolist())))
+        return verdicts
+
+
+def _chunks(contexts: Sequence[str]) -> Iterator[str]:
+    for context in contexts:
+        chunk = ""
+        for sentence in split_sentences(context):
+            if chunk and len(chunk) + len(sentence) > _CHUNK_CHARACTERS:
+                yield chunk
+                chunk = ""
+            chunk = f"{chunk} {sentence}".lstrip()
+        if chunk:
+            yield chunk

@@ -1,0 +1,59 @@
+"""Pick the few context sentences that bear on a claim, wherever they stand."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaldrift.judges.words import terms
+
+_MOST_SENTENCES = 4
+_MOST_CHARACTERS = 700
+
+
+@dataclass(frozen=True)
+class Evidence:
+    nearest: str
+    passage: str  # the nearest sentence and those that fill its gaps, in their own order
+    cosine: float
+
+
+class ContextIndex:
+    def __init__(self, sentences: Sequence[str], vectors: np.ndarray) -> None:
+        self._sentences = sentences
+        self._vectors = vectors
+        self._rows: dict[str, list[int]] = defaultdict(list)
+        for row, sentence in enumerate(sentences):
+            for term in terms(sentence):
+                self._rows[term].append(row)
+
+    def __contains__(self, term: str) -> bool:
+        return term in self._rows
+
+    def find(self, claim: str, vector: np.ndarray) -> Evidence:
+        cosines = self._vectors @ vector
+        wanted = terms(claim)
+        total = sum(self._weight(term) for term in sorted(wanted)) or 1.0
+        chosen = [int(np.argmax(cosines + self._matches(wanted) / total))]
+        room = _MOST_CHARACTERS - len(self._sentences[chosen[0]])
+        while len(chosen) < _MOST_SENTENCES:
+            wanted -= terms(self._sentences[chosen[-1]])
+            gains = self._matches(wanted) / total
+            row = int(np.argmax(np.where(gains > 0, gains + cosines / 4, -1)))
+            room -= len(self._sentences[row])
+            if not gains[row] or (room < 0 and len(chosen) > 1):
+                break
+            chosen.append(row)
+        passage = " ".join(self._sentences[row] for row in sorted(chosen))
+        return Evidence(self._sentences[chosen[0]], passage, float(cosines.max()))
+
+    def _matches(self, wanted: frozenset[str]) -> np.ndarray:
+        found = np.zeros(len(self._sentences))
+        for term in sorted(wanted & self._rows.keys()):
+            found[self._rows[term]] += self._weight(term)
+        return found
+
+    def _weight(self, term: str) -> float:
+        return math.log(1 + len(self._sentences) / len(self._rows.get(term) or [0]))
