@@ -1,0 +1,1 @@
+"""What GitHub tells a run, and its REST API."""

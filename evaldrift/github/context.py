@@ -1,0 +1,131 @@
+"""Where a run stands: repository, event, branch, pull request."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from evaldrift.errors import InputError
+
+
+@dataclass(frozen=True)
+class Context:
+    in_actions: bool = False
+    api_url: str = "https://api.github.com"
+    repository: str | None = None
+    run_id: str | None = None
+    run_url: str | None = None
+    event: str = ""
+    branch: str | None = None  # of the code under test; None for a tag
+    base_branch: str | None = None  # what a change would merge into, else the default branch
+    default_branch: str | None = None
+    pull_request: int | None = None
+    from_fork: bool = False
+    is_change: bool = False  # the code under test is proposed, not merged
+    is_release: bool = False
+    upstream_run_id: str | None = None  # the run that triggered this one, unless a fork's
+    sha: str | None = None
+    workflow: str | None = None
+    job: str | None = None
+    actor: str | None = None
+    workspace: Path | None = None
+
+    @classmethod
+    def from_env(cls, env: Mapping[str, str]) -> Context:
+        payload = _read_payload(env.get("GITHUB_EVENT_PATH"))
+        context = _from_variables(env, _dig(payload, "repository", "default_branch"))
+        if context.event == "workflow_run":
+            return _fed_by(context, payload.get("workflow_run") or {})
+        if context.event == "merge_group":
+            base = _branch_of(_dig(payload, "merge_group", "base_ref") or "")
+            return replace(context, is_change=True, base_branch=base or context.base_branch)
+        if context.event.startswith("pull_request"):
+            return _on_pull_request(context, payload.get("pull_request") or {}, env)
+        if _dig(payload, "issue", "pull_request") is not None:  # a comment on a pull request
+            return replace(context, is_change=True, pull_request=_dig(payload, "issue", "number"))
+        return context
+
+
+def _from_variables(env: Mapping[str, str], default_branch: str | None) -> Context:
+    event, ref = env.get("GITHUB_EVENT_NAME", ""), env.get("GITHUB_REF", "")
+    repository, run_id = env.get("GITHUB_REPOSITORY") or None, env.get("GITHUB_RUN_ID") or None
+    server = env.get("GITHUB_SERVER_URL") or "https://github.com"
+    workspace = env.get("GITHUB_WORKSPACE")
+    if event == "schedule":  # It may have no payload, but only ever runs on the default branch.
+        default_branch = default_branch or _branch_of(ref)
+    return Context(
+        in_actions=env.get("GITHUB_ACTIONS") == "true",
+        api_url=(env.get("GITHUB_API_URL") or Context.api_url).rstrip("/"),
+        repository=repository,
+        run_id=run_id,
+        run_url=f"{server}/{repository}/actions/runs/{run_id}" if repository and run_id else None,
+        event=event,
+        branch=_branch_of(ref),
+        base_branch=default_branch,
+        default_branch=default_branch,
+        is_release=event == "release" or ref.startswith("refs/tags/"),
+        sha=env.get("GITHUB_SHA") or None,
+        workflow=env.get("GITHUB_WORKFLOW") or None,
+        job=env.get("GITHUB_JOB") or None,
+        actor=env.get("GITHUB_ACTOR") or None,
+        workspace=Path(workspace) if workspace else None,
+    )
+
+
+def _on_pull_request(context: Context, pull: Mapping[str, Any], env: Mapping[str, str]) -> Context:
+    return replace(
+        context,
+        is_change=True,
+        pull_request=pull.get("number"),
+        branch=_dig(pull, "head", "ref") or env.get("GITHUB_HEAD_REF") or None,
+        base_branch=_dig(pull, "base", "ref") or env.get("GITHUB_BASE_REF") or context.base_branch,
+        from_fork=_is_fork(context, _dig(pull, "head", "repo")),
+    )
+
+
+def _fed_by(context: Context, run: Mapping[str, Any]) -> Context:
+    """A workflow_run job runs on the default branch but judges the work of the run that fed it."""
+    event = run.get("event") or ""
+    from_fork = _is_fork(context, run.get("head_repository"))
+    is_change = from_fork or event.startswith("pull_request") or event == "merge_group"
+    pulls = run.get("pull_requests") if is_change and not from_fork else None
+    pull = pulls[0] if pulls else {}
+    return replace(
+        context,
+        branch=None if event == "release" else run.get("head_branch"),
+        base_branch=_dig(pull, "base", "ref") or context.base_branch,
+        pull_request=pull.get("number"),
+        from_fork=from_fork,
+        is_change=is_change,
+        is_release=event == "release" and not from_fork,
+        upstream_run_id=None if from_fork or "id" not in run else str(run["id"]),
+        sha=run.get("head_sha") or context.sha,
+    )
+
+
+def _is_fork(context: Context, head_repository: Any) -> bool:
+    """A deleted fork leaves a null repository, so only a matching name counts as our own."""
+    return _dig(head_repository, "full_name") != (context.repository or "")
+
+
+def _branch_of(ref: str) -> str | None:
+    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+
+
+def _read_payload(path: str | None) -> dict[str, Any]:
+    if not path or not Path(path).is_file():
+        return {}
+    try:
+        payload = json.loads(Path(path).read_bytes().strip() or b"{}")
+    except ValueError as error:
+        raise InputError("GITHUB_EVENT_PATH names a file that is not JSON. Unset it.") from error
+    return payload if isinstance(payload, dict) else {}
+
+
+def _dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

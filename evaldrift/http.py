@@ -1,0 +1,190 @@
+"""HTTP with retries, for URLs and headers that are secrets.
+
+Errors name the subject (`what`) and never the address. The HTTP library's own errors may quote a
+URL or a header, so they are never chained.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import json
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from http.client import responses
+from time import sleep, time
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+from evaldrift import __version__
+from evaldrift.errors import InputError, Unavailable
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 10
+SILENCE_SECONDS = 60
+RETRY_PAUSES = (0.5, 1.0, 3.0)
+MAX_WAIT_SECONDS = 90  # over all the retries of one request
+MAX_REDIRECTS = 10
+
+_PASSING_FAULTS = {408, 500, 502, 503, 504}
+
+
+class Refused(Unavailable):
+    """The server answered with an error status. `reply` is untrusted and not in the message."""
+
+    def __init__(self, what: str, status: int, reply: str) -> None:
+        super().__init__(f"{what} answered {status} {responses.get(status, '')}".strip() + ".")
+        self.status = status
+        self.reply = reply
+
+
+class RateLimited(Unavailable):
+    def __init__(self, what: str, seconds: float) -> None:
+        super().__init__(f"{what} is rate-limited for another {seconds:.0f} s. Run again later.")
+        self.seconds = seconds
+
+
+class Interrupted(Unavailable):
+    """A fault that may pass: no connection, a cut-off answer, a server error."""
+
+
+@dataclass(frozen=True)
+class Request:
+    what: str  # the subject of error messages, such as "The prod URL"
+    url: str = field(repr=False)
+    method: str = "GET"
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # for url's origin only
+    body: Any = field(default=None, repr=False)  # sent as JSON
+    repeatable: bool = True  # False if a second delivery would do harm
+
+
+def send(request: Request, read: Callable[[Response], T]) -> T:
+    """Pass the successful, still unread response to `read`. A retry calls `read` afresh."""
+    waited = 0.0
+    pauses = iter(RETRY_PAUSES)
+    while True:
+        try:
+            return _attempt(request, read)
+        except (RateLimited, Interrupted) as error:
+            pause = next(pauses, None)
+            if pause is None or (isinstance(error, Interrupted) and not request.repeatable):
+                raise
+            if isinstance(error, RateLimited):
+                pause = max(pause, error.seconds)
+            waited += pause
+            if waited > MAX_WAIT_SECONDS:
+                raise
+            sleep(pause)
+
+
+def origin(url: str) -> tuple[str, str, int]:
+    """Scheme, host and port. The host is empty if the address is malformed."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        return "", "", 0
+    return parts.scheme, parts.hostname or "", port
+
+
+def _attempt(request: Request, read: Callable[[Response], T]) -> T:
+    url, headers = request.url, request.headers
+    _, host, _ = origin(url)
+    local = _is_loopback(host)
+    if not host or not _is_private_channel(url, allow_loopback=True):
+        raise InputError(
+            f"{request.what} is not a valid https:// address. Plain http is for loopback only."
+        )
+    for _ in range(MAX_REDIRECTS + 1):
+        with _open(request, url, headers) as response:
+            if not response.has_redirect_location:
+                _raise_for_status(request.what, response)
+                return read(response)
+            url = urljoin(url, response.headers["location"])
+        if not _is_private_channel(url, allow_loopback=local):
+            raise Unavailable(f"{request.what} redirects to an address that is not https.")
+        if origin(url) != origin(request.url):
+            headers = {}
+    raise Unavailable(f"{request.what} redirects more than {MAX_REDIRECTS} times.")
+
+
+@contextmanager
+def _open(request: Request, url: str, headers: Mapping[str, str]) -> Iterator[Response]:
+    import httpx2
+
+    for name in ("httpx2", "httpcore2"):  # They log whole URLs and redirect targets.
+        logging.getLogger(name).setLevel(logging.WARNING)
+    headers = {"User-Agent": f"evaldrift/{__version__}", **headers}
+    content = None
+    if request.body is not None:
+        content = json.dumps(request.body)
+        headers["Content-Type"] = "application/json"
+    timeout = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+    # A proxy from the environment would carry plain loopback traffic off the machine.
+    use_proxy = origin(url)[0] == "https"
+    try:
+        with (
+            httpx2.Client(timeout=timeout, trust_env=use_proxy) as client,
+            client.stream(request.method, url, headers=headers, content=content) as response,
+        ):
+            yield response
+    except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError):
+        raise InputError(
+            f"{request.what} has a character in its address or credentials that HTTP does not "
+            "allow. Look for a stray line break or quote."
+        ) from None
+    except httpx2.RequestError as error:
+        raise Interrupted(f"{request.what} {_describe(error)}.") from None
+
+
+def _describe(error: Exception) -> str:
+    import httpx2
+
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "has a certificate that is not trusted. Point SSL_CERT_FILE at its CA bundle"
+    if isinstance(error, httpx2.TimeoutException):
+        return "timed out. Check that this machine can reach it"
+    if isinstance(error, httpx2.ConnectError | httpx2.ProxyError):
+        return "could not be reached. Check the address and this machine's network"
+    return "sent an answer that was cut off or damaged. Run again"
+
+
+def _raise_for_status(what: str, response: Response) -> None:
+    if response.is_success:
+        return
+    status = response.status_code
+    reply = next(response.iter_bytes(2048), b"").decode(errors="replace")
+    seconds = _requested_wait(response.headers) if status in (403, 429, 503) else None
+    if seconds is None and (status == 429 or (status == 403 and "rate limit" in reply.lower())):
+        seconds = 60  # GitHub's advice for a limit that names no time
+    if seconds is not None:
+        raise RateLimited(what, seconds)
+    if status in _PASSING_FAULTS:
+        raise Interrupted(f"{what} answered {status} {responses[status]}. Run again later.")
+    raise Refused(what, status, reply)
+
+
+def _requested_wait(headers: Mapping[str, str]) -> float | None:
+    if headers.get("retry-after", "").isdecimal():
+        return float(headers["retry-after"])
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(0.0, float(reset) - time())
+    return None
+
+
+def _is_private_channel(url: str, *, allow_loopback: bool) -> bool:
+    scheme, host, _ = origin(url)
+    return scheme == "https" or (scheme == "http" and allow_loopback and _is_loopback(host))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,51 @@
+"""A file, a glob or a folder on this machine."""
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+
+from evaldrift.errors import Unavailable
+from evaldrift.records import SourceFile
+from evaldrift.sources import limits
+from evaldrift.sources.names import is_clutter, is_data
+
+
+def find_files(spec: str, *, setting: str, in_actions: bool) -> list[SourceFile]:
+    path = Path(spec).expanduser()
+    # A name such as "log[1].csv" means itself if it exists.
+    roots = [path] if path.exists() else _glob(path)
+    if not roots:
+        raise Unavailable(_not_found(spec, setting, in_actions))
+    found: dict[Path, Path] = {}
+    folders: set[Path] = set()
+    for root in roots:
+        for file in _walk(root, folders):
+            found.setdefault(file.resolve(), file)  # "latest.jsonl" may link to a neighbour
+            limits.check_file_count(len(found), spec)
+    return [SourceFile(file, file.as_posix()) for file in sorted(found.values())]
+
+
+def _glob(pattern: Path) -> list[Path]:
+    hits = glob.iglob(str(pattern), recursive=True)  # noqa: PTH207 (Path.glob takes no "/...")
+    return sorted(Path(hit) for hit in hits if is_data(Path(hit).as_posix(), pattern.as_posix()))
+
+
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif path.resolve() not in seen:  # Links can form a loop.
+        seen.add(path.resolve())
+        for child in sorted(path.iterdir()):
+            if not is_clutter(child.name):
+                yield from _walk(child, seen)
+
+
+def _not_found(spec: str, setting: str, in_actions: bool) -> str:
+    if "?" in spec and "=" in spec:  # probably a signed URL that lost its scheme: do not echo it
+        return f"{setting} matches no file. If it is a URL, start it with https://."
+    fix = "Check the path."
+    if in_actions and Path(spec).is_absolute():
+        fix = "The action's container sees only the workspace and the runner's temp folder."
+    elif in_actions:
+        fix = "Paths start at the workspace: check out the repository, or write the file, first."
+    return f'{setting}: no file matches "{spec}". {fix}'
