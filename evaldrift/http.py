@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from http.client import responses
 from time import sleep, time
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from evaldrift import __version__
 from evaldrift.errors import InputError, Unavailable
@@ -105,7 +105,7 @@ def _attempt(request: Request, read: Callable[[Response], T]) -> T:
             if not response.has_redirect_location:
                 _raise_for_status(request.what, response)
                 return read(response)
-            url = urljoin(url, response.headers["location"])
+            url = str(response.next_request.url) if response.next_request else ""
         if not _is_private_channel(url, allow_loopback=local):
             raise Unavailable(f"{request.what} redirects to an address that is not https.")
         if origin(url) != origin(request.url):

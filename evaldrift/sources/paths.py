@@ -1,6 +1,7 @@
 """A file, a glob or a folder on this machine."""
 
 import glob
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from evaldrift.errors import Unavailable
 from evaldrift.records import SourceFile
 from evaldrift.sources import limits
 from evaldrift.sources.names import is_clutter, is_data
+
+_MISTYPED_URL = re.compile(r"^https?:|\?[\w-]+=", re.IGNORECASE)
 
 
 def find_files(spec: str, *, setting: str, in_actions: bool) -> list[SourceFile]:
@@ -41,7 +44,7 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _not_found(spec: str, setting: str, in_actions: bool) -> str:
-    if "?" in spec and "=" in spec:  # probably a signed URL that lost its scheme: do not echo it
+    if _MISTYPED_URL.search(spec):  # It may be a secret, so it is not echoed.
         return f"{setting} matches no file. If it is a URL, start it with https://."
     fix = "Check the path."
     if in_actions and Path(spec).is_absolute():
