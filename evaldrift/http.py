@@ -9,6 +9,7 @@ from __future__ import annotations
 import ipaddress
 import json
 import logging
+import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from evaldrift import __version__
 from evaldrift.errors import InputError, Unavailable
 
 if TYPE_CHECKING:
-    from httpx2 import Response
+    from httpx2 import Client, Response
 
 T = TypeVar("T")
 
@@ -117,19 +118,14 @@ def _attempt(request: Request, read: Callable[[Response], T]) -> T:
 def _open(request: Request, url: str, headers: Mapping[str, str]) -> Iterator[Response]:
     import httpx2
 
-    for name in ("httpx2", "httpcore2"):  # They log whole URLs and redirect targets.
-        logging.getLogger(name).setLevel(logging.WARNING)
     headers = {"User-Agent": f"evaldrift/{__version__}", **headers}
     content = None
     if request.body is not None:
         content = json.dumps(request.body)
         headers["Content-Type"] = "application/json"
-    timeout = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
-    # A proxy from the environment would carry plain loopback traffic off the machine.
-    use_proxy = origin(url)[0] == "https"
     try:
         with (
-            httpx2.Client(timeout=timeout, trust_env=use_proxy) as client,
+            _client(url) as client,
             client.stream(request.method, url, headers=headers, content=content) as response,
         ):
             yield response
@@ -140,6 +136,25 @@ def _open(request: Request, url: str, headers: Mapping[str, str]) -> Iterator[Re
         ) from None
     except httpx2.RequestError as error:
         raise Interrupted(f"{request.what} {_describe(error)}.") from None
+
+
+def _client(url: str) -> Client:
+    import httpx2
+
+    for name in ("httpx2", "httpcore2"):  # They log whole URLs and redirect targets.
+        logging.getLogger(name).setLevel(logging.WARNING)
+    timeout = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+    if origin(url)[0] == "http":
+        # Loopback: a proxy would carry it off the machine, and loading certificates is slow.
+        no_certificates = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return httpx2.Client(timeout=timeout, trust_env=False, verify=no_certificates)
+    try:
+        return httpx2.Client(timeout=timeout)
+    except (OSError, ValueError, ImportError, httpx2.InvalidURL):
+        raise Unavailable(
+            "SSL_CERT_FILE or a proxy variable is not usable. In the action, the certificate file "
+            "must be in the workspace or the runner's temp folder."
+        ) from None
 
 
 def _describe(error: Exception) -> str:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -52,8 +53,8 @@ class Sources:
         return artifacts.in_repository(self._github, name)
 
     def download(self, artifact: Artifact, *, only: str | None = None) -> list[SourceFile]:
-        """Every file of the artifact, empty ones too, or those that the glob `only` selects."""
-        return self._members(artifact, partial(names.matches, pattern=only), self._unpacker())
+        """Its files, empty ones too, or those matching `only`, in which `*` crosses folders."""
+        return self._members(artifact, partial(fnmatchcase, pat=only or "*"), self._unpacker())
 
     def _files(self, spec: str, setting: str) -> list[SourceFile]:
         if spec.startswith("artifact:"):

@@ -3,6 +3,8 @@
 from evaldrift.errors import InputError
 
 MAX_DOWNLOAD_BYTES = 2 * 2**30  # after any Content-Encoding is undone
+MAX_EXPANSION = 300  # of a Content-Encoding, so that a bomb is refused early
+EXPANSION_CHECKED_FROM_BYTES = 128 * 2**20
 MAX_DOWNLOAD_SECONDS = 15 * 60
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_FILES = 10_000
@@ -12,6 +14,11 @@ MAX_ZIP_DEPTH = 2  # an uploaded zip arrives inside the artifact's own
 def check_download(size: int, name: str) -> None:
     if size > MAX_DOWNLOAD_BYTES:
         raise _too_big(name, f"is larger than {MAX_DOWNLOAD_BYTES / 2**30:g} GiB")
+
+
+def check_expansion(size: int, received: int, name: str) -> None:
+    if size > max(EXPANSION_CHECKED_FROM_BYTES, MAX_EXPANSION * received):
+        raise _too_big(name, f"expands to over {MAX_EXPANSION} times the bytes that were sent")
 
 
 def check_unpacked(size: int, name: str) -> None:

@@ -59,7 +59,7 @@ def save_response(response: Response, path: Path, name: str, sha256: str | None 
     if response.status_code == 206:
         raise http.Interrupted(f"Only a part of {name} was sent. Check the server.")
     limits.check_download(int(response.headers.get("content-length", 0)), name)
-    if save(_in_time(response.iter_bytes(), name), path, name) != sha256 and sha256:
+    if save(_watched(response, name), path, name) != sha256 and sha256:
         raise http.Interrupted(f"The download of {name} does not match its digest. Run again.")
     return path
 
@@ -82,9 +82,12 @@ def extension(file_name: str) -> str:
     return found[0].lower() if found else ""
 
 
-def _in_time(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+def _watched(response: Response, name: str) -> Iterator[bytes]:
     deadline = monotonic() + limits.MAX_DOWNLOAD_SECONDS
-    for chunk in chunks:
+    size = 0
+    for chunk in response.iter_bytes():
+        size += len(chunk)
+        limits.check_expansion(size, response.num_bytes_downloaded, name)
         if monotonic() > deadline:
             minutes = limits.MAX_DOWNLOAD_SECONDS // 60
             raise Unavailable(f"Gave up on {name} after {minutes} minutes. Export a sample.")

@@ -134,7 +134,7 @@ def test_download_gives_the_chosen_members_even_if_empty(platform, sources, star
     fetcher = sources(start_run())
     [artifact] = fetcher.artifacts("out")
     assert len(fetcher.download(artifact)) == 2
-    assert [f.name for f in fetcher.download(artifact, only="state/*")] == [
+    assert [f.name for f in fetcher.download(artifact, only="*a.json")] == [
         "artifact:out/state/a.json"
     ]
     assert fetcher.download(artifact, only="other") == []

@@ -165,7 +165,27 @@ def test_oversized_downloads_are_refused_once(platform, sources, monkeypatch, tm
     assert all(path.stat().st_size <= 2**20 for path in tmp_path.rglob("download*"))
 
 
+def test_an_encoding_bomb_is_refused_long_before_the_size_limit(platform, sources, monkeypatch):
+    monkeypatch.setattr(limits, "EXPANSION_CHECKED_FROM_BYTES", 2**20)
+    bomb = gzip.compress(bytes(2**22)) * 1000
+    with pytest.raises(InputError, match="expands to over"):
+        fetch_one(sources(), platform.serve("a", bomb, headers={"Content-Encoding": "gzip"}))
+
+
 def test_an_endless_download_is_given_up(platform, sources, monkeypatch):
     monkeypatch.setattr(limits, "MAX_DOWNLOAD_SECONDS", -1)
     with pytest.raises(Unavailable, match="Gave up"):
         fetch_one(sources(), platform.serve("a", "rows"))
+
+
+def test_a_proxy_is_not_used_for_loopback(platform, sources, monkeypatch):
+    with FakePlatform() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url("files"))
+        assert fetch_one(sources(), platform.serve("a", "rows")).path.read_text() == "rows"
+    assert proxy.requests == []
+
+
+def test_a_certificate_file_that_is_not_there_is_named(platform, sources, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "on-the-host.pem"))
+    with pytest.raises(Unavailable, match="SSL_CERT_FILE"):
+        fetch_one(sources(), platform.serve("a", "rows").replace("http:", "https:"))
