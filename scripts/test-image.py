@@ -1,0 +1,239 @@
+#!/usr/bin/env python3
+"""Build the image and run it as GitHub's runner would, against a loopback fake of GitHub.
+
+    scripts/test-image.py
+    scripts/test-image.py --engine buildah --base localhost/base -- --pull-never
+
+Flags after "--" go to the build. It needs Linux and Python 3.11, and buildah needs root.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+
+from tests.fake_platform import FakePlatform, read_outputs, read_summary  # noqa: E402
+
+DEMO = ROOT / "evaldrift" / "demo"
+RUNNER_UID = 1001
+VERDICTS = ["fresh", "aging", "stale", "rotting", "unknown"]
+# What the runner would make of the expressions among action.yml's defaults.
+EXPRESSIONS = {"${{ github.token }}": FakePlatform.token, "${{ toJSON(matrix) }}": "null"}
+
+
+class Image:
+    def __init__(self, tag, container=None):
+        """`container` is buildah's working container. Without one, Docker runs the image."""
+        self.tag, self.container = tag, container
+        if container:  # buildah run ignores ENTRYPOINT
+            described = json.loads(output_of("buildah", "inspect", "--type", "image", tag))
+            self.entrypoint = described["OCIv1"]["config"]["Entrypoint"]
+        else:
+            self.entrypoint = json.loads(output_of("docker", "inspect", tag))[0]["Config"][
+                "Entrypoint"
+            ]
+
+    def command(self, arguments, *, env, mounts, network=True):
+        flags = [f"--env={name}={value}" for name, value in env.items()]
+        flags += [f"--volume={host}:{inside}" for host, inside in mounts.items()]
+        if self.container:
+            # With chroot isolation, buildah ignores --network none.
+            run = ["buildah", "run"] if network else ["unshare", "--net", "buildah", "run"]
+            flags += ["--network=host", "--workingdir=/github/workspace"]
+            return [*run, *flags, self.container, "--", *arguments]
+        flags += [f"--network={'host' if network else 'none'}", "--workdir=/github/workspace"]
+        return [
+            "docker",
+            "run",
+            "--rm",
+            *flags,
+            "--entrypoint",
+            arguments[0],
+            self.tag,
+            *arguments[1:],
+        ]
+
+    def python(self, code, workspace, network=True):
+        arguments = [self.entrypoint[0], "-I", "-c", code]
+        mounts = {workspace: "/github/workspace"}
+        return output_of(*self.command(arguments, env={}, mounts=mounts, network=network))
+
+
+class Runner:
+    def __init__(self, image, platform, folder):
+        self.image, self.platform, self.folder = image, platform, folder
+        self.workspace = folder / "workspace"
+        self.workspace.mkdir()
+        if os.geteuid() == 0:
+            os.chown(self.workspace, RUNNER_UID, RUNNER_UID)
+        # A job's PYTHONPATH must not let the repository shadow the image's modules.
+        (self.workspace / "numpy.py").write_text("raise SystemExit('shadowed')")
+        # The image's YAML parser spares this script a dependency.
+        code = "import json, yaml; print(json.dumps(yaml.safe_load(open('action.yml'))['inputs']))"
+        inputs = json.loads(image.python(code, ROOT))
+        defaults = {name: declared.get("default", "") for name, declared in inputs.items()}
+        self.defaults = {name: EXPRESSIONS.get(text, text) for name, text in defaults.items()}
+
+    def step(self, inputs, *, network=True):
+        """Run the action. Return its exit code, outputs, and all that it printed or summarised."""
+        env = self.platform.runner_env(self.folder, inputs=self.defaults | inputs)
+        commands = Path(env["GITHUB_OUTPUT"]).parent
+        (commands / "home").mkdir()
+        mounts = {
+            self.workspace: "/github/workspace",
+            commands / "home": "/github/home",
+            commands: "/github/file_commands",
+        }
+        inside = env | {"HOME": "/github/home", "PYTHONPATH": "/github/workspace"}
+        for host, mounted in mounts.items():
+            inside = {name: value.replace(str(host), mounted) for name, value in inside.items()}
+        command = self.image.command(
+            self.image.entrypoint, env=inside, mounts=mounts, network=network
+        )
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        print("".join(f"  | {line}\n" for line in done.stdout.splitlines()), end="")
+        owner = self.workspace.stat().st_uid
+        strays = [path.name for path in self.workspace.rglob("*") if path.stat().st_uid != owner]
+        expect(not strays, f"every file belongs to the workspace's owner {strays or ''}")
+        return done.returncode, read_outputs(env), read_summary(env)
+
+    def report(self, outputs):
+        return json.loads((self.workspace / outputs["report-path"]).read_text())
+
+
+def check_drift(runner, options):
+    (runner.workspace / "eval.jsonl").write_text(unlabelled(options.eval))
+    production = unlabelled(options.prod)
+    runner.platform.upload("prod-sample", {"prod.jsonl": production})
+    url = runner.platform.serve("prod.jsonl", production, requires={"X-Api-Key": "key-secret"})
+    measured = []
+    for name, inputs in {
+        "artifact": {"prod": "artifact:prod-sample"},
+        "url": {"prod": url, "auth-header": "X-Api-Key: key-secret"},
+    }.items():
+        print(f"Production by {name}")
+        code, outputs, summary = runner.step({"eval": "eval.jsonl", "out": name, **inputs})
+        expect(code == options.exit_code, f"exit code {code} is the expected {options.exit_code}")
+        expect(
+            outputs["verdict"] in options.verdict, f"{outputs['verdict']} is an expected verdict"
+        )
+        expect(outputs["report-path"] == f"{name}/report.json", "report-path is relative")
+        report = runner.report(outputs)
+        drift = report["drift"]
+        expect(outputs["status"] == report["status"], f"status is the report's: {report['status']}")
+        for key, value in (
+            ("overlap", drift["overlap"]),
+            ("uncovered-share", drift["uncovered"]["share"]),
+        ):
+            expect(abs(float(outputs[key]) - value) < 0.01, f"{key} is the report's: {value:.2f}")
+        expect("Overlap" in summary and "-secret" not in summary, "the summary is whole and clean")
+        measured.append(drift)
+    expect(measured[0] == measured[1], "both sources give the same figures")
+
+
+def check_missing_input(runner):
+    print("An unset secret")
+    code, _, summary = runner.step({"eval": "eval.jsonl", "prod": "", "out": "missing"})
+    expect(code == 2 and "empty" in summary, "it exits 2 with the cause in the summary")
+
+
+def check_offline_judge(runner):
+    print("The local judge, with no network")
+    code = "import socket; print(*[name for _, name in socket.if_nameindex()])"
+    interfaces = runner.image.python(code, runner.workspace, network=False).split()
+    expect(not any(name.startswith(("eth", "en")) for name in interfaces), f"only {interfaces}")
+    rows = [
+        {
+            "id": f"{item}-{euros}",
+            "query": f"What does a {item} cost?",
+            "contexts": [f"A {item} costs 4 euros."],
+            "answer": f"The price of a {item} is {euros} euros.",
+        }
+        for item, euros in zip(
+            ["helmet", "lock", "basket", "bell", "pump", "map", "lamp", "poncho"],
+            [4, 4, 4, 4, 4, 4, 9, 9],
+            strict=True,
+        )
+    ]
+    (runner.workspace / "answers.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    inputs = {"eval": "answers.jsonl", "results": "answers.jsonl", "judge": "local", "out": "judge"}
+    code, outputs, _ = runner.step(inputs | {"fail-on": "none"}, network=False)
+    expect(code == 0, f"exit code {code} is 0")
+    faithfulness = runner.report(outputs)["generation"]["faithfulness"]
+    expect(faithfulness == 6 / 8, f"6 of 8 answers are faithful: {faithfulness}")
+
+
+def unlabelled(path):
+    """Real traffic has no intent labels."""
+    rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    return "".join(json.dumps({k: v for k, v in r.items() if k != "label"}) + "\n" for r in rows)
+
+
+def expect(holds, claim):
+    if not holds:
+        raise SystemExit(f"FAILED: {claim}")
+    print(f"  ok: {claim}", flush=True)
+
+
+def output_of(*command):
+    return subprocess.check_output(command, text=True).strip()
+
+
+@contextmanager
+def opened(options):
+    if options.engine == "docker":
+        yield Image(options.tag)
+        return
+    container = output_of("buildah", "from", "--pull-never", options.tag)
+    try:
+        yield Image(options.tag, container)
+    finally:
+        output_of("buildah", "rm", container)
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--engine", choices=["docker", "buildah"], default="docker")
+    parser.add_argument("--base", help="base image, in place of the Dockerfile's")
+    parser.add_argument("--tag", default="localhost/evaldrift")
+    parser.add_argument("--no-build", action="store_true", help="test the image that has the tag")
+    parser.add_argument("--eval", type=Path, default=DEMO / "eval.jsonl")
+    parser.add_argument("--prod", type=Path, default=DEMO / "prod-healthy.jsonl")
+    parser.add_argument("--exit-code", type=int, default=0, help="what these two files should give")
+    parser.add_argument(
+        "--verdict", nargs="+", choices=VERDICTS, default=["fresh"], help="likewise"
+    )
+    parser.add_argument("build_flags", nargs="*")
+    return parser.parse_args()
+
+
+def main():
+    options = parse_arguments()
+    if not options.no_build:
+        base = [f"--build-arg=BASE={options.base}"] if options.base else []
+        build = [options.engine, "build", "--tag", options.tag, *base, *options.build_flags, ROOT]
+        subprocess.run(build, check=True)
+    with (
+        opened(options) as image,
+        FakePlatform() as platform,
+        # Under Docker, the container leaves root's files in its home folder.
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+    ):
+        runner = Runner(image, platform, Path(folder))
+        check_drift(runner, options)
+        check_missing_input(runner)
+        check_offline_judge(runner)
+    print("The image passed.")
+
+
+if __name__ == "__main__":
+    main()
