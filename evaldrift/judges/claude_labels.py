@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from typing import TypeVar
 
 from evaldrift.judges.base import ClaudeOptions
 from evaldrift.judges.claude_client import (
@@ -12,6 +13,8 @@ from evaldrift.judges.claude_client import (
     list_schema,
     numbered,
 )
+
+Item = TypeVar("Item")
 
 _TOPICS_PER_CALL = 10
 _QUERIES_PER_TOPIC = 20
@@ -46,9 +49,7 @@ def name_topics(
     """A publishable name per group of queries, or None."""
     samples = [_sample(group) for group in groups]
     client = ClaudeClient(options, _NAME_TOPICS)
-    return _label(
-        samples, client, cache, _TOPICS_PER_CALL, lambda i, name: _is_generic(name, samples[i])
-    )
+    return _label(samples, client, cache, _TOPICS_PER_CALL, _generic_name)
 
 
 def label_intents(
@@ -67,37 +68,31 @@ def label_intents(
     )
     queries = [text[:_CHARACTERS_PER_QUERY] for text in texts]
     client = ClaudeClient(options, task)
-    return _label(queries, client, cache, _INTENTS_PER_CALL, lambda _, label: label in classes)
+    known = {name: name for name in classes}
+    return _label(queries, client, cache, _INTENTS_PER_CALL, lambda label, _: known.get(label))
 
 
 def _label(
-    items: Sequence[object],
+    items: Sequence[Item],
     client: ClaudeClient,
     cache: MutableMapping[str, str],
     per_call: int,
-    is_valid: Callable[[int, str], bool],
+    accept: Callable[[str, Item], str | None],
 ) -> list[str | None]:
     keys = [client.cache_key(item) for item in items]
-    position = {key: i for i, key in enumerate(keys)}
-    labels = {
-        key: label
-        for key, i in position.items()
-        if (label := cache.get(key)) and is_valid(i, label)
-    }
-    missing = sorted(position.keys() - labels.keys())
+    by_key = dict(zip(keys, items, strict=True))
+    labels = {key: accept(cache.get(key) or "", item) for key, item in by_key.items()}
+    missing = sorted(key for key, label in labels.items() if not label)
     batches = [missing[start : start + per_call] for start in range(0, len(missing), per_call)]
-    replies = client.ask(
-        [{"items": numbered([items[position[key]] for key in batch], "item")} for batch in batches]
-    )
+    replies = client.ask([{"items": numbered([by_key[k] for k in b], "item")} for b in batches])
     for batch, reply in zip(batches, replies, strict=True):
         if isinstance(reply, Failure):
             continue
-        for key, label in zip(
-            batch, in_order(reply["labels"], "label", len(batch)) or [], strict=False
-        ):
-            if is_valid(position[key], label):
+        proposed = in_order(reply["labels"], "label", len(batch)) or []
+        for key, text in zip(batch, proposed, strict=False):
+            if label := accept(text, by_key[key]):
                 cache[key] = labels[key] = label
-    return [labels.get(key) for key in keys]
+    return [labels[key] for key in keys]
 
 
 def _sample(queries: Sequence[str]) -> list[str]:
@@ -107,12 +102,13 @@ def _sample(queries: Sequence[str]) -> list[str]:
     return [distinct[i * len(distinct) // count] for i in range(count)]
 
 
-def _is_generic(name: str, queries: Sequence[str]) -> bool:
-    """Short, plain, and free of any word that the queries use as a name or in an address."""
+def _generic_name(proposed: str, queries: Sequence[str]) -> str | None:
+    """It must be short, plain, and free of words that the queries use as a name or address."""
+    name = proposed.strip().lower()
     if len(name) > 40 or not _GENERIC_NAME.fullmatch(name):
-        return False
+        return None
     text = "\n".join(queries)
     introduced = {word.lower() for found in _INTRODUCTION.findall(text) for word in found}
     capitalised = {word.lower() for word in _MID_SENTENCE_CAPITAL.findall(text)}
     names = introduced | (capitalised - set(_WORD.findall(text)))
-    return names.isdisjoint(_WORD.findall(name))
+    return name if names.isdisjoint(_WORD.findall(name)) else None

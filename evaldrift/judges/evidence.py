@@ -24,6 +24,7 @@ class ContextIndex:
     def __init__(self, sentences: Sequence[str], vectors: np.ndarray) -> None:
         self._sentences = sentences
         self._vectors = vectors
+        self._characters = sum(map(len, sentences))
         self._rows: dict[str, list[int]] = defaultdict(list)
         for row, sentence in enumerate(sentences):
             for term in terms(sentence):
@@ -36,18 +37,27 @@ class ContextIndex:
         cosines = self._vectors @ vector
         wanted = terms(claim)
         total = sum(self._weight(term) for term in sorted(wanted)) or 1.0
-        chosen = [int(np.argmax(cosines + self._matches(wanted) / total))]
-        room = _MOST_CHARACTERS - len(self._sentences[chosen[0]])
-        while len(chosen) < _MOST_SENTENCES:
-            wanted -= terms(self._sentences[chosen[-1]])
-            gains = self._matches(wanted) / total
-            row = int(np.argmax(np.where(gains > 0, gains + cosines / 4, -1)))
+        nearest = int(np.argmax(cosines + self._matches(wanted) / total))
+        if self._characters <= _MOST_CHARACTERS:
+            rows = list(range(len(self._sentences)))
+        else:
+            rows = self._fill_gaps(nearest, wanted, cosines / 4 * total)
+        passage = " ".join(self._sentences[row] for row in sorted(rows))
+        return Evidence(self._sentences[nearest], passage, float(cosines.max()))
+
+    def _fill_gaps(self, nearest: int, wanted: frozenset[str], bonus: np.ndarray) -> list[int]:
+        """Add, one at a time, the sentence that holds most of the terms still wanted."""
+        rows = [nearest]
+        room = _MOST_CHARACTERS - len(self._sentences[nearest])
+        while len(rows) < _MOST_SENTENCES:
+            wanted -= terms(self._sentences[rows[-1]])
+            gains = self._matches(wanted)
+            row = int(np.argmax(np.where(gains > 0, gains + bonus, -np.inf)))
             room -= len(self._sentences[row])
-            if not gains[row] or (room < 0 and len(chosen) > 1):
+            if not gains[row] or (room < 0 and len(rows) > 1):
                 break
-            chosen.append(row)
-        passage = " ".join(self._sentences[row] for row in sorted(chosen))
-        return Evidence(self._sentences[chosen[0]], passage, float(cosines.max()))
+            rows.append(row)
+        return rows
 
     def _matches(self, wanted: frozenset[str]) -> np.ndarray:
         found = np.zeros(len(self._sentences))
