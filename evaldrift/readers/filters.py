@@ -1,0 +1,61 @@
+"""The `where` setting: conditions that a production row must meet to be kept."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from evaldrift.errors import InputError
+from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.values import as_label
+
+_CONDITION = re.compile(
+    r"""\s*(?P<path>[^=!~<>]+?)\s*(?P<operator>==|!=|!~|=|~)\s*
+    (?:"(?P<double>[^"]*)"|'(?P<single>[^']*)'|(?P<bare>[^\s"'=~]\S*))
+    (?:\s+and\s+(?=\S)|\s*$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Condition:
+    def __init__(self, path: str, operator: str, value: str) -> None:
+        self.path = path
+        self.field = Field([path])
+        self.negated = operator.startswith("!")
+        self.seen = path == "query"
+        if "~" not in operator:
+            value = r"\A" + ("" if value == "null" else re.escape(value)) + r"\Z"
+        try:
+            self.pattern = re.compile(value, re.IGNORECASE)
+        except re.error as error:
+            raise InputError(f"where: the pattern for {path} is not valid: {error}.") from None
+
+    def holds(self, row: Row, query: str) -> bool:
+        value: Any = query if self.path == "query" else self.field.get(row)
+        self.seen = self.seen or value is not None or bool(self.field.keys_in(row))
+        items = value if isinstance(value, list) and value else [value]
+        return any(self.pattern.search(as_label(item) or "") for item in items) != self.negated
+
+
+class Filter:
+    def __init__(self, text: str) -> None:
+        self.conditions: list[Condition] = []
+        while text.strip():
+            match = _CONDITION.match(text)
+            if not match:
+                raise InputError(
+                    'where: write conditions like `env = prod and user_agent !~ "bot|probe"`. '
+                    "The operators are =, !=, ~ and !~, and a value with spaces needs quotes."
+                )
+            value = match["double"] or match["single"] or match["bare"] or ""
+            self.conditions.append(Condition(match["path"], match["operator"], value))
+            text = text[match.end() :]
+
+    def keeps(self, row: Row, query: str) -> bool:
+        # Every condition is tried, so that each learns whether its field exists.
+        results = [condition.holds(row, query) for condition in self.conditions]
+        return all(results)
+
+    def unseen_paths(self) -> list[str]:
+        """Fields that no row had: most likely typos, which would let every bot through."""
+        return [condition.path for condition in self.conditions if not condition.seen]

@@ -1,0 +1,57 @@
+"""How large and how deep an input may be. docs/inputs.md lists the same figures."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from evaldrift.errors import InputError
+
+MIB = 2**20
+
+MAX_LOG_BYTES = 8192 * MIB  # one production file, unpacked: it is streamed
+MAX_LOG_ROWS = 50_000_000  # over all shards: a few numbers are kept for each
+MAX_HELD_BYTES = 512 * MIB  # one eval, results or qrels file, unpacked: it is held in memory
+MAX_VECTOR_BYTES = 2048 * MIB  # one .npy file
+MAX_DOCUMENT_BYTES = 128 * MIB  # a JSON object or a workbook, which is parsed whole
+MAX_YAML_BYTES = 16 * MIB  # with its aliases written out
+MAX_ROW_CHARS = 16 * MIB
+MAX_DEPTH = 100
+MAX_PACKING_RATIO = 500  # logs pack by 5 to 150 times, a bomb by 1,000
+RATIO_APPLIES_FROM = 32 * MIB
+
+
+def check_size(name: str, unpacked: int, limit: int, *, packed: int | None = None) -> None:
+    if unpacked > limit:
+        raise InputError(
+            f"{name}: larger than the limit of {limit // MIB:,} MiB unpacked. "
+            "Export a sample, or split it into JSONL shards."
+        )
+    if packed and unpacked > max(RATIO_APPLIES_FROM, packed * MAX_PACKING_RATIO):
+        raise InputError(
+            f"{name}: unpacks to more than the limit of {MAX_PACKING_RATIO} times its size. "
+            "If it is a real export, store it uncompressed."
+        )
+
+
+def row_too_long(where: str) -> InputError:
+    return InputError(
+        f"{where}: the row is longer than the limit of {MAX_ROW_CHARS // MIB} MiB. "
+        "Export one query per row, without attachments."
+    )
+
+
+def too_deep(where: str) -> InputError:
+    return InputError(
+        f"{where}: nested deeper than the limit of {MAX_DEPTH} levels. "
+        "Export only the fields that are needed."
+    )
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        boxes = [item for item in level if isinstance(item, dict | list)]
+        if not boxes:
+            return False
+        level = [x for box in boxes for x in (box.values() if isinstance(box, dict) else box)]
+    return True

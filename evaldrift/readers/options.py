@@ -1,0 +1,30 @@
+"""The settings that say how to read an input."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each `*_field` is a path expression, or a comma list of alternatives."""
+
+    query_field: str | None = None
+    id_field: str | None = None
+    time_field: str | None = None
+    label_field: str | None = None
+    cluster_field: str | None = None
+    score_field: str | None = None
+    reranker_field: str | None = None
+    where: str | None = None
+    strip_pattern: str | None = None
+    date_order: str | None = None  # "dmy" or "mdy"
+    variant: str | None = None
+
+    def named_fields(self) -> list[str]:
+        settings = (value for name, value in vars(self).items() if name.endswith("_field"))
+        return [path for setting in settings for path in alternatives(setting)]
+
+
+def alternatives(setting: str | None) -> list[str]:
+    return [path.strip() for path in (setting or "").split(",") if path.strip()]

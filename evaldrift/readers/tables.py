@@ -1,0 +1,166 @@
+"""Rows of CSV and TSV files, and the header rules that workbooks share."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from evaldrift.errors import InputError
+from evaldrift.readers import names
+from evaldrift.readers.limits import MAX_ROW_CHARS, row_too_long
+from evaldrift.readers.names import fold, folded, looks_like_name, score_name
+from evaldrift.readers.streams import FENCE, Broken, Rows, numbered_lines
+from evaldrift.records import SourceFile
+
+Cells = tuple[int, list[str] | Broken]  # a line and its cells
+
+HEADER_WITHIN = 30  # rows, to allow for a title and export details above it
+ONE_COLUMN = "\x1f"  # a delimiter that is in no text, so that commas stay in the cell
+_FORMULA = re.compile(r"""['"]*[=+\-@]""")
+
+csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_CHARS))
+
+
+def defuse(text: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def restore(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
+
+
+def header_merit(cells: Sequence[str], wanted: frozenset[str]) -> tuple[bool, int]:
+    """Whether a row names a query or a `wanted` column, and how many known columns in all."""
+    short = [cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell]
+    asked = [cell for cell in short if fold(cell) in names.QUERY or fold(cell) in wanted]
+    known = [c for c in short if fold(c) in names.COLUMNS or names.METRIC.fullmatch(score_name(c))]
+    return bool(asked), len({*asked, *known})
+
+
+def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[tuple[bool, int], int]:
+    """The merit and the index of the row that is most like a header."""
+    best, after_gap = ((False, 0), -1), True
+    for index, (_, cells) in enumerate(head):
+        filled = [] if isinstance(cells, Broken) else [cell for cell in cells if cell.strip()]
+        # A lone word further down is a query, unless a gap sets it off from a title.
+        if filled and (after_gap or len(filled) > 1):
+            merit = header_merit(filled, wanted)
+            if merit > best[0] or best[1] < 0:
+                best = merit, index
+        after_gap = not filled or filled[0].startswith((FENCE, "sep="))
+    return best
+
+
+def choose_delimiter(lines: Sequence[str], wanted: frozenset[str]) -> str:
+    def fit(delimiter: str) -> tuple[tuple[bool, int], int]:
+        head = split_head(lines, delimiter)
+        merit, index = find_header(head, wanted)
+        cells = head[index][1] if index >= 0 else []
+        if isinstance(cells, Broken) or not (merit[1] or is_header(cells)):
+            return merit, 0
+        return merit, len(cells)
+
+    # On a tie the first wins, which is when no delimiter splits the header.
+    return max((ONE_COLUMN, ",", "\t", ";", "|"), key=fit)
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    return all(looks_like_name(cell.strip()) for cell in cells if cell.strip())
+
+
+def split_head(lines: Sequence[str], delimiter: str) -> list[Cells]:
+    return list(islice(split_lines(enumerate(lines, 1), delimiter, ""), HEADER_WITHIN))
+
+
+def split_lines(lines: Iterable[tuple[int, str]], delimiter: str, name: str) -> Iterator[Cells]:
+    pending: list[tuple[int, str]] = []  # the lines of the row being read
+
+    def feed() -> Iterator[str]:
+        size = 0
+        for number, line in lines:
+            size = size + len(line) if pending else len(line)
+            pending.append((number, line))
+            if size > MAX_ROW_CHARS and name:
+                raise row_too_long(f"{name}:{pending[0][0]}")
+            yield line
+
+    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    while True:
+        try:
+            for cells in reader:
+                yield pending[0][0], cells
+                pending.clear()
+            return
+        except csv.Error:
+            # A stray quote must not swallow the rows after it.
+            yield from ((number, _split_alone(line, delimiter)) for number, line in pending)
+            pending.clear()
+
+
+def _split_alone(line: str, delimiter: str) -> list[str] | Broken:
+    try:
+        return next(csv.reader([line.rstrip()], delimiter=delimiter, strict=True), [])
+    except csv.Error:
+        if delimiter != "\t" and line.count('"') % 2:
+            return Broken("a quote is not closed")
+        return line.rstrip("\n").split(delimiter)
+
+
+def csv_rows(file: SourceFile, delimiter: str, wanted: frozenset[str]) -> Rows:
+    rows = split_lines(numbered_lines(file), delimiter, file.name)
+    restored = (
+        (number, cells if isinstance(cells, Broken) else list(map(restore, cells)))
+        for number, cells in rows
+    )
+    return under_header(restored, file.name, wanted)
+
+
+def under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Rows:
+    """The rows below the header, as objects. Empty rows and unnamed columns are dropped."""
+    head = list(islice(rows, HEADER_WITHIN))
+    merit, index = find_header(head, wanted)
+    if index < 0:
+        return
+    line, cells = head[index]
+    assert not isinstance(cells, Broken)
+    header = [cell.strip() for cell in cells]
+    if not merit[1] and not is_header(header):
+        if len(header) > 1:
+            raise InputError(
+                f'{name}:{line}: no header row. Add one that names the query column "query".'
+            )
+        header, index = ["text"], index - 1  # a bare column of queries
+    _refuse_repeats(header, f"{name}:{line}", wanted)
+    for part in (head[index + 1 :], rows):
+        for line, cells in part:
+            if isinstance(cells, Broken):
+                yield line, cells
+            # Joined exports repeat their header.
+            elif "".join(cells).strip() not in ("", FENCE) and cells != header:
+                yield line, _as_object(header, cells)
+
+
+def _refuse_repeats(header: list[str], where: str, wanted: frozenset[str]) -> None:
+    seen = set()
+    for column in header:
+        if column in seen and header_merit([column], wanted)[1]:
+            raise InputError(f'{where}: two columns are called "{column}". Rename one of them.')
+        seen.add(column)
+
+
+def _as_object(header: list[str], cells: list[str]) -> dict[str, str] | Broken:
+    if len(cells) != len(header):
+        if "".join(cells[len(header) :]).strip():
+            return Broken("more cells than the header has")
+        cells = cells + [""] * (len(header) - len(cells))
+    row = dict(zip(header, cells, strict=False))
+    row.pop("", None)
+    return row
+
+
+def wanted_columns(paths: Iterable[str]) -> frozenset[str]:
+    """The columns that path expressions may start at."""
+    return folded(name for path in paths for name in (path, re.split(r"[.\[]", path)[0])) - {""}

@@ -1,0 +1,119 @@
+"""Timestamps as epoch seconds. A time with no zone is UTC."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from evaldrift.errors import InputError
+from evaldrift.readers.values import BadRow
+
+_DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)(.*)")
+_EARLIEST, _LATEST = 6e8, 6e9  # 1989 to 2160: other numbers are durations or counters
+_ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9, "EST": -5, "EDT": -4}
+_ZONE_HOURS |= {"CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+
+
+class UnclearDate(BadRow):
+    """A date whose day and month cannot be told apart."""
+
+
+class Clock:
+    """Reads times. For 03/04/2025 it looks through `all_values` for a date that shows the order."""
+
+    def __init__(self, order: str | None, all_values: Callable[[], Iterable[Any]]) -> None:
+        if order not in (None, "dmy", "mdy"):
+            raise InputError("date-order must be dmy or mdy.")
+        self.order = order
+        self.all_values = all_values
+        self.searched = order is not None
+
+    def seconds(self, value: Any) -> float | None:
+        if isinstance(value, str):
+            if value[4:5] == "-":
+                try:
+                    return _epoch(datetime.fromisoformat(value))
+                except ValueError:
+                    pass
+            return self._typed(value.strip()) if len(value) < 80 else None
+        if isinstance(value, int | float | Decimal):
+            return _from_number(value)
+        if isinstance(value, date):
+            return self.seconds(value.isoformat())
+        return None
+
+    def _typed(self, text: str) -> float | None:
+        if re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d+)?", text):
+            return _from_number(float(text))
+        if match := _DAY_AND_MONTH.fullmatch(text):
+            first, _, second, year, rest = match.groups()
+            day, month = (first, second) if self._order_for(match) == "dmy" else (second, first)
+            text = f"{year if len(year) == 4 else '20' + year}-{month:0>2}-{day:0>2}{rest}"
+        return _from_words(text)
+
+    def _order_for(self, match: re.Match[str]) -> str:
+        if not self.searched:
+            matches = (_DAY_AND_MONTH.match(v) for v in self.all_values() if isinstance(v, str))
+            self.order = next(filter(None, map(_evident_order, filter(None, matches))), None)
+            self.searched = True
+        if self.order is None and int(match[1]) != int(match[3]):
+            raise UnclearDate(
+                f"the date {match[1]}{match[2]}{match[3]}{match[2]}{match[4]} may have the day or "
+                "the month first. Set date-order to dmy or mdy"
+            )
+        if _evident_order(match) not in (None, self.order):
+            raise UnclearDate(
+                f"this date is not in {self.order} order. "
+                "Check date-order, or write all dates like 2025-03-14"
+            )
+        return self.order or "dmy"
+
+
+def _evident_order(match: re.Match[str]) -> str | None:
+    first, second = int(match[1]) > 12, int(match[3]) > 12
+    return None if first == second else "dmy" if first else "mdy"
+
+
+def _epoch(moment: datetime) -> float | None:
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    # Exporters write year 1, 1970 or 9999 for "no time".
+    return seconds if _EARLIEST < seconds < _LATEST else None
+
+
+def _from_number(number: float | Decimal) -> float | None:
+    """Epoch seconds, milliseconds, microseconds or nanoseconds, or 20250314[093000]."""
+    for unit in (1, 10**3, 10**6, 10**9):
+        if _EARLIEST * unit < number < _LATEST * unit:
+            return float(number / unit)
+    if 0 < number < 1e14 and re.fullmatch(r"20\d{6}(\d{6})?", digits := str(int(number))):
+        return _from_words(digits)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _from_words(text: str) -> float | None:
+    try:
+        return _epoch(datetime.fromisoformat(re.sub(r" ?(UTC|GMT)$", "", text)))
+    except ValueError:
+        from dateutil import parser
+
+    text = re.sub(r"(?<=/\d{4}):", " ", text)  # a web server's 03/Mar/2025:09:00:00
+    # dateutil reads GMT+1 the POSIX way, as an hour behind.
+    text = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)$|(?<=\d{4} )[A-Z]{3,4}$", "", text)
+    try:
+        # Year 1 is no time, so "09:30" alone does not become today.
+        return _epoch(parser.parse(text, default=datetime(1, 1, 1), tzinfos=_zone_offset))
+    except (ValueError, OverflowError, KeyError):
+        return None
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int:
+    return offset if offset is not None else 3600 * _ZONE_HOURS[name or "UTC"]
+
+
+def as_datetime(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,136 @@
+"""Cells as text, ids, numbers and lists, however they were typed."""
+
+from __future__ import annotations
+
+import ast
+import json
+import math
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+import orjson
+
+_MISSING = re.compile(r"|-+|–|—|nan|null|none|<?n/?a>?|err(or)?|#[a-z/0]+[!?]?")
+_TRUTHS = {"true": 1.0, "yes": 1.0, "pass": 1.0, "passed": 1.0}
+_TRUTHS |= {"false": 0.0, "no": 0.0, "fail": 0.0, "failed": 0.0}
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+
+
+class BadRow(Exception):
+    """What is wrong with a row. The reader that knows the file and line adds them."""
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        # Python writes NaN, and JavaScript cuts emoji in half. orjson takes neither.
+        return without_surrogates(json.loads(text.lstrip("\ufeff"), strict=False))
+
+
+def without_surrogates(value: Any) -> Any:
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def unwrap(value: Any) -> Any:
+    """The object or array that a string spells, as JSON or as pandas prints it; else `value`."""
+    if not isinstance(value, str) or (text := value.strip())[:1] + text[-1:] not in ("[]", "{}"):
+        return value
+    try:
+        return parse_json(text)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        # NumPy prints no commas, and Python would join the strings.
+        if re.fullmatch(rf"\[(?:\s*+(?:{_QUOTED})\s*+,?)++\]", text):
+            return without_surrogates([ast.literal_eval(s) for s in re.findall(_QUOTED, text)])
+        # A syntax tree takes far more memory than its text.
+        return without_surrogates(ast.literal_eval(text)) if len(text) < 200_000 else value
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return value
+
+
+def clean(text: str) -> str:
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_id(value: Any) -> str | None:
+    """An id as a string: 7 and 7.0 are "7", and "007" stays as it is."""
+    if is_blank(value):
+        return None
+    if isinstance(value, dict | list):
+        raise BadRow("an id is a list or an object. Use a string or a number")
+    if isinstance(value, float) and value.is_integer():
+        if abs(value) > 2**53:
+            raise BadRow("an id has too many digits for a number. Put it in quotes")
+        value = int(value)
+    return clean(str(value))
+
+
+def as_label(value: Any) -> str | None:
+    if isinstance(value, list):
+        return ", ".join(sorted(filter(None, map(as_label, value)))) or None
+    if is_blank(value) or isinstance(value, dict):
+        return None
+    return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+
+
+def as_number(value: Any) -> float | None:
+    """A finite number, or None where one is missing. Anything else is a ValueError."""
+    if isinstance(value, str):
+        value = _typed_number(unicodedata.normalize("NFKC", value).strip().lower())
+    if value is None:
+        return None
+    if (
+        not isinstance(value, int | float | Decimal)
+        or isinstance(value, int)
+        and abs(value) > 1e300
+    ):
+        raise ValueError("not a number")
+    return float(value) if math.isfinite(value) else None
+
+
+def _typed_number(text: str) -> float | None:
+    if _MISSING.fullmatch(text):
+        return None
+    if text in _TRUTHS:
+        return _TRUTHS[text]
+    # "0,93" has a decimal comma, but "1,234" may be a thousand: float() refuses that one.
+    if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+        text = text.replace(",", ".")
+    text = text.replace("−", "-")
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
+def as_flag(value: Any) -> bool:
+    if isinstance(value, str) and value.strip().lower() in ("x", "y", "n"):
+        return value.strip().lower() != "n"
+    try:
+        return bool(as_number(value))
+    except ValueError:
+        raise BadRow("the high-stakes mark is neither true nor false. Use one of them") from None
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list of ids, which a cell may spell as JSON, "a|b", "a; b", "a, b" or "d1 d2"."""
+    value = unwrap(value)
+    if not isinstance(value, str):
+        return value if isinstance(value, list) else [value]
+    text = value.strip()
+    if text.startswith("["):
+        if not text.endswith("]") or re.search("['\"]", text):
+            raise BadRow('a list is cut off or badly quoted. Write it like ["d1", "d2"]')
+        text = text[1:-1]
+    for separator in "\n|;,":
+        if separator in text:
+            return [item for item in text.split(separator) if item.strip()]
+    words = text.split()
+    return words if all(re.search(r"\d", word) for word in words) else [text]
