@@ -1,4 +1,4 @@
-"""The sentence-transformers encoder. It embeds no text twice and loads the model only if it must."""
+"""The sentence-transformers encoder. It embeds no text twice, and loads only if it must."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence

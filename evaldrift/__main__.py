@@ -1,0 +1,5 @@
+import sys
+
+from evaldrift.cli import main
+
+sys.exit(main())

@@ -1,0 +1,39 @@
+"""Saying what went wrong."""
+
+import sys
+import traceback
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from evaldrift.errors import InputError
+from evaldrift.publishers.runner import add_summary, set_outputs
+from evaldrift.renderers.annotations import annotation
+from evaldrift.renderers.escaping import log_text, markdown_text
+
+
+def explain(error: Exception, env: Mapping[str, str]) -> str:
+    """A sentence that is safe to publish. A stray exception's message may quote users' data."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"`{error.filename}`: {error.strerror}. Check the path and its permissions."
+    if env.get("EVALDRIFT_DEBUG"):
+        traceback.print_exception(error)
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if "evaldrift" in f.filename]
+    place = " in ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames[:-4:-1])
+    return (
+        f"evaldrift hit an unexpected {type(error).__name__} at {place}. Please report it. "
+        "EVALDRIFT_DEBUG=1 prints the traceback, which may quote your data."
+    )
+
+
+def publish_failure(error: Exception, env: Mapping[str, str]) -> None:
+    """For a failure that left no report to publish."""
+    cause = explain(error, env)
+    print(log_text(f"evaldrift: {cause}"), file=sys.stderr)
+    with suppress(OSError):
+        add_summary(env, f"## ❌ Could not judge\n\n{markdown_text(cause)}\n")
+        set_outputs(env, {"status": "fail", "verdict": "unknown"})
+        if env.get("GITHUB_ACTIONS") == "true":
+            print(annotation("error", "Could not judge", cause))

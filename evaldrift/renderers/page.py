@@ -1,0 +1,55 @@
+"""report.html: one page with no scripts and no outside resources."""
+
+from collections.abc import Sequence
+from html import escape
+from importlib.resources import files
+
+from evaldrift.renderers.document import Block, Bullets, Code, Paragraph, Section
+from evaldrift.renderers.escaping import html_text, one_line, printable
+from evaldrift.renderers.plots import map_svg, trend_svg
+from evaldrift.report import Report
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def render_page(report: Report, sections: Sequence[Section]) -> str:
+    style = files("evaldrift.renderers").joinpath("page.css").read_text("utf-8")
+    parts = [_section(sections[0], "h1")]
+    if report.history:
+        parts.append(f"<h2>Overlap and score over time</h2>{trend_svg(report.history)}")
+    if report.drift and report.drift.map:
+        parts.append(
+            "<h2>Map</h2><p>Each query sits near the topics that it resembles. "
+            f"A larger mark is a larger share of its side.</p>{map_svg(report.drift)}"
+        )
+    parts += [_section(section, "h2") for section in sections[1:]]
+    about = escape(one_line(f"evaldrift · {report.name} · {report.date}"))
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f"<title>{about}</title><style>{style}</style></head>\n"
+        f"<body><header>{about}</header><main>\n" + "\n".join(parts) + "\n</main></body></html>\n"
+    )
+
+
+def _section(section: Section, heading: str) -> str:
+    title, body = html_text(section.title), "".join(map(_block, section.blocks))
+    if section.folded:
+        return f"<details><summary>{title}</summary>{body}</details>"
+    return f"<{heading}>{title}</{heading}>{body}"
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Paragraph):
+        return _each("p", [block.text])
+    if isinstance(block, Bullets):
+        return f"{_each('h3', [block.title])}<ul>{_each('li', block.items)}</ul>"
+    if isinstance(block, Code):
+        return "<pre>" + escape("\n".join(map(printable, block.lines))) + "</pre>"
+    rows = [_each("th", block.head), *(_each("td", row) for row in block.rows)]
+    return f'<div class="wide"><table>{"".join(f"<tr>{row}</tr>" for row in rows)}</table></div>'
+
+
+def _each(tag: str, texts: Sequence[str]) -> str:
+    return "".join(f"<{tag}>{html_text(text)}</{tag}>" for text in texts)

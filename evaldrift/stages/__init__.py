@@ -1,0 +1,1 @@
+"""The pipeline's steps. Each hands inputs to measures, and measures to checks."""

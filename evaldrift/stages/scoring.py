@@ -1,0 +1,173 @@
+"""Every score that the results allow, a column per metric."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.measures.retrieval import is_retrieval_metric, retrieval_score
+from evaldrift.settings import Settings
+from evaldrift.stages.cases import Case
+from evaldrift.stages.tools import Tools
+from evaldrift.wording import listed
+
+if TYPE_CHECKING:
+    from evaldrift.judges import Answer, AnswerScores, Judge
+
+DEFAULT_METRIC = "ndcg@10"
+CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
+JUDGED_METRICS = ("faithfulness", "support", "answer_relevance", "answered", *CONTEXT_METRICS)
+RETRIEVAL, READY = "retrieval", "ready scores"
+
+
+@dataclass(frozen=True)
+class Column:
+    scorer: str  # scores of different scorers are never compared
+    values: list[float | None]
+    exempt: frozenset[int] = frozenset()  # rows it does not apply to: unjudged, or refusals
+
+
+@dataclass(frozen=True)
+class Scores:
+    columns: dict[str, Column]
+    answers: list[AnswerScores | None] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # why the judge left rows unscored
+
+
+class Scorer:
+    def __init__(self, settings: Settings, tools: Tools) -> None:
+        self._settings, self._tools = settings, tools
+        self._judged: dict[Answer, AnswerScores] = {}
+        self.judge: Judge | None = None
+
+    def score(self, cases: Sequence[Case]) -> Scores:
+        columns = self._ready(cases)
+        answered = any(
+            c.row and c.row.answer is not None and c.row.contexts is not None for c in cases
+        )
+        answers: list[AnswerScores | None] = []
+        problems: list[str] = []
+        if answered and ("faithfulness" not in columns or self._settings.judge):
+            answers, problems = self._judge(cases)
+            judged = self._judged_columns(answers)
+            columns = columns | judged if self._settings.judge else judged | columns
+        if any(case.row and case.row.retrieved is not None for case in cases):
+            asked = [*(self._settings.metric or ()), *(CONTEXT_METRICS if answered else ())]
+            columns = _retrieval_columns(cases, asked, columns)
+        return Scores(columns, answers, problems)
+
+    def _ready(self, cases: Sequence[Case]) -> dict[str, Column]:
+        rows = [case.row for case in cases]
+        judges = sorted({row.judge for row in rows if row and getattr(row, "judge", None)})
+        columns = {}
+        for name in sorted({name for row in rows if row for name in row.scores}):
+            scorer = RETRIEVAL if is_retrieval_metric(name) else READY
+            if name in JUDGED_METRICS and judges:
+                scorer = ", ".join(judges)
+            elif name == "score" and self._settings.score_field:
+                scorer = f"{READY} at {self._settings.score_field}"
+            columns[name] = Column(scorer, [row.scores.get(name) if row else None for row in rows])
+        return columns
+
+    def _judge(self, cases: Sequence[Case]) -> tuple[list[AnswerScores | None], list[str]]:
+        from evaldrift.judges import Answer, make_judge, score_answers
+
+        name, encoder = self._settings.judge or "local", self._tools.encoder
+        if encoder is None:
+            return [None] * len(cases), ["Judging answers needs a `model`."]
+        try:
+            claude = self._tools.claude() if name == "claude" else None
+        except Unavailable as error:
+            return [None] * len(cases), [str(error)]
+        self.judge = self.judge or make_judge(
+            name, encoder, claude=claude, cache=self._tools.verdicts
+        )
+        answers = [
+            Answer(
+                case.text or "", row.answer, row.contexts, case.reference_contexts, case.high_stakes
+            )
+            if (row := case.row) and row.answer is not None and row.contexts is not None
+            else None
+            for case in cases
+        ]
+        new = [answer for answer in dict.fromkeys(answers) if answer and answer not in self._judged]
+        if new:
+            self._judged |= zip(new, score_answers(new, self.judge, encoder), strict=True)
+        found = [self._judged[answer] if answer else None for answer in answers]
+        return found, sorted({scores.unscored for scores in found if scores and scores.unscored})
+
+    def _judged_columns(self, answers: list[AnswerScores | None]) -> dict[str, Column]:
+        scorer = f"{self.judge.identity} with {self._settings.model}" if self.judge else "no judge"
+        refused = frozenset(i for i, scores in enumerate(answers) if scores and scores.refused)
+
+        def values(name: str) -> list[float | None]:
+            return [getattr(scores, name) if scores else None for scores in answers]
+
+        columns = {
+            name: Column(scorer, values(name), refused) for name in ("faithfulness", "support")
+        }
+        columns["answer_relevance"] = Column(scorer, values("answer_relevance"))
+        columns["answered"] = Column(
+            scorer, [None if r is None else 1.0 - r for r in values("refused")]
+        )
+        for name in CONTEXT_METRICS:
+            found = values(name)
+            unreferenced = frozenset(i for i, x in enumerate(found) if x is None and answers[i])
+            if any(value is not None for value in found):
+                columns[name] = Column(scorer, found, unreferenced)
+        return columns
+
+
+def gated_metrics(settings: Settings, scores: Scores) -> list[str]:
+    columns = scores.columns
+    metrics = list(settings.metric or ())
+    if not metrics and settings.score_field:
+        metrics = ["score"]
+    if not metrics:
+        usual = [
+            m for m in (DEFAULT_METRIC, "faithfulness") if m in columns and _applies(columns[m])
+        ]
+        lone = ["score"] if "score" in columns else list(columns) if len(columns) == 1 else []
+        metrics = usual or lone or [m for m in ("faithfulness", DEFAULT_METRIC) if m in columns][:1]
+    if unknown := [metric for metric in metrics or [DEFAULT_METRIC] if metric not in columns]:
+        choices = (
+            f"Set `metric` to one of {listed(columns, 12)}."
+            if columns
+            else (
+                "Write `retrieved_ids` and `relevant_ids`, `answer` and `contexts`, "
+                "or a `score` on each row."
+            )
+        )
+        raise InputError(f"`results` has no values for {listed(unknown)}. {choices}")
+    # Refusals are left out of faithfulness, so refusing everything must fail somewhere else.
+    if {"faithfulness", "support"} & set(metrics) and "answered" in columns:
+        metrics.append("answered")
+    return list(dict.fromkeys(metrics))
+
+
+def _applies(column: Column) -> bool:
+    return column.scorer != RETRIEVAL or any(value is not None for value in column.values)
+
+
+def _retrieval_columns(
+    cases: Sequence[Case], asked: list[str], others: dict[str, Column]
+) -> dict[str, Column]:
+    cutoffs = {"10", *(m.partition("@")[2] for m in asked if is_retrieval_metric(m) and "@" in m)}
+    usual = [
+        f"{kind}@{k}"
+        for k in sorted(cutoffs, key=int)
+        for kind in ("ndcg", "recall", "precision", "hit")
+    ]
+    wanted = [*usual, "mrr", *(m for m in asked if is_retrieval_metric(m) or m in CONTEXT_METRICS)]
+    unjudged = frozenset(i for i, case in enumerate(cases) if case.relevant == {})
+
+    def value(case: Case, metric: str) -> float | None:
+        if not case.relevant:
+            return None
+        retrieved = case.row and case.row.retrieved or ()
+        return retrieval_score(CONTEXT_METRICS.get(metric, metric), retrieved, case.relevant)
+
+    ours = {m: Column(RETRIEVAL, [value(case, m) for case in cases], unjudged) for m in wanted}
+    return ours | others | {m: column for m, column in ours.items() if _applies(column)}

@@ -1,0 +1,1 @@
+"""What one run remembers for the next: history, baselines, clusters and the reranker's level."""

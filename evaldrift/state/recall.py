@@ -1,0 +1,129 @@
+"""Finding the newest state that this run may trust."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.github.context import Context
+from evaldrift.settings import Settings, is_url
+from evaldrift.sources import Artifact, NoArtifact, Sources
+from evaldrift.state.model import EvalState, Track, Writer
+from evaldrift.state.store import STATE_FILE, decode_state, read_folder
+from evaldrift.wording import listed, quoted
+
+ARTIFACT = "artifact:"
+MAX_DOWNLOADS = 100
+
+
+@dataclass(frozen=True)
+class Memory:
+    name: str
+    track: Track
+    writer: Writer
+    eval_sets: Mapping[str, EvalState] = field(default_factory=dict)
+    loss: str | None = None  # why there is less to remember than there should be
+    failure: str | None = None  # why the state could not be read; nothing may be written then
+
+    @property
+    def own(self) -> EvalState:
+        return self.eval_sets.get(self.name, EvalState())
+
+
+def recall(settings: Settings, context: Context, sources: Sources) -> Memory:
+    name = step_name(settings, context)
+    on_release = settings.baseline_from == "auto" and context.is_release
+    track: Track = "release" if on_release or settings.baseline_from == "release" else "branch"
+    writer = _writer(settings, context, track)
+    try:
+        eval_sets, loss = _load(settings, context, sources, name, track)
+    except InputError as error:
+        return Memory(name, track, writer, failure=str(error))
+    if eval_sets and name not in eval_sets:
+        loss = (
+            f"The state knows nothing of {quoted(name)}, only of {listed(eval_sets)}. "
+            "If this is one of them renamed, set `name` to the old name."
+        )
+    return Memory(name, track, writer, eval_sets, loss)
+
+
+def step_name(settings: Settings, context: Context) -> str:
+    spec = settings.eval or settings.qrels or "default"
+    if settings.name or is_url(spec) or spec.startswith(ARTIFACT):
+        return settings.name or ("eval URL" if is_url(spec) else spec)
+    path, root = Path(spec).absolute(), context.workspace or Path.cwd()
+    return (path.relative_to(root) if path.is_relative_to(root) else Path(path.name)).as_posix()
+
+
+def state_folder(settings: Settings) -> Path | None:
+    if not settings.state or settings.state.startswith(ARTIFACT):
+        return None
+    return Path(settings.state).expanduser()
+
+
+def _writer(settings: Settings, context: Context, track: Track) -> Writer:
+    """A "change" never renews a baseline. Artifacts keep branches apart; one folder cannot."""
+    on_side_branch = context.default_branch and context.branch not in (None, context.default_branch)
+    shares_folder = on_side_branch and track == "branch" and state_folder(settings)
+    return "change" if context.is_change or context.from_fork or shares_folder else track
+
+
+def _load(
+    settings: Settings, context: Context, sources: Sources, name: str, track: Track
+) -> tuple[dict[str, EvalState], str | None]:
+    read_folder(settings.out)  # It is about to be extended, so it must be whole.
+    if settings.state is None:
+        return {}, None
+    if not settings.state or is_url(settings.state):
+        raise Unavailable("`state` is empty or a URL. Set it to `artifact:NAME` or to a folder.")
+    if folder := state_folder(settings):
+        if folder.is_file():
+            raise InputError(f"`state` names the file `{folder}`. Set it to that file's folder.")
+        state = read_folder(folder)
+        return (state.eval_sets if state else {}), None
+    return _from_artifacts(settings.state.removeprefix(ARTIFACT), context, sources, name, track)
+
+
+def _from_artifacts(
+    artifact_name: str, context: Context, sources: Sources, name: str, track: Track
+) -> tuple[dict[str, EvalState], str | None]:
+    eval_sets: dict[str, EvalState] = {}
+    loss, found_in, downloads = None, None, 0
+    for artifact, writer in _candidates(sources.artifacts(artifact_name), context, track):
+        # Matrix jobs may leave one artifact each, so a run's other artifacts are read too.
+        if name in eval_sets or (eval_sets and artifact.run_id != found_in):
+            break
+        where = f"artifact {artifact.id} ({quoted(artifact_name)})"
+        downloads += not artifact.expired
+        if downloads > MAX_DOWNLOADS:
+            raise Unavailable(
+                f"None of the newest {MAX_DOWNLOADS} artifacts named {quoted(artifact_name)} holds "
+                "a state for this run. Upload the `out` folder, and give releases their own name."
+            )
+        try:
+            if artifact.expired:
+                raise NoArtifact("", expired=True)
+            files = sources.download(artifact, only=f"*{STATE_FILE}")
+        except NoArtifact:
+            loss = loss or f"The state in {where} has expired. Run more often, or keep it longer."
+            continue
+        files = [file for file in files if PurePosixPath(file.name).name.endswith(STATE_FILE)]
+        states = [decode_state(file.path, where) for file in files]
+        if not states:
+            loss = loss or f"There is no {STATE_FILE} in {where}: its run could not write one."
+        for state in states:
+            if state.writer == writer:
+                eval_sets, found_in = state.eval_sets | eval_sets, artifact.run_id
+    return eval_sets, loss
+
+
+def _candidates(
+    artifacts: list[Artifact], context: Context, track: Track
+) -> Iterator[tuple[Artifact, Writer]]:
+    """Artifacts in order of preference, each with the kind of run that must have written it."""
+    if track == "release":
+        # A tag's artifact looks like any branch's, so only the state inside can vouch for it.
+        yield from ((artifact, "release") for artifact in artifacts)
+    base = context.base_branch if context.is_change else context.branch
+    for branch in dict.fromkeys(filter(None, [base, context.default_branch])):
+        yield from ((artifact, "branch") for artifact in artifacts if artifact.branch == branch)

@@ -1,0 +1,112 @@
+"""What a finished run adds to the state."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evaldrift.github.context import Context
+from evaldrift.measures.reranker import Level
+from evaldrift.report import Check, Report, Status
+from evaldrift.settings import Settings
+from evaldrift.state.model import Baseline, EvalState, Grouping
+from evaldrift.state.recall import Memory, state_folder
+from evaldrift.state.store import write_folder
+
+MAX_CLAUDE_REPLIES = 50_000
+
+
+@dataclass(frozen=True)
+class Learned:
+    baselines: list[Baseline] = field(default_factory=list)
+    grouping: Grouping | None = None
+    launch: Level | None = None
+    claude_replies: dict[str, str] = field(default_factory=dict)
+
+
+def renews_baseline(
+    checks: list[Check], exit_code: int, memory: Memory, settings: Settings
+) -> bool:
+    if memory.writer == "change" or memory.failure or settings.keep_baseline:
+        return False
+    if memory.track == "release" and exit_code:
+        return False
+    # A waiver excuses a run. Were it to move the baseline too, it would never expire.
+    regressed = any(
+        check.group == "regression"
+        and (check.status is Status.FAIL or check.waived)
+        and not check.accepted
+        for check in checks
+    )
+    undecided = any(
+        check.essential
+        and check.status is Status.UNKNOWN
+        and check.group in ("floor", "regression")
+        for check in checks
+    )
+    return not regressed and not undecided
+
+
+def history_line(report: Report, context: Context, accepted: str | None) -> dict[str, Any]:
+    drift, gate = report.drift, report.gate
+    figures = {
+        "date": report.date,
+        "jaccard": drift and drift.jaccard,
+        "eval_n": drift and drift.eval_n,
+        "prod_n": drift and drift.prod_n,
+        "verdict": drift and drift.verdict,
+        "overlap": drift and drift.overlap,
+        "uncovered": drift and drift.uncovered and drift.uncovered.share,
+        "centroid_distance": drift and drift.centroid_distance,
+        "length_distance": drift and drift.length_distance,
+        "intent_distance": drift and drift.intent_distance,
+        "metric": gate and gate.metric,
+        "score": gate and gate.mean,
+        "weighted_score": gate and gate.weighted_mean,
+        "reranker": report.reranker and report.reranker.latest,
+        "status": report.status.value,
+        "exit_code": report.exit_code,
+        "name": report.name,
+        "event": context.event or None,
+        "sha": context.sha,
+        "accepted_regression": accepted,
+    }
+    return {key: round(x, 4) if isinstance(x, float) else x for key, x in figures.items()}
+
+
+def remember(
+    memory: Memory, learned: Learned, report: Report, open_alerts: list[str], settings: Settings
+) -> None:
+    if memory.failure:
+        return
+    # With neither, nothing was compared, so a baseline already in `out` must not be replaced.
+    compared = settings.state is not None or settings.baseline is not None
+
+    def update(old: EvalState) -> EvalState:
+        ordered = (
+            old.baselines + learned.baselines if compared else learned.baselines + old.baselines
+        )
+        replies = list((old.claude_replies | learned.claude_replies).items())
+        return replace(
+            old,
+            history=[*old.history, report.history[-1]],
+            baselines=list({(b.track, b.metric, b.scorer): b for b in ordered}.values()),
+            grouping=(learned.grouping if compared else None) or old.grouping or learned.grouping,
+            launch=old.launch or learned.launch,
+            open_alerts=open_alerts if settings.state is not None else old.open_alerts,
+            claude_replies=dict(replies[-MAX_CLAUDE_REPLIES:]),
+        )
+
+    for folder in _folders(settings):
+        write_folder(folder, memory.eval_sets, memory.name, update, memory.writer)
+
+
+def _folders(settings: Settings) -> list[Path]:
+    """`out`, and a state folder of its own. Another run's `out` folder is only read."""
+    folder = state_folder(settings)
+    if (
+        not folder
+        or folder.resolve() == settings.out.resolve()
+        or (folder / "report.json").exists()
+    ):
+        return [settings.out]
+    return [folder, settings.out]

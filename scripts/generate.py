@@ -1,0 +1,77 @@
+"""Rewrite the files that are made from the declared settings and the report's types."""
+
+import json
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+
+from evaldrift.action import NOT_GIVEN
+from evaldrift.report import Report
+from evaldrift.settings import DECLARED
+
+ROOT = Path(__file__).parent.parent
+TABLE_MARK = "<!-- The tables below are written by scripts/generate.py. -->"
+RUNNER_DEFAULTS = {"github-token": "${{ github.token }}", "matrix": "${{ toJSON(matrix) }}"}
+OUTPUTS = {
+    "status": "pass, warn or fail.",
+    "verdict": "fresh, aging, stale, rotting or unknown.",
+    "overlap": "Overlap with production, from 0 to 1. Empty when not measured.",
+    "uncovered-share": "Share of traffic that the eval set misses. Empty when not measured.",
+    "report-path": "report.json, relative to the workspace. For refresh, the proposed file.",
+}
+
+
+def action_yml() -> str:
+    inputs = {"command": ("`run` or `refresh`.", "run")}
+    for name, declared in DECLARED.items():
+        inputs[name] = declared.help, RUNNER_DEFAULTS.get(name) or declared.default or NOT_GIVEN
+    lines = [
+        "# Written by scripts/generate.py from evaldrift/settings.py.",
+        "name: evaldrift",
+        "description: Check that your eval set still represents production, and gate releases.",
+        "branding:\n  icon: activity\n  color: orange",
+        "inputs:",
+    ]
+    for name, (text, default) in inputs.items():
+        lines.append(
+            f"  {name}:\n    description: {json.dumps(text)}\n    default: {json.dumps(default)}"
+        )
+    lines.append("outputs:")
+    lines += [f"  {name}:\n    description: {json.dumps(text)}" for name, text in OUTPUTS.items()]
+    return "\n".join([*lines, "runs:\n  using: docker\n  image: Dockerfile\n"])
+
+
+def settings_page() -> str:
+    lines = [(ROOT / "docs/settings.md").read_text("utf-8").partition(TABLE_MARK)[0] + TABLE_MARK]
+    for section, declared in groupby(DECLARED.items(), key=lambda item: item[1].section):
+        lines.append(f"\n## {section}\n\n| Setting | Default | Meaning |\n|---|---|---|")
+        lines += [
+            f"| `{name}` | {f'`{d.default}`' if d.default else ''} | {d.help} |"
+            for name, d in declared
+        ]
+    lines.append("\n## Step outputs\n\n| Output | Meaning |\n|---|---|")
+    lines += [f"| `{name}` | {text} |" for name, text in OUTPUTS.items()]
+    return "\n".join(lines) + "\n"
+
+
+def report_schema() -> str:
+    schema = msgspec.json.schema(Report)
+    definitions = schema["$defs"]
+    for definition in definitions.values():
+        # Every field is always written, whether or not it has a default.
+        if "properties" in definition:
+            definition["required"] = list(definition["properties"])
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(draft | definitions.pop("Report") | {"$defs": definitions}, indent=1) + "\n"
+
+
+GENERATED = {
+    "action.yml": action_yml,
+    "docs/settings.md": settings_page,
+    "evaldrift/report.schema.json": report_schema,
+}
+
+if __name__ == "__main__":
+    for path, render in GENERATED.items():
+        (ROOT / path).write_text(render(), "utf-8")
