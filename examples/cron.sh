@@ -2,7 +2,7 @@
 # The Sunday check on a machine of your own. Nothing leaves it but the Slack alert.
 #   17 6 * * 0  /srv/search/cron.sh >> /var/log/evaldrift.log 2>&1
 # cron starts with almost no environment, so cron.env sets PATH (with evaldrift on it),
-# LOGS_DATABASE_URL and SLACK_WEBHOOK. Let only its owner read it.
+# LOGS_DATABASE_URL and EVALDRIFT_SLACK_WEBHOOK. Let only its owner read it.
 set -euo pipefail
 cd "$(dirname "$0")"
 set -a
@@ -19,5 +19,4 @@ scripts/export_prod.sh 7 "$work/prod.csv" || true
 python3 scripts/run_eval.py evals/golden.jsonl "$work/results.jsonl" || true
 
 evaldrift run --eval evals/golden.jsonl --prod "$work/prod.csv" --window 7d \
-  --results "$work/results.jsonl" --out evaldrift-report --state evaldrift-report \
-  --slack-webhook "$SLACK_WEBHOOK"
+  --results "$work/results.jsonl" --out evaldrift-report --state evaldrift-report
