@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from evaldrift.embeddings import DEFAULT_MODEL
 from evaldrift.embeddings.encoder import ModelEncoder
+from tests.fake_platform import FakePlatform
 
 ROOT = Path(__file__).parent.parent
 
@@ -19,6 +20,24 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets: set EVALDRIFT_DATA (see docs/development.md)")
     return folder
+
+
+@pytest.fixture
+def platform():
+    with FakePlatform() as fake:
+        yield fake
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, shared_cache):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EVALDRIFT_CACHE", str(shared_cache))
+    return tmp_path
 
 
 @pytest.fixture(scope="session")

@@ -43,9 +43,8 @@ def group(
         members = _with_newcomers(members, vectors)
         names = [members.get(case.key[1] or "", UNGROUPED) for case in cases]
         old_names = [members.get(case.key[1] or "") for case in former]
-    sizes = Counter(names)
-    peaks = sizes | Counter(remembered.peaks if remembered else {})
-    return names, old_names, Grouping(k, members, {name: peaks[name] for name in sorted(sizes)})
+    peaks = Counter(names) | Counter(remembered.peaks if remembered else {})
+    return names, old_names, Grouping(k, members, dict(sorted(peaks.items())))
 
 
 def _mostly_in(cases: Sequence[Case], hashes: set[str]) -> bool:
