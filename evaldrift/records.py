@@ -33,6 +33,7 @@ class ReadStats:
     first_time: datetime | None = None
     last_time: datetime | None = None
     repeat_share: float | None = None
+    no_later_than: datetime | None = None  # in place of last_time, if dates are ambiguous
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ class ResultRow:
     reference_contexts: tuple[str, ...] | None = None
     cluster: str | None = None
     high_stakes: bool = False
+    judge: str | None = None  # which judge made the scores, in our own scores.jsonl
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ from evaldrift.readers.streams import Rows, open_bytes
 from evaldrift.readers.tables import HEADER_WITHIN, Cells, find_header, under_header
 from evaldrift.records import SourceFile
 
-# Parquet stores a repeated value once, so a batch's size is not known until it is unpacked.
-_BATCH_ROWS = 64
+_BATCH_BYTES = 128 * limits.MIB
 
 
 def parquet_rows(file: SourceFile, limit: int) -> Rows:
@@ -25,11 +24,11 @@ def parquet_rows(file: SourceFile, limit: int) -> Rows:
     try:
         with open_bytes(file) as stream:
             parquet = pq.ParquetFile(stream)
-            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            groups = [parquet.metadata.row_group(n) for n in range(parquet.num_row_groups)]
             stated = sum(group.total_byte_size for group in groups)
             limits.check_size(file.name, stated, limit, packed=file.path.stat().st_size)
             number = unpacked = 0
-            for batch in parquet.iter_batches(_BATCH_ROWS, use_threads=False):
+            for batch in parquet.iter_batches(_batch_rows(groups), use_threads=False):
                 size = batch.nbytes
                 unpacked += size
                 limits.check_size(file.name, unpacked, limit)
@@ -41,6 +40,17 @@ def parquet_rows(file: SourceFile, limit: int) -> Rows:
         raise InputError(
             f"{file.name}: the Parquet data is damaged or cut off. Export or download it again."
         ) from None
+
+
+def _batch_rows(groups: list[Any]) -> int:
+    """A repeated value is stored once, so each row may unpack to a column's whole dictionary."""
+    largest = 1.0
+    for chunk in (group.column(n) for group in groups for n in range(group.num_columns)):
+        if chunk.has_dictionary_page and chunk.total_compressed_size:
+            packed = chunk.data_page_offset - chunk.dictionary_page_offset
+            ratio = chunk.total_uncompressed_size / chunk.total_compressed_size
+            largest = max(largest, packed * ratio)
+    return max(1, min(1024, int(_BATCH_BYTES / largest)))
 
 
 def _python_rows(batch: Any) -> Iterator[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Row, by_folded_name, fields_used
 from evaldrift.readers.formats import Table
-from evaldrift.readers.options import ReadOptions, alternatives
+from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.queries import QueryFinder
 from evaldrift.readers.rankings import as_judgements
 from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, is_blank, unwrap
@@ -20,11 +20,11 @@ class CaseFields:
     """Reads the rows of one table, and remembers the fields it used."""
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
-        self.finder = QueryFinder(table.paths_for(options.query_field), options.strip_pattern)
+        self.finder = QueryFinder(table.if_present(options.query_field), options.strip_pattern)
         self.roles = {
-            "id": Field(table.paths_for(options.id_field, names.ID)),
-            "label": Field(alternatives(options.label_field) or names.LABEL),
-            "cluster": Field(alternatives(options.cluster_field) or names.CLUSTER),
+            "id": Field(names.ID, table.if_present(options.id_field)),
+            "label": Field(names.LABEL, options.label_field),
+            "cluster": Field(names.CLUSTER, options.cluster_field),
             "high_stakes": Field(names.HIGH_STAKES),
             "relevant": Field(names.RELEVANT),
             "reference_contexts": Field(names.REFERENCE_CONTEXTS),
@@ -39,13 +39,14 @@ class CaseFields:
     def shared(self, row: Row) -> dict[str, Any]:
         """The arguments that EvalQuery and ResultRow both take."""
         relevant = self.get("relevant", row)
+        unjudged = is_blank(relevant) or isinstance(relevant, bool)
         references = self.get("reference_contexts", row)
         if references is None and is_deepeval(row):
             references = row.get("context")
         return {
             "cluster": as_label(self.get("cluster", row)),
             "high_stakes": as_flag(self.get("high_stakes", row)),
-            "relevant": None if is_blank(relevant) else as_judgements(relevant),
+            "relevant": None if unjudged else as_judgements(relevant),
             "reference_contexts": as_passages(references) or None,
         }
 

@@ -8,12 +8,13 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import names
 from evaldrift.readers.evalset import read_eval
 from evaldrift.readers.fields import Field, Row
-from evaldrift.readers.formats import QRELS, RUN, TOPICS, open_tables
+from evaldrift.readers.formats import open_tables
 from evaldrift.readers.limits import MAX_LOG_BYTES
-from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.options import ReadOptions, alternatives
 from evaldrift.readers.production import read_reranker_scores, read_traffic
 from evaldrift.readers.rankings import read_qrels
 from evaldrift.readers.results import lists_one_document, read_results
+from evaldrift.readers.sniffing import NUMBERS, QRELS, RUN, TOPICS
 from evaldrift.records import ReadStats, SourceFile
 
 _OF_TESTS = ["vars", "dataset_id"]
@@ -24,24 +25,24 @@ def describe(
     files: Sequence[SourceFile], options: ReadOptions, *, limit: int | None = None
 ) -> tuple[ReadStats, list[str]]:
     """How the files are read, and their queries in order: the first `limit`, or all."""
-    table = open_tables(
-        files[:1] if files[0].path.stat().st_size else files, options, MAX_LOG_BYTES
-    )[0]
+    table = open_tables(files, options, MAX_LOG_BYTES)[0]
     row = table.first_row()
-    timed = _has(row, names.TIME)
+    is_log = bool(options.where) or _has(row, [*names.TIME, *alternatives(options.time_field)])
+    if table.format == NUMBERS or (len(row) == 1 and _is_bare_score(row)):
+        return _as_reranker_scores(files, options), []
     one_document = lists_one_document(row)
     if table.format == QRELS or (one_document and _is_judgement(row) and table.format != RUN):
         return read_qrels(files)[1], []
-    if _has(row, ["testIdx", "metricsData"]) or (not timed and (one_document or _is_scored(row))):
+    if _has(row, ["testIdx", "metricsData"]) or (not is_log and (one_document or _is_scored(row))):
         return _as_results(files, options, limit)
-    if table.format == TOPICS or _has(row, _OF_TESTS) or (not timed and _has(row, _OF_EVAL_SETS)):
+    if table.format == TOPICS or _has(row, _OF_TESTS) or (not is_log and _has(row, _OF_EVAL_SETS)):
         eval_set = read_eval(files, options)
         return eval_set.stats, [query.text for query in eval_set.queries[:limit]]
     try:
         traffic = read_traffic(files, options, None, None, limit, None)
     except Unavailable:
         if _has(row, names.RERANKER):
-            return read_reranker_scores(files, options, start=None, end=None)[1], []
+            return _as_reranker_scores(files, options), []
         if found := _as_textless_results(files, options):
             return found, []
         raise
@@ -51,6 +52,14 @@ def describe(
 def _has(row: Row, paths: Sequence[str]) -> bool:
     field = Field(paths)
     return bool(field.keys_in(row)) or field.get(row) is not None
+
+
+def _is_bare_score(row: Row) -> bool:
+    return _has(row, ["score"]) or isinstance(row.get("text"), int | float)
+
+
+def _as_reranker_scores(files: Sequence[SourceFile], options: ReadOptions) -> ReadStats:
+    return read_reranker_scores(files, options, start=None, end=None)[1]
 
 
 def _is_judgement(row: Row) -> bool:

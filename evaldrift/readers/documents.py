@@ -16,6 +16,7 @@ CONTAINERS = (
     *("queries", "questions", "data", "rows", "records", "items", "traces", "spans", "runs"),
 )
 _IDS = folded(names.ID)
+_ERRORS = {"error", "errors"}
 _ROW_FIELDS = names.COLUMNS | folded(names.ANSWER, ["scores", "metrics"])
 
 
@@ -41,7 +42,7 @@ def _container_key(document: Row, alone: bool) -> str | None:
         if isinstance(value, list) or (alone and isinstance(value, dict)):
             return key
     lists = [key for key, value in document.items() if isinstance(value, list) and value]
-    if not alone or len(lists) != 1 or present & (_ROW_FIELDS - _IDS):
+    if not alone or len(lists) != 1 or present & (_ROW_FIELDS - _IDS | _ERRORS):
         return None
     first = document[lists[0]][0]
     has_queries = isinstance(first, dict) and folded(first) & names.QUERY
@@ -77,7 +78,7 @@ def is_columns(document: Row) -> bool:
 
 
 def is_keyed_by_id(document: Row, path: Keys) -> bool:
-    if not document or folded(document) & (_ROW_FIELDS | {"error", "errors"}):
+    if not document or folded(document) & (_ROW_FIELDS | _ERRORS):
         return False
     if all(isinstance(value, dict | list) for value in document.values()):
         return True

@@ -9,8 +9,9 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import names
 from evaldrift.readers.cases import CaseFields, case_fields_used, repeat_share
 from evaldrift.readers.fields import Field, Row
-from evaldrift.readers.formats import QRELS, RUN, Table, format_names, input_name, open_tables
+from evaldrift.readers.formats import Table, format_names, input_name, open_tables
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.values import BadRow, as_label
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, SourceFile
 
@@ -24,10 +25,10 @@ def read_eval(files: Sequence[SourceFile], options: ReadOptions) -> EvalSet:
     first_seen: dict[str, str] = {}
     records, skipped = 0, Counter[str]()
     for table, reader in zip(tables, readers, strict=True):
-        if table.format in (RUN, QRELS):
+        if table.format in (RUN, QRELS, NUMBERS):
             raise InputError(
-                f"{table.file.name}: a {table.format} file has no query texts. "
-                "Give it as results or qrels, and the topics as eval."
+                f"{table.file.name}: these are scores or judgements, not queries. "
+                "Give the file as results or qrels, and the queries as eval."
             )
         for place, row in table.rows():
             records += 1

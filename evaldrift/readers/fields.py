@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from evaldrift.readers.names import fold
+from evaldrift.readers.options import alternatives
 from evaldrift.readers.values import is_blank, unwrap
 
 Row = dict[str, Any]
@@ -56,19 +57,25 @@ def follow(value: Any, steps: Keys) -> Any:
 class Field:
     """The first of several paths that has a value in a row. It remembers which were used."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
-        self.paths = paths
+    def __init__(self, usual: Sequence[str], setting: str | None = None) -> None:
+        self.named = alternatives(setting)
+        self.paths = self.named or usual
         self.used: dict[str, None] = {}
         # A log has millions of rows but few sets of keys.
         self.places = lru_cache(maxsize=1024)(self._places)
+        self._whole_keys = lru_cache(maxsize=1024)(self._find_whole_keys)
 
     def _places(self, keys: Keys) -> tuple[tuple[str, Callable[[Row], Any]], ...]:
         places: list[tuple[str, Callable[[Row], Any]]] = []
         for path in self.paths:
             for key, rest in first_steps(keys, steps_of(path)):
                 getter = partial(follow, steps=(key, *rest)) if rest else itemgetter(key)
-                places.append((path if rest else key, getter))
+                places.append((path if rest or self.named else key, getter))
         return tuple(places)
+
+    def _find_whole_keys(self, keys: Keys) -> set[str]:
+        starts = (start for path in self.paths for start in first_steps(keys, steps_of(path)))
+        return {key for key, rest in starts if not rest}
 
     def get(self, row: Row) -> Any:
         """The value; a blank one only if no path has better; None if the field is absent."""
@@ -84,7 +91,7 @@ class Field:
 
     def keys_in(self, row: Row) -> set[str]:
         """The top-level keys that this field takes up."""
-        return {name for name, _ in self.places(tuple(row)) if name in row}
+        return self._whole_keys(tuple(row))
 
 
 def fields_used(roles: Iterable[tuple[str, Iterable[str]]]) -> dict[str, str]:

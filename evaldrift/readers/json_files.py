@@ -15,6 +15,7 @@ from evaldrift.readers.values import parse_json, without_surrogates
 from evaldrift.records import SourceFile
 
 NOT_DATA = (FENCE, "//", "#")
+PIECE_CHARS = 2**20
 _CONTAINERS = frozenset(CONTAINERS)
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]++|(?:```|//|#)[^\n]*+)*+")
 _HALF_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
@@ -137,7 +138,7 @@ class Scanner:
             raise limits.row_too_long(f"{self.name}:{self.line}")
         limits.check_size(self.name, held, limit)
         # Doubling keeps the repeated attempts at a long value linear in its length.
-        more = self.stream.read(min(max(held, limits.MIB), limit + 1 - held))
+        more = self.stream.read(min(max(held, PIECE_CHARS), limit + 1 - held))
         if more:
             self.buffer, self.at = self.buffer[self.at :] + more, 0
         return bool(more)

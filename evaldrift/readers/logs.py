@@ -19,7 +19,7 @@ from evaldrift.readers.limits import MAX_LOG_ROWS
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.queries import Ambiguous, QueryFinder
 from evaldrift.readers.streams import Broken, Place
-from evaldrift.readers.times import Clock, UnclearDate
+from evaldrift.readers.times import Clock, UnclearDate, time_places
 from evaldrift.readers.values import as_label, as_number, clean, unwrap
 
 # Which span speaks for its trace: the lowest rank, and among those the earliest.
@@ -27,6 +27,8 @@ ROOT, MODEL_CALL, OTHER_SPAN = range(3)
 KEPT, FILTERED, AMBIGUOUS = range(3)
 NO_QUERY = "no query"
 
+# With tracing off, every row gets the same placeholder.
+_NO_ID = re.compile(r"(0x)?[0\s-]*|none|null|nan|n/a|unknown|undefined", re.I)
 _MODEL_KIND = re.compile(r"llm|generat|chat|completion", re.I)
 _NOT_ASKED_KIND = re.compile(r"embed|tool", re.I)
 
@@ -71,17 +73,17 @@ class Log:
 
     def _queries_in(self, table: Table) -> Iterator[tuple[str, str | None]]:
         options = self.options
-        finder = QueryFinder(table.paths_for(options.query_field), options.strip_pattern)
-        time = Field(table.paths_for(options.time_field, names.TIME))
-        label = Field([options.label_field] if options.label_field else names.LABEL)
-        score = Field([options.reranker_field] if options.reranker_field else self.usual_scores)
+        finder = QueryFinder(table.if_present(options.query_field), options.strip_pattern)
+        time = Field(names.TIME, table.if_present(options.time_field))
+        label = Field(names.LABEL, options.label_field)
+        score = Field(self.usual_scores, options.reranker_field)
         self._used += [("query", finder.used), ("time", time.used)]
         self._used += [("label", label.used), ("reranker", score.used)]
 
         @lru_cache(maxsize=1024)
         def plan(keys: Keys) -> tuple[Any, ...]:
-            places = (field.places(keys) for field in (time, label, score, self._trace))
-            return finder.plain_key(keys), *places
+            places = (field.places(keys) for field in (label, score, self._trace))
+            return finder.plain_key(keys), time_places(time, keys), *places
 
         for place, row in table.values():
             self.records += 1
@@ -96,7 +98,7 @@ class Log:
                     self.first_broken = self.first_broken or f"{table.where(place)}: {row.reason}"
                     continue
                 row = as_row(row)
-            key, time_places, has_label, has_score, has_trace = plan(tuple(row))
+            key, when, has_label, has_score, has_trace = plan(tuple(row))
 
             state = KEPT
             text = row.get(key)
@@ -114,7 +116,7 @@ class Log:
             if self.filter.conditions and not self.filter.keeps(row, text):
                 state = FILTERED
 
-            seconds = self._seconds(row, time_places, time, table, place) if time_places else nan
+            seconds = self._seconds(row, when, time, table, place) if when else nan
             if has_score and state != FILTERED:
                 self._note_score(score.get(row), seconds)
             trace, rank = self._span(row, finder) if has_trace else (0, ROOT)
@@ -132,7 +134,7 @@ class Log:
         """The first field that reads as a time: "time" may be a duration, next to a "date"."""
         for name, getter in places:
             try:
-                seconds = self.clock.seconds(getter(row))
+                seconds = self.clock.seconds(getter(row), name)
             except UnclearDate as error:
                 self.first_unclear_date = (
                     self.first_unclear_date or f"{table.where(place)}: {error}."
@@ -145,7 +147,7 @@ class Log:
 
     def _time_values(self) -> Iterator[Any]:
         for table in self.tables:
-            time = Field(table.paths_for(self.options.time_field, names.TIME))
+            time = Field(names.TIME, table.if_present(self.options.time_field))
             for _, value in table.values():
                 row = as_row(value)
                 yield from (getter(row) for _, getter in time.places(tuple(row)))
@@ -162,10 +164,9 @@ class Log:
 
     def _span(self, row: Row, finder: QueryFinder) -> tuple[int, int | None]:
         """The row's trace as a number, and its rank there (None if it is no one's query)."""
-        trace_id = as_label(self._trace.get(row)) or ""
-        # With tracing off, every row gets an id of zeros.
-        trace = hash(trace_id) if trace_id.strip("0x-") else 0
-        if not (as_label(self._parent.get(row)) or "").strip("0x"):
+        trace_id = str(self._trace.get(row))
+        trace = 0 if _NO_ID.fullmatch(trace_id) else hash(trace_id)
+        if _NO_ID.fullmatch(str(self._parent.get(row))):
             return trace, ROOT
         kind = str(self._kind.get(row) or "llm")
         if _NOT_ASKED_KIND.search(kind) and not finder.paths:

@@ -60,10 +60,10 @@ SPAN_KIND = _names(
     "run_type span_kind call_type type"
 )
 
-RANKING = "documents"  # the name that readers give to the values of a {query id: ...} object
+RANKING = "ranking"  # the name that readers give to the values of a {query id: ...} object
 RETRIEVED = _names(
     "retrieved_ids retrieved_doc_ids retrieved_context_ids retrieved retrieved_docs "
-    f"retrieved_documents ranked_ids ranking {RANKING}"
+    f"retrieved_documents ranked_ids {RANKING}"
 )
 RELEVANT = _or_in_metadata(
     "relevant_ids relevant_doc_ids reference_context_ids relevant relevant_docs "
@@ -82,7 +82,7 @@ COLUMNS = QUERY | folded(ID, TIME, LABEL, CLUSTER, RERANKER, RETRIEVED, RELEVANT
 
 # A name that can only be a score, so that text under it is a mistake.
 METRIC = re.compile(
-    r"(score|mrr|rr|map|ap|recip_rank|faithfulness|answer_\w+|context_(recall|precision)"
+    r"(score|mrr|rr|map|ap|recip_rank|faithfulness|answer_relevance|context_(recall|precision)"
     r"|correctness|accuracy|f1|(ndcg|ndcg_cut|recall|precision|hit|mrr)([@_]\d+)?)"
 )
 
@@ -99,5 +99,5 @@ def score_name(name: str) -> str:
 
 
 def looks_like_name(text: str) -> bool:
-    """Whether `text` reads as a column's name, and so may be shown in a message."""
+    """Whether `text` could be a column's name."""
     return len(text.split()) <= 3 and bool(re.fullmatch(r"[^\W\d][\w .:()/-]{0,39}|@\w+", text))

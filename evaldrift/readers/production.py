@@ -6,17 +6,18 @@ import tempfile
 from collections import Counter, deque
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 import orjson
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import logs, names
-from evaldrift.readers.formats import QRELS, RUN, Table, format_names, input_name, open_tables
+from evaldrift.readers.formats import Table, as_row, format_names, input_name, open_tables
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.logs import Log
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.times import as_datetime
 from evaldrift.records import ReadStats, RerankerScores, SourceFile, Traffic
 
@@ -109,14 +110,14 @@ def read_reranker_scores(
 
 
 def _refuse_other_data(table: Table) -> None:
-    rows = table.values()
-    row = table.first_row()
-    if table.format in (RUN, QRELS) or {"testIdx", "metricsData"} & row.keys():
+    head = [as_row(value) for _, value in islice(table.values(), 2)]
+    row = head[0] if head else {}
+    if table.format in (RUN, QRELS, NUMBERS) or {"testIdx", "metricsData"} & row.keys():
         raise InputError(
-            f"{table.file.name}: these are results or judgements, not production queries. "
-            "Give the file as results or qrels."
+            f"{table.file.name}: these are scores or judgements, not production queries. "
+            "Give the file as results, qrels or reranker-scores."
         )
-    if (row.get("error") or row.get("errors")) and next(rows, None) and not next(rows, None):
+    if len(head) == 1 and (row.get("error") or row.get("errors")):
         raise InputError(
             f"{table.file.name}: this is an error reply and not data. "
             "Check the address and auth-header."
@@ -129,11 +130,8 @@ def _check_rows(log: Log, name: str, *, timed: bool) -> None:
             f"{log.first_broken}, and {log.broken.total():,} of the {log.records:,} rows of {name} "
             "are broken. Export it again."
         )
-    if log.first_unclear_date:
-        if timed:
-            raise InputError(log.first_unclear_date)
-        # The dates that could be read would give a false span.
-        np.frombuffer(log.times)[:] = np.nan
+    if log.first_unclear_date and timed:
+        raise InputError(log.first_unclear_date)
 
 
 def _counted_queries(log: Log, name: str) -> tuple[np.ndarray, Counter[str]]:
@@ -220,8 +218,7 @@ def _reranker_scores(
     values, times = values[inside], times[inside]
     # Scores that share a time are sorted, to forget the row order, and then shuffled in a
     # fixed way, so that the sorting does not look like a trend.
-    order = np.argsort(values, kind="stable")
-    order = order[np.argsort(times[order], kind="stable")]
+    order = np.lexsort((values, times))
     np.random.default_rng(0).shuffle(order)
     order = order[np.argsort(times[order], kind="stable")]
     return RerankerScores(values[order], times[order])
@@ -229,6 +226,11 @@ def _reranker_scores(
 
 def _stats(log: Log, times: np.ndarray, skipped: Counter[str], repeats: float | None) -> ReadStats:
     first, last = _span(times)
+    no_later_than = None
+    if log.first_unclear_date:
+        # The dates that could be read would give a false span, but an old log is old either way.
+        bound = _span(np.append(times, log.clock.latest_reading or np.nan))[1]
+        first, last, no_later_than = None, None, bound
     return ReadStats(
         format=format_names(log.tables),
         fields=log.fields(),
@@ -238,4 +240,5 @@ def _stats(log: Log, times: np.ndarray, skipped: Counter[str], repeats: float | 
         first_time=first,
         last_time=last,
         repeat_share=repeats,
+        no_later_than=no_later_than,
     )

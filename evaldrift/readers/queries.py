@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +10,7 @@ from evaldrift.errors import InputError
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Keys, Row, by_folded_name, follow, steps_of
 from evaldrift.readers.names import fold
+from evaldrift.readers.options import alternatives
 from evaldrift.readers.values import BadRow, clean, unwrap
 
 Found = list[tuple[Keys, str]]  # the path to each candidate, and its text
@@ -37,39 +37,38 @@ class Ambiguous(BadRow):
 
 
 class QueryFinder:
-    """Finds each row's query, at `paths` if there are any and else by the usual names."""
+    """Finds each row's query, where `setting` says or else by the usual names."""
 
-    def __init__(self, paths: Sequence[str], strip_pattern: str | None) -> None:
-        self.paths = [steps_of(path) for path in paths]
+    def __init__(self, setting: str | None, strip_pattern: str | None) -> None:
+        self.paths = alternatives(setting)
         self.template = _compile_template(strip_pattern)
         self.used: dict[str, None] = {}
 
     def plain_key(self, keys: Keys) -> str | None:
         """The one key that can hold the query in rows with these keys, if it is that simple."""
         if self.paths:
-            simple = len(self.paths) == 1 and len(self.paths[0]) == 1
-            return self.paths[0][0] if simple and self.paths[0][0] in keys else None
+            return self.paths[0] if self.paths[0] in keys else None
         direct = _tiers(keys)[0]
         plain = len(direct) == 1 and fold(direct[0]) not in names.CHAT
         return direct[0] if plain and "role" not in by_folded_name(keys) else None
 
     def candidates(self, row: Row) -> Found:
-        for steps in self.paths:
-            if found := _within(follow(row, steps), "text", 0):
-                return [(steps + path, text) for path, text in found]
+        for named in self.paths:
+            if found := _within(follow(row, steps_of(named)), "text", 0):
+                self.used[named] = None
+                return [(steps_of(named) + path, text) for path, text in found]
         return [] if self.paths else _search(row, 0)
 
     def text(self, row: Row) -> str:
         """The query, or "" if the row has none."""
-        return self.choose(self.candidates(row))
-
-    def choose(self, found: Found) -> str:
+        found = self.candidates(row)
         if not found:
             return ""
         if len({text for _, text in found}) > 1:
             raise Ambiguous(found)
         path, text = found[0]
-        self.used[_shown(path)] = None
+        if not self.paths:
+            self.used[_shown(path)] = None
         return self.strip(text)
 
     def strip(self, text: str) -> str:

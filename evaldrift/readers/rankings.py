@@ -9,8 +9,9 @@ from typing import Any
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Row, fields_used
-from evaldrift.readers.formats import RUN, format_names, input_name, open_tables
+from evaldrift.readers.formats import format_names, input_name, open_tables
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.sniffing import RUN
 from evaldrift.readers.values import BadRow, as_id, as_list, as_number, unwrap
 from evaldrift.records import ReadStats, SourceFile
 
@@ -43,12 +44,17 @@ def document_id(item: Any) -> str:
     return id_
 
 
-def as_ranking(value: Any) -> tuple[str, ...]:
+def as_ranking(value: Any) -> tuple[str, ...] | None:
     """A list is in rank order already. An object maps ids to scores."""
     value = unwrap(value)
+    if not isinstance(value, str | list | dict):  # absent, or how many were retrieved
+        return None
     if isinstance(value, dict):
         return by_score({document_id(k): required_number(v, "score") for k, v in value.items()})
-    return tuple(map(document_id, as_list(value)))
+    items = as_list(value)
+    if items and all(isinstance(item, dict) and _DOCUMENT.get(item) is None for item in items):
+        return None  # passages without ids
+    return tuple(map(document_id, items))
 
 
 def as_judgements(value: Any) -> dict[str, float]:

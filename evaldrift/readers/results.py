@@ -16,10 +16,11 @@ from evaldrift.readers.cases import (
     repeat_share,
 )
 from evaldrift.readers.fields import Field, Row
-from evaldrift.readers.formats import QRELS, Table, format_names, input_name, open_tables
-from evaldrift.readers.options import ReadOptions, alternatives
+from evaldrift.readers.formats import Table, format_names, input_name, open_tables
+from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.scores import Scores, has_errored, not_a_score, ready_scores
+from evaldrift.readers.sniffing import QRELS
 from evaldrift.readers.values import BadRow, as_label, as_number
 from evaldrift.records import ReadStats, ResultRow, Results, SourceFile
 
@@ -76,11 +77,10 @@ class _ResultFields(CaseFields):
         self.table = table
         self.roles |= {
             "retrieved": Field(names.RETRIEVED),
-            "score": Field(table.paths_for(options.score_field)),
+            "score": Field((), table.if_present(options.score_field)),
             "answer": Field(names.ANSWER),
             "contexts": Field(names.CONTEXTS),
         }
-        self.named_id = list(self.roles["id"].paths) == alternatives(options.id_field)
 
     def read(self) -> Iterator[Tagged]:
         if self.table.format == QRELS:
@@ -97,7 +97,7 @@ class _ResultFields(CaseFields):
 
     def _key(self, row: Row) -> tuple[str | None, str | None]:
         # promptfoo gives each result a random id, which would join nothing.
-        id_ = None if "testIdx" in row and not self.named_id else self.id(row)
+        id_ = None if "testIdx" in row and not self.roles["id"].named else self.id(row)
         text = self.finder.text(row) or None
         if id_ is None and text is None:
             raise BadRow(
@@ -108,18 +108,18 @@ class _ResultFields(CaseFields):
 
     def _result(self, row: Row, where: str) -> ResultRow:
         id_, text = self._key(row)
-        retrieved, answer = self.get("retrieved", row), self.get("answer", row)
-        contexts = self.get("contexts", row)
+        answer, contexts = self.get("answer", row), self.get("contexts", row)
         if is_deepeval(row) and contexts is row.get("context"):
             contexts = None
         return ResultRow(
             where=where,
             id=id_,
             text=text,
-            retrieved=None if retrieved is None else as_ranking(retrieved),
+            retrieved=as_ranking(self.get("retrieved", row)),
             scores=self._scores(row),
             answer=answer.strip() if isinstance(answer, str) else None,
             contexts=as_passages(contexts),
+            judge=as_label(row.get("judge")),
             **self.shared(row),
         )
 

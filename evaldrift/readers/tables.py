@@ -58,13 +58,20 @@ def choose_delimiter(lines: Sequence[str], wanted: frozenset[str]) -> str:
     def fit(delimiter: str) -> tuple[tuple[bool, int], int]:
         head = split_head(lines, delimiter)
         merit, index = find_header(head, wanted)
-        cells = head[index][1] if index >= 0 else []
-        if isinstance(cells, Broken) or not (merit[1] or is_header(cells)):
-            return merit, 0
-        return merit, len(cells)
+        rows = rows_from(head, index)
+        fits = rows and (merit[1] or is_header(rows[0]) or is_regular(rows))
+        return merit, len(rows[0]) if fits else 0
 
     # On a tie the first wins, which is when no delimiter splits the header.
     return max((ONE_COLUMN, ",", "\t", ";", "|"), key=fit)
+
+
+def rows_from(head: Sequence[Cells], index: int) -> list[list[str]]:
+    return [cells for _, cells in head[max(index, 0) :] if isinstance(cells, list) and cells]
+
+
+def is_regular(rows: Sequence[Sequence[str]]) -> bool:
+    return 10 * sum(len(cells) == len(rows[0]) for cells in rows) >= 9 * len(rows)
 
 
 def is_header(cells: Sequence[str]) -> bool:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 from evaldrift.errors import InputError
+from evaldrift.readers.fields import Field, Keys, Row, by_folded_name
+from evaldrift.readers.names import fold
 from evaldrift.readers.values import BadRow
 
 _DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)(.*)")
 _EARLIEST, _LATEST = 6e8, 6e9  # 1989 to 2160: other numbers are durations or counters
+_DAYS_TO_1970 = 25_569  # in Excel's count
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9, "EST": -5, "EDT": -4}
 _ZONE_HOURS |= {"CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
@@ -31,28 +34,27 @@ class Clock:
         self.order = order
         self.all_values = all_values
         self.searched = order is not None
+        self.latest_reading = 0.0  # of any ambiguous date, taken either way
 
-    def seconds(self, value: Any) -> float | None:
+    def seconds(self, value: Any, field: str) -> float | None:
         if isinstance(value, str):
             if value[4:5] == "-":
                 try:
                     return _epoch(datetime.fromisoformat(value))
                 except ValueError:
                     pass
-            return self._typed(value.strip()) if len(value) < 80 else None
+            return self._typed(value.strip(), field) if len(value) < 80 else None
         if isinstance(value, int | float | Decimal):
-            return _from_number(value)
+            return _from_number(value, field)
         if isinstance(value, date):
-            return self.seconds(value.isoformat())
+            return self.seconds(value.isoformat(), field)
         return None
 
-    def _typed(self, text: str) -> float | None:
+    def _typed(self, text: str, field: str) -> float | None:
         if re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d+)?", text):
-            return _from_number(float(text))
+            return _from_number(float(text), field)
         if match := _DAY_AND_MONTH.fullmatch(text):
-            first, _, second, year, rest = match.groups()
-            day, month = (first, second) if self._order_for(match) == "dmy" else (second, first)
-            text = f"{year if len(year) == 4 else '20' + year}-{month:0>2}-{day:0>2}{rest}"
+            return _in_order(match, self._order_for(match))
         return _from_words(text)
 
     def _order_for(self, match: re.Match[str]) -> str:
@@ -61,6 +63,8 @@ class Clock:
             self.order = next(filter(None, map(_evident_order, filter(None, matches))), None)
             self.searched = True
         if self.order is None and int(match[1]) != int(match[3]):
+            readings = (_in_order(match, order) or 0 for order in ("dmy", "mdy"))
+            self.latest_reading = max(self.latest_reading, *readings)
             raise UnclearDate(
                 f"the date {match[1]}{match[2]}{match[3]}{match[2]}{match[4]} may have the day or "
                 "the month first. Set date-order to dmy or mdy"
@@ -71,6 +75,25 @@ class Clock:
                 "Check date-order, or write all dates like 2025-03-14"
             )
         return self.order or "dmy"
+
+
+def time_places(time: Field, keys: Keys) -> Sequence[tuple[str, Callable[[Row], Any]]]:
+    """Where a row's time may be. A date and a time of day in two columns are tried as one."""
+    day, hour = (by_folded_name(keys).get(name) for name in ("date", "time"))
+    if time.named or day is None or hour is None:
+        return time.places(keys)
+
+    def joined(row: Row) -> str | None:
+        is_time_of_day = re.match(r"\d\d?:\d\d", str(row[hour]))
+        return f"{str(row[day]).removesuffix(' 00:00:00')} {row[hour]}" if is_time_of_day else None
+
+    return [(f"{day}, {hour}", joined), *time.places(keys)]
+
+
+def _in_order(match: re.Match[str], order: str) -> float | None:
+    first, _, second, year, rest = match.groups()
+    day, month = (first, second) if order == "dmy" else (second, first)
+    return _from_words(f"{year if len(year) == 4 else '20' + year}-{month:0>2}-{day:0>2}{rest}")
 
 
 def _evident_order(match: re.Match[str]) -> str | None:
@@ -84,8 +107,11 @@ def _epoch(moment: datetime) -> float | None:
     return seconds if _EARLIEST < seconds < _LATEST else None
 
 
-def _from_number(number: float | Decimal) -> float | None:
-    """Epoch seconds, milliseconds, microseconds or nanoseconds, or 20250314[093000]."""
+def _from_number(number: float | Decimal, field: str) -> float | None:
+    """An epoch time in any unit, 20250314[093000], or a spreadsheet's count of days."""
+    # Under a bare "time", 45730 is more likely a duration in milliseconds.
+    if 40_000 < number < 60_000 and fold(field) not in ("time", "ts"):
+        return round((float(number) - _DAYS_TO_1970) * 86_400)
     for unit in (1, 10**3, 10**6, 10**9):
         if _EARLIEST * unit < number < _LATEST * unit:
             return float(number / unit)

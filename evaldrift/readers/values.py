@@ -53,7 +53,10 @@ def unwrap(value: Any) -> Any:
 
 
 def clean(text: str) -> str:
-    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text).strip()
+    """Even out what no one can see, so that the same text is the same string."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+    return text.strip()
 
 
 def is_blank(value: Any) -> bool:
@@ -77,7 +80,8 @@ def as_id(value: Any) -> str | None:
 
 def as_label(value: Any) -> str | None:
     if isinstance(value, list):
-        return ", ".join(sorted(filter(None, map(as_label, value)))) or None
+        labels = (as_label(item) for item in value if not isinstance(item, list))
+        return ", ".join(sorted(filter(None, labels))) or None
     if is_blank(value) or isinstance(value, dict):
         return None
     return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))

@@ -6,7 +6,7 @@ import csv
 import json
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,12 @@ from evaldrift.readers import documents, tables
 from evaldrift.readers.cases import CaseFields
 from evaldrift.readers.evalset import read_eval
 from evaldrift.readers.fields import Keys, Row, first_steps, follow, steps_of
-from evaldrift.readers.formats import TOPICS, Table, as_row, open_tables
+from evaldrift.readers.formats import Table, as_row, open_tables
 from evaldrift.readers.json_files import Scanner
 from evaldrift.readers.limits import MAX_DOCUMENT_BYTES
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.queries import USER_ROLES, role_of
+from evaldrift.readers.sniffing import TOPICS
 from evaldrift.readers.streams import open_bytes, open_text
 from evaldrift.readers.values import unwrap
 from evaldrift.records import SourceFile
@@ -203,7 +204,7 @@ def _write_parquet(table: Table, rows: list[Row], to: Path) -> None:
     pq.write_table(pa.Table.from_pylist(rows, schema), to)
 
 
-_WRITERS = {
+_WRITERS: dict[str, Callable[[Table, list[Any], Path], None]] = {
     "JSONL": _write_jsonl,
     "JSON": _write_json,
     "YAML": _write_yaml,

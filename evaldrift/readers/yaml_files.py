@@ -66,6 +66,8 @@ def load_yaml(file: SourceFile) -> tuple[list[Any], dict[int, int]]:
             f"{where}: not valid YAML. Indent with spaces, and put quotes around text that has "
             "a colon or starts with a symbol."
         ) from None
+    if any(map(limits.is_too_deep, documents)):  # through aliases
+        raise limits.too_deep(file.name)
     return [document for document in documents if document is not None], loader.lines
 
 
@@ -88,5 +90,5 @@ def _check_limits(text: str, name: str) -> None:
             anchor, start = open_nodes.pop()
             sizes[anchor] = total - start
         if len(open_nodes) > limits.MAX_DEPTH:
-            raise limits.too_deep(f"{name}:{event.start_mark.line + 1}")
+            raise limits.too_deep(name)
         limits.check_size(name, total, limits.MAX_YAML_BYTES)
