@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from evaldrift.embeddings.models import model_folder
 
@@ -20,25 +22,24 @@ class Inference:
     contradiction: float
 
 
-class EntailmentModel:
-    def __init__(self) -> None:
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
-        from transformers.utils import logging
+_IDENTICAL = Inference(entailment=1.0, contradiction=0.0)
 
-        logging.disable_progress_bar()
-        folder = model_folder(LOCAL_MODEL)
-        self._tokenizer = AutoTokenizer.from_pretrained(folder)
-        self._model = AutoModelForSequenceClassification.from_pretrained(folder).eval()
+
+class EntailmentModel:
+    """It loads on first use, and reads no pair twice."""
+
+    def __init__(self) -> None:
+        self._known: dict[Pair, Inference] = {}
 
     def infer(self, pairs: Sequence[Pair]) -> list[Inference]:
-        found: dict[Pair, Inference] = {}
-        for batch in self._batches(pairs):
-            found.update(zip(batch, self._run(batch), strict=True))
-        return [found[pair] for pair in pairs]
+        self._known.update({pair: _IDENTICAL for pair in pairs if pair[0] == pair[1]})
+        for batch in self._batches(set(pairs) - self._known.keys()):
+            self._known.update(zip(batch, self._run(batch), strict=True))
+        return [self._known[pair] for pair in pairs]
 
-    def _batches(self, pairs: Sequence[Pair]) -> Iterator[list[Pair]]:
-        """Distinct pairs of like length together, so that little time goes on padding."""
-        sized = sorted((len(self._tokenizer.tokenize(" ".join(p))), p) for p in set(pairs))
+    def _batches(self, pairs: set[Pair]) -> Iterator[list[Pair]]:
+        """Pairs of like length together, so that little time goes on padding."""
+        sized = sorted((len(self._tokenizer.tokenize(" ".join(p))), p) for p in pairs)
         batch: list[Pair] = []
         for tokens, pair in sized:
             if batch and tokens * (len(batch) + 1) > _TOKENS_PER_BATCH:
@@ -63,3 +64,17 @@ class EntailmentModel:
             rows = self._model(**inputs).logits.softmax(dim=1).tolist()
         column = self._model.config.label2id
         return [Inference(row[column["entailment"]], row[column["contradiction"]]) for row in rows]
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from transformers import AutoTokenizer
+
+        return AutoTokenizer.from_pretrained(model_folder(LOCAL_MODEL))
+
+    @cached_property
+    def _model(self) -> Any:
+        from transformers import AutoModelForSequenceClassification
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        return AutoModelForSequenceClassification.from_pretrained(model_folder(LOCAL_MODEL)).eval()

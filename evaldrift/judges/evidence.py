@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaldrift.judges.words import terms
+from evaldrift.judges.words import read_words
 
 _MOST_SENTENCES = 4
 _MOST_CHARACTERS = 700
@@ -17,25 +17,27 @@ _MOST_CHARACTERS = 700
 class Evidence:
     nearest: str
     passage: str  # the nearest sentence and those that fill its gaps, in their own order
-    cosine: float
 
 
 class ContextIndex:
+    """Ranks by meaning and by rare words, since "station 17" and "station 71" embed alike."""
+
     def __init__(self, sentences: Sequence[str], vectors: np.ndarray) -> None:
         self._sentences = sentences
         self._vectors = vectors
+        self._terms = [read_words(sentence).terms for sentence in sentences]
         self._characters = sum(map(len, sentences))
         self._rows: dict[str, list[int]] = defaultdict(list)
-        for row, sentence in enumerate(sentences):
-            for term in terms(sentence):
+        for row, terms in enumerate(self._terms):
+            for term in terms:
                 self._rows[term].append(row)
 
-    def __contains__(self, term: str) -> bool:
-        return term in self._rows
+    def lacks(self, terms: frozenset[str]) -> bool:
+        return any(term not in self._rows for term in terms)
 
     def find(self, claim: str, vector: np.ndarray) -> Evidence:
         cosines = self._vectors @ vector
-        wanted = terms(claim)
+        wanted = read_words(claim).terms
         total = sum(self._weight(term) for term in sorted(wanted)) or 1.0
         nearest = int(np.argmax(cosines + self._matches(wanted) / total))
         if self._characters <= _MOST_CHARACTERS:
@@ -43,14 +45,14 @@ class ContextIndex:
         else:
             rows = self._fill_gaps(nearest, wanted, cosines / 4 * total)
         passage = " ".join(self._sentences[row] for row in sorted(rows))
-        return Evidence(self._sentences[nearest], passage, float(cosines.max()))
+        return Evidence(self._sentences[nearest], passage)
 
     def _fill_gaps(self, nearest: int, wanted: frozenset[str], bonus: np.ndarray) -> list[int]:
         """Add, one at a time, the sentence that holds most of the terms still wanted."""
         rows = [nearest]
         room = _MOST_CHARACTERS - len(self._sentences[nearest])
         while len(rows) < _MOST_SENTENCES:
-            wanted -= terms(self._sentences[rows[-1]])
+            wanted -= self._terms[rows[-1]]
             gains = self._matches(wanted)
             row = int(np.argmax(np.where(gains > 0, gains + bonus, -np.inf)))
             room -= len(self._sentences[row])
@@ -61,7 +63,7 @@ class ContextIndex:
 
     def _matches(self, wanted: frozenset[str]) -> np.ndarray:
         found = np.zeros(len(self._sentences))
-        for term in sorted(wanted & self._rows.keys()):
+        for term in sorted(term for term in wanted if term in self._rows):
             found[self._rows[term]] += self._weight(term)
         return found
 

@@ -1,38 +1,137 @@
 """The default judge: an entailment model reads each claim beside its evidence."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from evaldrift.embeddings import Encoder
 from evaldrift.judges.base import Case, Verdict
-from evaldrift.judges.entailment import LOCAL_MODEL, EntailmentModel
-from evaldrift.judges.evidence import ContextIndex
+from evaldrift.judges.details import Details, compare_details
+from evaldrift.judges.entailment import LOCAL_MODEL, EntailmentModel, Inference
+from evaldrift.judges.evidence import ContextIndex, Evidence
+from evaldrift.judges.language import is_english
+from evaldrift.judges.short_answers import as_statement, is_no
 from evaldrift.judges.vectors import embed_groups, fingerprint
 from evaldrift.measures.claims import plain
 from evaldrift.measures.sentences import split_sentences
+
+_SURE = 0.9
+_WRONG_DETAIL = 0.4  # A factor that leaves any claim below the bar, yet keeps their order.
+_NOT_ENGLISH = Verdict(
+    unscored='the local judge reads English only: set "judge" to claude, or to embedding with a '
+    'multilingual "model"'
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the judge found out about one claim."""
+
+    entailment: float
+    contradiction: float
+    wording: float
+    wrong_detail: bool
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The defaults are what `python -m benchmarks.faithfulness` fits."""
+
+    bias: float = -1.0
+    entailment: float = 0.3
+    wording: float = 3.2
+
+
+def claim_score(reading: Reading, weights: Weights) -> float:
+    """Wording rescues loose paraphrases, which the model calls neutral. It never outvotes a
+    contradiction or a wrong detail, since those multiply the score."""
+    entailment = min(max(reading.entailment, 0.001), 0.999)
+    log_odds = (
+        weights.bias
+        + weights.entailment * math.log(entailment / (1 - entailment))
+        + weights.wording * reading.wording
+    )
+    doubt = (1 - reading.contradiction) * (_WRONG_DETAIL if reading.wrong_detail else 1)
+    return doubt / (1 + math.exp(-log_odds))
+
+
+@dataclass(frozen=True)
+class _Claim:
+    text: str
+    statement: str  # the text, completed from the question if it is a fragment
+    evidence: Evidence
+    details: Details
 
 
 class LocalJudge:
     noisy = False
     caveat = (
         "The local judge reads English only, a few sentences at a time: it cannot follow "
-        "arithmetic or long reasoning, and can miss a small addition to a supported sentence."
+        "arithmetic or long reasoning, and can miss swapped roles or a small unsupported addition."
     )
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
+        self._model = EntailmentModel()
         self.identity = f"local/1 {LOCAL_MODEL} encoder {fingerprint(encoder)}"
 
     def judge(self, cases: Sequence[Case]) -> list[Verdict]:
-        texts = [
-            [*map(plain, case.claims), *(s for c in case.contexts for s in split_sentences(c))]
-            for case in cases
+        english = [case for case in cases if _is_english(case)]
+        verdicts = {
+            case: Verdict(tuple(claim_score(reading, Weights()) for reading in readings))
+            for case, readings in zip(english, self.read(english), strict=True)
+        }
+        return [verdicts.get(case, _NOT_ENGLISH) for case in cases]
+
+    def read(self, cases: Sequence[Case]) -> list[list[Reading]]:
+        """The model is slow, so only claims that one sentence leaves open get the whole passage."""
+        claims = list(self._claims(cases))
+        first = self._model.infer([(claim.evidence.nearest, claim.text) for claim in claims])
+        open_rows = [
+            row
+            for row, claim in enumerate(claims)
+            if first[row].entailment < _SURE or claim.statement != claim.text
         ]
-        pairs = []
-        for case, text, vectors in zip(
-            cases, texts, embed_groups(texts, self._encoder), strict=True
-        ):
-            count = len(case.claims)
-            index = ContextIndex(text[count:], vectors[count:])
-            pairs += [(index.find(text[i], vectors[i]).passage, text[i]) for i in range(count)]
-        found = iter(EntailmentModel().infer(pairs))
-        return [Verdict(tuple(next(found).entailment for _ in case.claims)) for case in cases]
+        pairs = [(claims[row].evidence.passage, claims[row].statement) for row in open_rows]
+        second = dict(zip(open_rows, self._model.infer(pairs), strict=True))
+        readings = (
+            _reading(claim, first[row], second.get(row, first[row]))
+            for row, claim in enumerate(claims)
+        )
+        return [[next(readings) for _ in case.claims] for case in cases]
+
+    def _claims(self, cases: Sequence[Case]) -> Iterator[_Claim]:
+        statements = [_statements(case) for case in cases]
+        sentences = [[s for text in case.contexts for s in split_sentences(text)] for case in cases]
+        groups = ([*said, *source] for said, source in zip(statements, sentences, strict=True))
+        for row, vectors in enumerate(embed_groups(groups, self._encoder)):
+            case = cases[row]
+            queries, keys = np.split(vectors, [len(case.claims)])
+            index = ContextIndex(sentences[row], keys)
+            for claim, statement, vector in zip(case.claims, statements[row], queries, strict=True):
+                text, evidence = plain(claim), index.find(statement, vector)
+                details = compare_details(text, case.question, evidence, index)
+                yield _Claim(text, statement, evidence, details)
+
+
+def _statements(case: Case) -> list[str]:
+    texts = [plain(claim) for claim in case.claims]
+    return [as_statement(texts[0], case.question)] if len(texts) == 1 else texts
+
+
+def _reading(claim: _Claim, nearest: Inference, passage: Inference) -> Reading:
+    if is_no(claim.text) and claim.statement != claim.text:
+        passage = Inference(entailment=passage.contradiction, contradiction=passage.entailment)
+    details = claim.details
+    entailment = max(nearest.entailment, passage.entailment)
+    # One sentence seems to contradict a claim that joins it with another: "day 3, night 4".
+    contradiction = max(passage.contradiction, nearest.contradiction if details.restates else 0)
+    wrong_detail = details.altered or (details.suspect and entailment < _SURE)
+    return Reading(entailment, contradiction, details.wording, wrong_detail)
+
+
+def _is_english(case: Case) -> bool:
+    answer, contexts = " ".join(case.claims), " ".join(case.contexts)
+    return all(map(is_english, [answer, contexts, f"{answer} {contexts}"]))

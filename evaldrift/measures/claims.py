@@ -12,54 +12,61 @@ _SOURCE = (
     r"(?: (?:provided|given|available|above|you provided|i have))?"
 )
 _NOT = r"(?: ?n't| not)"
-_FINDING = (
-    r"(?:answer|say|tell|find|help|assist|provide|determine|confirm|verify|locate|give|see|share)"
-)
-_KNOWLEDGE = r"(?:information|info|details?|data|answer|context|knowledge|access|idea|mention)"
+_KNOWLEDGE = r"(?:information|info|details?|data|answer|context|knowledge|idea|specifics?)"
+_A_FEW_WORDS = r"(?: [\w'-]+){0,4}"
 _TOLD = r"(?:mention|specif|state|say|discuss|address|indicate|answer|explain|describe|cover)"
 
 _PREAMBLE = re.compile(
     r"(?:(?:(?:i'm |i am |we're |we are )?(?:so |very )?sorry|i apologi[sz]e|(?:my )?apologies"
     r"|unfortunately|i'm afraid|i am afraid|however|honestly|sure|certainly|of course|well|hi|hello"
     r"|as an ai(?: language model| assistant)?)(?:[,.!:] (?:but )?| but |(?= i\b))"
+    r"|(?:yes|no|also|additionally|furthermore|in addition|for example|overall|finally), "
+    r"|(?:please )?note that |\d{1,2}\. "
     rf"|(?:according to|based on|from|in) {_SOURCE}, ){{1,4}}",
     re.IGNORECASE,
 )
-_REFUSAL = re.compile(
-    rf"(?:i|we) (?:really |currently |simply |just )?(?:do{_NOT}|dont) (?:really )?know\b"
-    rf"|(?:i|we) (?:currently )?(?:(?:do|did){_NOT} (?:currently )?(?:have|find|see)|have no|lack"
-    rf"|found no)(?: [\w'-]+){{0,4}} {_KNOWLEDGE}\b"
-    rf"|(?:i|we)(?: can't| cannot| can not| could{_NOT}|(?:'m|'re| am| are| was| were) "
-    rf"(?:unable|not able) to| was{_NOT} able to) {_FINDING}\b"
-    r"|(?:i'm |i am )?(?:not sure|not certain|unsure)\b"
-    rf"|{_SOURCE} (?:do|does|did){_NOT} (?:\w+ly )?(?:{_TOLD}\w*"
-    rf"|(?:contain|provide|include|have|give|offer)(?: [\w'-]+){{0,4}} (?:{_KNOWLEDGE}|specific))\b"
-    rf"|(?:there is|there's|there are) (?:no|not enough|insufficient)(?: \w+)? {_KNOWLEDGE}\b"
-    rf"|(?:no|not enough|insufficient)(?: relevant)? {_KNOWLEDGE}"
-    r"(?=\W{0,3}$| (?:is |was )?(?:found|available|to answer))"
-    rf"|(?:th(?:is|at|e)(?: information| answer| question)?|it) (?:is{_NOT}|cannot be) "
-    rf"(?:{_TOLD}\w* |available |provided |found )?(?:in|by|from) {_SOURCE}\b"
-    r"|(?:unknown|n/a|unanswerable|don't know)(?=\W{0,3}$)",
-    re.IGNORECASE,
+# Narrow on purpose: "We cannot give refunds" and "There is no data cap" are claims.
+_REFUSALS = (
+    rf"(?:i|we) (?:really |currently |simply |just )?(?:do{_NOT}|dont) (?:really )?know\b",
+    rf"i (?:currently )?(?:(?:do|did){_NOT} (?:currently )?(?:have|find|see)|have no|lack|found no)"
+    rf"{_A_FEW_WORDS} (?:{_KNOWLEDGE}|access|mention|anything)\b",
+    rf"we (?:do{_NOT} have|have no){_A_FEW_WORDS} information\b",
+    rf"(?:i(?: can't| cannot| can not| could{_NOT}| was{_NOT} able to)"
+    r"|(?:i'm |i am |i was )?(?:unable|not able) to) "
+    r"(?:answer|say|tell|find|help|assist|determine|confirm|verify|locate"
+    rf"|(?:provide|give|share){_A_FEW_WORDS} (?:{_KNOWLEDGE}|advice|that|this))\b",
+    r"(?:i'm |i am )?(?:not sure|not certain|unsure)\b",
+    rf"{_SOURCE} (?:do|does|did){_NOT} (?:\w+ly )?{_TOLD}\w*",
+    rf"(?:{_SOURCE}|it|they) (?:do|does|did){_NOT} (?:\w+ly )?"
+    rf"(?:contain|provide|include|have|give|offer){_A_FEW_WORDS} "
+    r"(?:information|details|answer|specific)\b",
+    r"(?:there is |there's )?(?:no|not enough|insufficient)(?: \w+)? (?:information|mention|context"
+    r"|answer)(?=\W{0,3}$| (?:about|on|regarding|of|in|to answer"
+    r"|(?:is |was )?(?:found|available)))",
+    rf"(?:th(?:is|at|e)(?: information| answer| question)?|it) (?:is{_NOT}|cannot be) "
+    rf"(?:{_TOLD}\w* |available |provided |found )?(?:in|by|from) {_SOURCE}\b",
+    r"(?:unknown|n/a|unanswerable|don't know|no idea)(?=\W{0,3}$)",
 )
+_REFUSAL = re.compile("|".join(_REFUSALS), re.IGNORECASE)
 # Where a sentence that began by declining goes on to say something.
 _TURN = re.compile(
-    r"^, (?:but |however,? )?|[,;]? (?:but|however|although|though|because|except that),? "
+    r"^, (?:but |and |however,? )?|[,;]? (?:but|however|although|though|because|except that),? "
     r"|, (?:so|yet|as|since|and(?= (?:it|i|they|you|there)\b)|(?=(?:it|i|they|you|there)\b)) ?"
+    r"|(?:,|,? and) (?=the(?: \w+){1,3} (?:is|are|was|were) )"
     r"|[;:] | ?[—–] ?(?=\D)| - ",
     re.IGNORECASE,
 )
 _COURTESY = re.compile(
-    r"(?:sure|certainly|of course|absolutely|okay|ok|hi|hello|hi there|no problem|good luck"
+    r"(?:yes|no|sure|certainly|of course|absolutely|okay|ok|hi|hello|hi there|no problem|good luck"
     r"|(?:i'm |i am )?sorry(?: about that| for (?:the|any) \w+)?|you're welcome|you are welcome"
     r"|i apologi[sz]e(?: for (?:the|any) \w+)?|(?:that's a |that is a )?(?:great|good) question"
     r"|thanks?(?: you)?(?: for (?:asking|your \w+|reaching out))?|have a \w+ day"
     r"|(?:i )?hope (?:this|that|it)(?: information)? helps(?: you)?"
     r"|(?:i'm |i am |i'd be )?(?:glad|happy) (?:to|i could) help(?: you)?(?: with that)?"
-    r"|(?:please )?(?:let me know|feel free to ask)(?: [a-z' ]{0,80})?"
+    r"|(?:please )?(?:let me know|feel free to ask)(?: (?:if|any|me) [a-z' ]{0,80})?"
     r"|if you (?:have|need) [a-z' ]{0,70}, (?:please |just )?"
     r"(?:let me know|feel free to (?:ask|reach out)|don't hesitate to ask)"
-    r"|(?:sources?|references?|citations?):?)[\W\d]{0,12}",
+    r"|(?:sources?|references?|citations?)(?::[\d ,]{0,12})?)\W{0,12}",
     re.IGNORECASE,
 )
 _FOLLOW_UP = re.compile(
@@ -70,10 +77,9 @@ _FOLLOW_UP = re.compile(
     re.IGNORECASE,
 )
 _REFERRAL = re.compile(
-    r"(?:for [a-z' -]{1,60}, )?(?:please|try|if you (?:can |could )?(?:provide|share|give)"
-    r"|i(?:'d| would)? (?:recommend|suggest)|you (?:may|might|could|can|should)"
-    r"(?: want to| wish to| need to)?(?= (?:contact|consult|check|ask|refer|try|reach)))"
-    r" [a-z' ,-]*[.!]?",
+    r"(?:for [a-z' -]{1,60}, )?(?:please|try|i(?:'d| would)? (?:recommend|suggest)"
+    r"|if you(?: could)?|you (?:may|might|could|can|should)(?: want to| wish to| need to)?) "
+    r"(?:contact|consult|check|ask|refer|reach|rephras|provid|clarif|try again)[a-z' ,-]*[.!]?",
     re.IGNORECASE,
 )
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^() ]{1,400}\)")

@@ -1,12 +1,14 @@
 """Per-answer measures of a RAG system, named as in Ragas (Es et al. 2023, arXiv:2309.15217)."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 # Two sentences this close are one sentence, give or take chunking and light editing.
 _SAME_SENTENCE = 0.9
+_FIGURE = re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,17 @@ def match_contexts(retrieved: Sequence[Passage], references: Sequence[Passage]) 
 
 
 def _share_found(passage: Passage, others: Sequence[Passage]) -> float:
-    found = np.any([_found_in(passage, other) for other in others], axis=0)
+    found = np.any([list(_found_in(passage, other)) for other in others], axis=0)
     return float(np.average(found, weights=[len(sentence) for sentence in passage.sentences]))
 
 
-def _found_in(passage: Passage, other: Passage) -> list[bool]:
+def _found_in(passage: Passage, other: Passage) -> Iterator[bool]:
     text = " ".join(other.sentences).casefold()
-    return [
-        sentence.casefold().rstrip(".") in text or (other.vectors @ vector).max() >= _SAME_SENTENCE
-        for sentence, vector in zip(passage.sentences, passage.vectors, strict=True)
-    ]
+    for sentence, vector in zip(passage.sentences, passage.vectors, strict=True):
+        cosines = other.vectors @ vector
+        # Templated documents differ in little but their figures, which embeddings barely see.
+        same_figures = _FIGURE.findall(sentence) == _FIGURE.findall(
+            other.sentences[cosines.argmax()]
+        )
+        is_close = cosines.max() >= _SAME_SENTENCE and same_figures
+        yield is_close or sentence.casefold() in text

@@ -21,7 +21,7 @@ _SOMETIMES_LAST = frozenset(
 _OPENERS = frozenset(
     "a an the it its this that these those he she they we you i there in on at for if but and "  # noqa: SIM905
     "however then after before when each every all most some no please his her their our your "
-    "also as to".split()
+    "also as to see use".split()
 )
 _ABBREVIATIONS = _BEFORE_A_NUMBER | _SOMETIMES_LAST
 
@@ -37,6 +37,7 @@ _END = re.compile(
 _LIST_MARKER = re.compile(
     r"(?:> ?){0,3}(?:[-*+–] |[•·▪●] ?|\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)] |\d{1,2}、)?"
 )
+_INLINE_NUMBER = re.compile(r"^\d{1,2}\. ")
 _FIRST_WORD = re.compile(r"\W{0,6}(\w{1,20})")
 _INITIALS = re.compile(r"(?:[^\W\d]\.){0,5}[^\W\d]")
 _RUN = re.compile(rf"\S.{{0,{LONGEST - 1}}}(?= |$)|\S{{{LONGEST}}}")
@@ -83,9 +84,13 @@ def _split_line(line: str) -> Iterator[str]:
     for end in _END.finditer(line):
         before = line[max(start, end.start() - 30) : end.start()]
         if not end["stop"] or _is_boundary(before, end[0], line[end.end() : end.end() + 30]):
-            yield line[start : end.end()].strip()
+            yield _unmarked(line[start : end.end()])
             start = end.end()
-    yield line[start:].strip()
+    yield _unmarked(line[start:])
+
+
+def _unmarked(sentence: str) -> str:
+    return _INLINE_NUMBER.sub("", sentence.strip())
 
 
 def _is_boundary(before: str, stop: str, after: str) -> bool:
