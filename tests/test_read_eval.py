@@ -105,6 +105,10 @@ def test_one_column_keeps_commas_and_quotes(file, header):
     assert eval_texts(path) == ["The dock is full, help", 'a "b", c', '"Day pass" price']
 
 
+def test_a_json_string_on_each_line(file):
+    assert eval_texts(file(['a "b"', "é"])) == ['a "b"', "é"]
+
+
 def test_yaml_retypes_nothing(file):
     path = file("- {id: 1.10, query: no}\n- {id: 0x1F, query: 2025-03-14}\n", "e.yml")
     assert pairs(path) == [("1.10", "no"), ("0x1F", "2025-03-14")]

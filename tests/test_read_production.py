@@ -140,6 +140,7 @@ def test_an_unclosed_quote_costs_one_row(log):
         '{\n  "error": {"code": 401},\n  "text": "Sign in first"\n}',
         '{"errors": [{"text": "Sign in first"}]}',
         "404: Not Found",
+        '2025-03-14T09:00:00Z {"query": "a"}\n' * 3,
         "2025-03-14,no header\n2025-03-15,so these\n2025-03-16,are not lines of text\n",
         "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n",
         *("", "\n \n", "[]", "query\n", "0.5\n0.25\n0.75\n"),

@@ -64,6 +64,11 @@ def test_score_names(name, normal):
     assert score_name(name) == normal == score_name(normal)
 
 
+def test_a_closing_row_of_totals_is_no_result(file):
+    rows = results(file("query,score\ntotal,1\nday pass,0\n,\nAverage,0.5\n")).rows
+    assert [row.text for row in rows] == ["total", "day pass"]
+
+
 def test_our_own_scores_file_is_a_baseline(file):
     rows = [{"id": "007", "cluster": 2, "ndcg@10": 0.5, "faithfulness": None, "score": 1}]
     rows[0]["judge"] = "local"
@@ -177,6 +182,7 @@ def test_models_that_share_no_query_are_one_system(file):
     "content",
     [
         "007 0 a 2\n007 0 b 0\n007 0 b 0\n",
+        "007 4.5 a 2\n007 1 b 0\n",
         "007\ta\t2\n007\tb\t0\n",
         "query-id,corpus-id,score\n007,a,2\n007,b,0\n",
         '{"007": {"a": 2, "b": 0}}',

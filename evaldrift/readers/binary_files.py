@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-import zipfile
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -66,6 +65,8 @@ def _python_rows(batch: Any) -> Iterator[dict[str, Any]]:
 
 
 def xlsx_rows(file: SourceFile, wanted: frozenset[str]) -> Rows:
+    import zipfile
+
     import openpyxl
 
     try:

@@ -81,7 +81,10 @@ class Table:
         # Unless some name is a usual one, the "header" may be a row of queries.
         trusted = folded(found) & COLUMNS
         shown = [n for n in found if looks_like_name(n.lstrip("_")) and (trusted or " " not in n)]
-        return f" Its fields are: {', '.join(shown[:20])}." if shown else ""
+        hint = f" Its fields are: {', '.join(shown[:20])}." if shown else ""
+        if self.format in ("CSV", "TSV", "xlsx") and not trusted:
+            return hint + " If its first row is not a header, add one."
+        return hint
 
 
 def as_row(value: Any) -> Row:

@@ -38,7 +38,7 @@ def read_production(
     seed: int,
 ) -> Traffic:
     """A uniform sample of the queries from `start` to `end`. A size of None keeps them all."""
-    return read_traffic(files, options, start, end, sample_size, np.random.default_rng(seed))
+    return read_traffic(files, options, start, end, sample_size, seed)
 
 
 def read_traffic(
@@ -47,9 +47,9 @@ def read_traffic(
     start: datetime | None,
     end: datetime | None,
     size: int | None,
-    rng: np.random.Generator | None,
+    seed: int | None,
 ) -> Traffic:
-    """Without an `rng`, the first `size` queries stand in for the sample."""
+    """Without a `seed`, the first `size` queries stand in for the sample."""
     name = input_name(files)
     log = Log(open_tables(files, options, MAX_LOG_BYTES), options, names.RERANKER)
     for table in log.tables:
@@ -62,8 +62,7 @@ def read_traffic(
         times = np.frombuffer(log.times)[counted]
         positions = _window(log, name, times, start, end)
         in_window = len(positions)
-        if size is not None and size < in_window:
-            positions = np.sort(rng.choice(positions, size, False)) if rng else positions[:size]
+        positions = _sample(positions, size, seed)
         chosen = np.zeros(len(log.times), bool)
         chosen[counted[positions]] = True
         spool.seek(0)
@@ -193,6 +192,12 @@ def _window(
             f"from {_shown(first)} to {_shown(last)}. Export newer rows, or change window or as-of."
         )
     return positions
+
+
+def _sample(positions: np.ndarray, size: int | None, seed: int | None) -> np.ndarray:
+    if size is None or size >= len(positions) or seed is None:
+        return positions[:size]
+    return np.sort(np.random.default_rng(seed).choice(positions, size, replace=False))
 
 
 def _shown(moment: datetime | None) -> str:

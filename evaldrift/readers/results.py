@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import names
@@ -21,6 +22,7 @@ from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.scores import Scores, has_errored, not_a_score, ready_scores
 from evaldrift.readers.sniffing import QRELS
+from evaldrift.readers.streams import Place
 from evaldrift.readers.values import BadRow, as_label, as_number
 from evaldrift.records import ReadStats, ResultRow, Results, SourceFile
 
@@ -37,6 +39,7 @@ _VARIANT_PARTS = [
 ]
 _DOCUMENT = Field(names.DOCUMENT)
 _DOCUMENT_SCORE, _RANK = Field(["score", "similarity"]), Field(["rank"])
+_OF_DOCUMENT = names.folded(_DOCUMENT.paths, _DOCUMENT_SCORE.paths, _RANK.paths)
 _NOT_SCORES = names.QUERY | names.folded(names.ID, names.TIME, names.CLUSTER, ["reference", "name"])
 
 
@@ -139,16 +142,26 @@ class _ResultFields(CaseFields):
         """Gather the lines of a run, each of which ranks one document for one query."""
         runs: dict[tuple[Variant, str | None, str | None], tuple[str, dict[str, float]]] = {}
         lines: Counter[object] = Counter()
-        for place, row in self.table.rows():
-            with self.table.blaming(place):
+        # A run has up to millions of lines, but neighbours mostly share their query.
+        for _, group in groupby(self.table.rows(), _without_document):
+            neighbours = list(group)
+            place, row = neighbours[0]
+            try:
                 key = (_variant(row), *self._key(row))
                 _, scores = runs.setdefault(key, (self.table.where(place), {}))
-                document, score = document_id(_DOCUMENT.get(row)), _document_score(row)
-                scores[document] = max(score, scores.get(document, score))
-                lines[key] += 1
+                for place, row in neighbours:  # noqa: B007 (the error names the place)
+                    document, score = document_id(_DOCUMENT.get(row)), _document_score(row)
+                    scores[document] = max(score, scores.get(document, score))
+            except BadRow as error:
+                raise InputError(f"{self.table.where(place)}: {error}.") from None
+            lines[key] += len(neighbours)
         for key, (where, scores) in runs.items():
             variant, id_, text = key
             yield variant, ResultRow(where, id_, text, retrieved=by_score(scores)), lines[key]
+
+
+def _without_document(line: tuple[Place, Row]) -> Row:
+    return {key: value for key, value in line[1].items() if names.fold(key) not in _OF_DOCUMENT}
 
 
 def _document_score(row: Row) -> float:

@@ -18,11 +18,13 @@ RUN, QRELS, TOPICS, NUMBERS = "TREC run", "TREC qrels", "TREC topics", "numbers"
 
 _NUMBER = r"[-+]?[\d.,]++(?:[eE][-+]?\d+)?"
 _RUN_LINE = re.compile(rf"\S+\s+(?:[Qq]0|\d)\s+\S+\s+\d+\s+(?:{_NUMBER}|nan)(?:\s.*)?")
-_QRELS_LINE = re.compile(r"\S+\s+(?:[Qq]?\d{1,2}\s+)\S+\s+-?[\d.]+|\S+\t\S+\t-?\d{1,2}")
+_QRELS_LINE = re.compile(r"\S+\s+[Qq]?\d{1,2}(?:\.\d)?\s+\S+\s+-?[\d.]+|\S+\t\S+\t-?\d{1,2}")
 _NUMBER_LINE = re.compile(_NUMBER)
 _KEY_CELL = re.compile(r"[A-Za-z]?\d[\d\s:./TZ+-]*")  # an id or a time
 _TOPIC_LINE = re.compile(r"\S+ ?\t[^\t]+")
-_OBJECT_LINE = re.compile(r'\{\s*".*\},?')
+# A prefix, such as a log shipper's timestamp, makes broken JSONL of a line, not a query.
+_OBJECT_LINE = re.compile(r'(?:\d[^{,;\t]* )?\{\s*".*\},?')
+_STRING_LINE = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _JSON_START = re.compile(rf'\{{\s*(?:["}}]|$)|\[\s*(?:[{{\["]|\]?\s*$|{_NUMBER}(?:\s|\]\s*$))')
 _YAML_START = re.compile(
     r"---|- [\w-]+:\s|(?:description|prompts|providers|tests|queries):(?:\s|$)"
@@ -100,6 +102,8 @@ def _self_evident_format(lines: list[str], head: list[str], suffix: str) -> str 
         if suffix not in (".txt", ".csv", ".tsv") or len(lines[0]) == 1:
             return "JSON"
     if suffix in (".jsonl", ".ndjson", ".json") or _most(_OBJECT_LINE, lines):
+        return "JSONL"
+    if not suffix and all(map(_STRING_LINE.fullmatch, lines)):
         return "JSONL"
     if _most(_RUN_LINE, lines):
         return RUN

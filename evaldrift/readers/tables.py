@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 from evaldrift.errors import InputError
 from evaldrift.readers import names
@@ -18,6 +19,7 @@ Cells = tuple[int, list[str] | Broken]  # a line and its cells
 
 HEADER_WITHIN = 30  # rows, to allow for a title and export details above it
 ONE_COLUMN = "\x1f"  # a delimiter that is in no text, so that commas stay in the cell
+_TOTALS = re.compile(r"(?:(?:grand )?total|sum|average|mean):?[\d\s.,%]*", re.I)
 _FORMULA = re.compile(r"""['"]*[=+\-@]""")
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_CHARS))
@@ -141,13 +143,24 @@ def under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Ro
             )
         header, index = ["text"], index - 1  # a bare column of queries
     _refuse_repeats(header, f"{name}:{line}", wanted)
-    for part in (head[index + 1 :], rows):
-        for line, cells in part:
-            if isinstance(cells, Broken):
-                yield line, cells
-            # Joined exports repeat their header.
-            elif "".join(cells).strip() not in ("", FENCE) and cells != header:
-                yield line, _as_object(header, cells)
+    yield from _body(chain(head[index + 1 :], rows), header)
+
+
+def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
+    totals: list[tuple[int, Any]] = []  # held back: at the very end they are no data
+    for line, cells in rows:
+        if isinstance(cells, Broken):
+            yield line, cells
+            continue
+        text = " ".join(cells).strip()
+        if text in ("", FENCE) or cells == header:  # joined exports repeat their header
+            continue
+        if len(header) > 1 and len(totals) < 5 and _TOTALS.fullmatch(text):
+            totals.append((line, _as_object(header, cells)))
+            continue
+        yield from totals
+        totals.clear()
+        yield line, _as_object(header, cells)
 
 
 def _refuse_repeats(header: list[str], where: str, wanted: frozenset[str]) -> None:

@@ -67,15 +67,17 @@ def is_blank(value: Any) -> bool:
 
 def as_id(value: Any) -> str | None:
     """An id as a string: 7 and 7.0 are "7", and "007" stays as it is."""
+    if isinstance(value, str):
+        return clean(value) or None
     if is_blank(value):
         return None
     if isinstance(value, dict | list):
-        raise BadRow("an id is a list or an object. Use a string or a number")
+        raise BadRow("an id is a list or an object. Name a plain field with id-field")
     if isinstance(value, float) and value.is_integer():
         if abs(value) > 2**53:
             raise BadRow("an id has too many digits for a number. Put it in quotes")
         value = int(value)
-    return clean(str(value))
+    return str(value)
 
 
 def as_label(value: Any) -> str | None:
@@ -90,16 +92,17 @@ def as_label(value: Any) -> str | None:
 def as_number(value: Any) -> float | None:
     """A finite number, or None where one is missing. Anything else is a ValueError."""
     if isinstance(value, str):
-        value = _typed_number(unicodedata.normalize("NFKC", value).strip().lower())
+        try:
+            value = float(value)
+        except ValueError:
+            value = _typed_number(unicodedata.normalize("NFKC", value).strip().lower())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     if value is None:
         return None
-    if (
-        not isinstance(value, int | float | Decimal)
-        or isinstance(value, int)
-        and abs(value) > 1e300
-    ):
-        raise ValueError("not a number")
-    return float(value) if math.isfinite(value) else None
+    if isinstance(value, int | Decimal) and -1e300 < value < 1e300:
+        return float(value)
+    raise ValueError("not a number")
 
 
 def _typed_number(text: str) -> float | None:
