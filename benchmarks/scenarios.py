@@ -1,10 +1,15 @@
 """Eval and production samples with a known share of new traffic, cut from a labelled set."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from benchmarks.query_sets import CachedEncoder, read
+from evaldrift.embeddings.prepare import prepare
+
 DESIGNS = ("random", "skewed", "paraphrase", "sparse")
+SETS = ("banking77", "clinc150")
 HIDDEN_LABELS = 0.3
 
 
@@ -15,6 +20,22 @@ class Scenario:
     evals: np.ndarray
     prod: np.ndarray
     is_new: np.ndarray
+
+
+class LabelledSet:
+    """A set's texts, their labels as numbers, and the vectors that evaldrift would use."""
+
+    def __init__(self, path: Path, encoder: CachedEncoder, rows: np.ndarray | slice = slice(None)):
+        self.texts = read(path)[rows]
+        self.labels = np.unique(read(path, "label")[rows].astype(str), return_inverse=True)[1]
+        self.vectors = encoder.encode(prepare(self.texts.tolist())[0])
+        self._raw = encoder.encode(self.texts.tolist())
+
+    def draw(self, design: str, new_share: float, seed: int) -> Scenario:
+        return scenario(self._raw, self.labels, design, new_share, seed)
+
+    def sides(self, drawn: Scenario) -> tuple[np.ndarray, np.ndarray]:
+        return self.vectors[drawn.evals], self.vectors[drawn.prod]
 
 
 def scenario(

@@ -15,6 +15,8 @@ class Verdict(StrEnum):
 
 
 _LEAST_OVERLAP = {Verdict.FRESH: 0.75, Verdict.AGING: 0.60, Verdict.STALE: 0.40}
+# These narrow the interval to about 11 points either way, which is the gap from Fresh to Stale.
+_ENOUGH_EVALS, _ENOUGH_TRAFFIC = 400, 1500
 
 
 def overlap_of(share: float) -> float:
@@ -42,5 +44,20 @@ def verdict_of(coverage: Coverage) -> Verdict:
 
 def advice_for_unknown(coverage: Coverage) -> str:
     """Say how many more queries would narrow the interval enough for a verdict."""
-    more = math.ceil(max(400 - coverage.eval_n, 100) / 50) * 50
-    return f"Add about {more:,} more distinct eval queries to get a verdict."
+    evals = _ENOUGH_EVALS - coverage.eval_n - coverage.busy_n
+    traffic = _ENOUGH_TRAFFIC - coverage.prod_n
+    if evals <= 0 and traffic <= 0 and not coverage.busy_n:
+        evals = coverage.eval_n // 2
+    steps = []
+    if coverage.busy_n:
+        queries = "query" if coverage.busy_n == 1 else f"{coverage.busy_n} queries"
+        steps.append(f"add the most repeated production {queries} that the eval set lacks")
+    if evals > 0:
+        steps.append(f"add about {_round_up(evals, 10):,} more distinct eval queries")
+    if traffic > 0:
+        steps.append(f"give about {_round_up(traffic, 100):,} more production queries")
+    return f"To get a verdict, {', and '.join(steps)}."
+
+
+def _round_up(number: int, step: int) -> int:
+    return math.ceil(number / step) * step

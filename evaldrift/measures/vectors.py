@@ -80,3 +80,12 @@ def sum_of(rows: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     for column in neighbours.T:
         total += rows[column]
     return total
+
+
+def toward_topic(rows: np.ndarray, k: int = 5) -> np.ndarray:
+    """Move each row toward its neighbours, which keeps its topic and averages out its wording.
+
+    A small set gets fewer neighbours, as it has fewer of the same topic.
+    """
+    near, _ = nearest(rows, rows, 1 + min(k, len(rows) // 50))
+    return unit(rows + sum_of(rows, near[:, 1:]) / 3)
