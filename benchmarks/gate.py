@@ -84,12 +84,12 @@ def cranfield(folder, scratch):
         return json.loads((scratch / "out/report.json").read_text())
 
     reports = {"unchanged BM25": gate(bm25), "dense": gate(dense), "hybrid": gate(hybrid)}
-    # The hybrid, but one cluster stays on BM25 and loses its top document, a query at a time.
+    # The hybrid, but one cluster stays on BM25 and loses its top three, a query at a time.
     target = reports["hybrid"]["gate"]["clusters"][2]
     rows = [n for n, query in enumerate(queries) if str(query["id"]) in target["ids"]]
     hybrid[rows] = bm25[rows]
     for row in rows:
-        hybrid[row, hybrid[row].argmax()] = 0
+        hybrid[row, np.argsort(-hybrid[row])[:3]] = 0
         reports["hybrid, one cluster hurt"] = report = gate(hybrid)
         if report["gate"]["clusters"][2]["delta"] <= -0.02:
             return reports

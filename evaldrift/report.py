@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 SCHEMA_VERSION = 1
+GENERATOR_METRICS = ("faithfulness", "support", "answer_relevance", "answered")
 
 
 class Status(StrEnum):

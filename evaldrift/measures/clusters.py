@@ -7,19 +7,31 @@ import numpy as np
 
 from evaldrift.measures.words import words_of
 
-_RESTARTS = 10
+_MOST_IN_TREE, _MOST_STEPS = 2000, 100
 _WORD_DIMENSIONS = 1024
 
 
 def k_means(vectors: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
-    """Each row's cluster, numbered from the largest. Equal rows share a cluster."""
-    from sklearn.cluster import KMeans
+    """Each row's cluster, numbered from the largest. Equal rows share a cluster.
 
-    # Sorting the distinct rows makes the result independent of row order.
+    Lloyd's steps start from Ward's tree (1963), which minimises the same sum of squares. That
+    needs no random restarts, nor scikit-learn, whose import would double a cached run's time.
+    """
+    from scipy.cluster.hierarchy import fcluster, ward
+
+    # Sorting the rows makes the result independent of their order.
     distinct, rows, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
-    model = KMeans(min(k, len(distinct)), n_init=_RESTARTS, random_state=int(rng.integers(2**31)))
-    labels = model.fit_predict(distinct, sample_weight=counts)[rows]
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+    if len(distinct) == 1:
+        return np.zeros(len(vectors), dtype=int)
+    start = distinct[np.sort(rng.permutation(len(distinct))[:_MOST_IN_TREE])]
+    labels = nearest_cluster(start, fcluster(ward(start), k, "maxclust"), distinct)
+    repeated = np.repeat(distinct, counts, axis=0)
+    for _ in range(_MOST_STEPS):
+        before, labels = labels, nearest_cluster(repeated, np.repeat(labels, counts), distinct)
+        if (labels == before).all():
+            break
+    _, labels, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
 
 
 def nearest_cluster(members: np.ndarray, labels: np.ndarray, vectors: np.ndarray) -> np.ndarray:

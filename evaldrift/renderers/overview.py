@@ -13,7 +13,7 @@ from evaldrift.renderers.document import (
 )
 from evaldrift.renderers.drift_sections import drift_sections, missing_line, trend_section
 from evaldrift.renderers.gate_sections import gate_sections, generation_section
-from evaldrift.report import Check, InputNote, Report, Status
+from evaldrift.report import GENERATOR_METRICS, Check, InputNote, Report, Status
 from evaldrift.wording import NOT_MEASURED, percent, quoted
 
 _MOST_CLUSTER_ROWS, _MOST_STEPS, _MOST_DETAILS = 12, 5, 20
@@ -21,7 +21,7 @@ _MOST_CLUSTER_ROWS, _MOST_STEPS, _MOST_DETAILS = 12, 5, 20
 
 def sections_of(report: Report) -> list[Section]:
     """Retrieval, then generation, then drift: the order in which to fix them."""
-    judged = [g for g in report.gates if g.metric in _GENERATION and report.generation]
+    judged = [g for g in report.gates if g.metric in GENERATOR_METRICS and report.generation]
     return [
         *_first_screen(report),
         *(part for gate in report.gates if gate not in judged for part in gate_sections(gate)),
@@ -32,9 +32,6 @@ def sections_of(report: Report) -> list[Section]:
         *_waivers(report.checks),
         *section("What was read", inputs_table(report.inputs), folded=True),
     ]
-
-
-_GENERATION = ("faithfulness", "support", "answer_relevance", "answered")
 
 
 def inputs_table(inputs: list[InputNote]) -> Table:
@@ -67,15 +64,12 @@ def _first_screen(report: Report) -> list[Section]:
         [c.title, c.value_text or NOT_MEASURED, c.limit_text or NOT_MEASURED, mark_of(c)]
         for c in shown
     ]
-    explained = [
-        c for c in shown if c in troubled or (c.status is Status.SKIPPED and c.value is None)
-    ]
+    told = " ".join([report.error or "", *report.answers])
     details = dict.fromkeys(
-        f"{c.detail} {c.waived or ''}" for c in explained if c.detail not in (report.error or "")
+        f"{check.detail} {check.waived or ''}"
+        for check in shown
+        if check.waived or (_needs_explaining(check) and check.detail not in told)
     )
-    details = {
-        d: None for d in details if not any(d.strip() in answer for answer in report.answers)
-    }
     return section(
         title_of(report),
         Paragraph(report.error) if report.error else None,
@@ -88,6 +82,12 @@ def _first_screen(report: Report) -> list[Section]:
         Bullets("Next", first(report.next_steps, _MOST_STEPS)),
         Bullets("Details", first([*details, *report.notes], _MOST_DETAILS)),
     )
+
+
+def _needs_explaining(check: Check) -> bool:
+    if check.status is Status.SKIPPED:
+        return check.value is None
+    return check.status is not Status.PASS or check.name == "reranker"
 
 
 def _waivers(checks: list[Check]) -> list[Section]:

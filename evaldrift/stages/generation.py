@@ -8,7 +8,7 @@ from dataclasses import replace
 from math import fsum
 from typing import TYPE_CHECKING
 
-from evaldrift.report import Check, Diagnosis, Generation, Status, Unsupported
+from evaldrift.report import GENERATOR_METRICS, Check, Diagnosis, Generation, Status, Unsupported
 from evaldrift.stages.metric_gate import Frame
 from evaldrift.stages.scoring import Scores
 from evaldrift.wording import figure, quoted
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 LEAST_RECALL = 0.7
 _SENTENCES_SHOWN, _SENTENCE_LENGTH = 5, 300
-_GENERATOR_METRICS = ("faithfulness", "support", "answer_relevance", "answered")
 
 
 def describe_generation(
@@ -55,7 +54,7 @@ def redirect_blame(checks: list[Check], generation: Generation | None) -> list[C
 
     def redirected(check: Check) -> Check:
         metric = check.name.split("/")[1] if "/" in check.name else None
-        if check.status is not Status.FAIL or metric not in _GENERATOR_METRICS:
+        if check.status is not Status.FAIL or metric not in GENERATOR_METRICS:
             return check
         blamed = [d for name, d in by_cluster.items() if check.cluster in (None, name)]
         if check.cluster is None and blamed:

@@ -47,8 +47,10 @@ def gate_metric(
     for i, name in enumerate(frame.clusters):
         members[name] += [] if i in column.exempt else [i]
     gated, pool = _gated(frame, members, pairing)
-    tests = frame.metrics * (len(gated) + 1 + bool(pool))
-    pooled = pooled_variance([differences(scores[rows], before[rows]) for rows in members.values()])
+    tests, pooled = 1, (0.0, 0)
+    if limits.noise_aware:
+        tests = frame.metrics * (len(gated) + 1 + bool(pool))
+        pooled = pooled_variance([differences(scores[r], before[r]) for r in members.values()])
     everything = [i for rows in members.values() for i in rows]
     total = measure_group(scores[everything], before[everything], tests=tests)
     found = checks.check_scored(total, limits.metric, frame.max_unscored, why_unscored)

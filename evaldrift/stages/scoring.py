@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.measures.retrieval import is_retrieval_metric, retrieval_score
+from evaldrift.report import GENERATOR_METRICS
 from evaldrift.settings import Settings
 from evaldrift.stages.cases import Case
 from evaldrift.stages.tools import Tools
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_METRIC = "ndcg@10"
 CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
-JUDGED_METRICS = ("faithfulness", "support", "answer_relevance", "answered", *CONTEXT_METRICS)
+JUDGED_METRICS = (*GENERATOR_METRICS, *CONTEXT_METRICS)
 RETRIEVAL, READY = "retrieval", "ready scores"
 
 
