@@ -36,6 +36,7 @@ SAVED = {
     "fenced.csv": f"```csv\n{TABLE}```\n",
     "tabs.tsv": "query\tid\nOù est, la station ?\t007\nlost helmet\t8\n",
     "topics.tsv": "\ufeff007\tOù est, la station ?\r\n\r\n8\tlost helmet \r\n",
+    "quoted topics.tsv": '"007"\t"Où est, la station ?"\n"8"\t"lost helmet"\n',
     "mark.jsonl": f"\ufeff{JA}\r\n  \r\n{JB}",
     "comment.jsonl": f"// golden\n{JA},\n{JB},\n",
     "array.jsonl": f"[\n{JA},\n{JB}\n]",
@@ -107,6 +108,11 @@ def test_one_column_keeps_commas_and_quotes(file, header):
 
 def test_a_json_string_on_each_line(file):
     assert eval_texts(file(['a "b"', "é"])) == ['a "b"', "é"]
+
+
+def test_topics_keep_their_own_quotes_and_lose_a_spreadsheets(file):
+    path = file('1\t"day pass"\n2\t"a" or "b"\n3\t"""a"" or b"\n')
+    assert eval_texts(path) == ['"day pass"', '"a" or "b"', '"a" or b']
 
 
 def test_yaml_retypes_nothing(file):

@@ -110,6 +110,11 @@ def test_spellings_of_a_ranking(file, value):
     assert results(file([{"id": 1, "retrieved": value}])).rows[0].retrieved == ("d1", "02")
 
 
+def test_contexts_edited_in_a_spreadsheet(file):
+    (row,) = results(file("query,contexts\nq,\"['a\nb', 'c\u00a0d']\"\n")).rows
+    assert row.contexts == ("a\nb", "c d")
+
+
 def test_empty_is_not_absent(file):
     rows = [{"id": 1, "retrieved_ids": [], "contexts": [], "answer": " "}, {"id": 2}]
     empty, absent = results(file(rows)).rows

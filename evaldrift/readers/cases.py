@@ -11,7 +11,7 @@ from evaldrift.readers.formats import Table
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.queries import QueryFinder
 from evaldrift.readers.rankings import as_judgements
-from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, is_blank, unwrap
+from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, clean, is_blank, unwrap
 
 _PASSAGE = Field(["text", "page_content", "content", "passage", "chunk", "contents"])
 
@@ -64,7 +64,7 @@ def as_passages(value: Any) -> tuple[str, ...] | None:
     texts = [_PASSAGE.get(item) if isinstance(item, dict) else item for item in items]
     if any(text is None and item for text, item in zip(texts, items, strict=True)):
         raise BadRow('a context is an object without a "text". Give contexts as a list of strings')
-    return tuple(str(text).strip() for text in texts if not is_blank(text))
+    return tuple(clean(str(text)) for text in texts if not is_blank(text))
 
 
 def case_fields_used(readers: Iterable[CaseFields]) -> dict[str, str]:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from evaldrift.readers.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.tables import restore
 from evaldrift.records import SourceFile
+
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 def text_rows(file: SourceFile) -> Rows:
@@ -15,9 +19,11 @@ def text_rows(file: SourceFile) -> Rows:
 
 
 def topic_rows(file: SourceFile) -> Rows:
-    """An id, a tab and the text. Quotes are part of the text."""
+    """An id, a tab and the text. Quotes are part of the text, unless a spreadsheet added them."""
     for number, line in text_rows(file):
         id_, tab, text = line.partition("\t")
+        if _QUOTED.fullmatch(text) and (id_.startswith('"') or re.search('[",;\t]', text[1:-1])):
+            id_, text = id_.strip('"'), text[1:-1].replace('""', '"')
         yield number, {"id": id_, "text": restore(text)} if tab else Broken("no text after the id")
 
 

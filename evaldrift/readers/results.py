@@ -23,7 +23,7 @@ from evaldrift.readers.rankings import as_ranking, by_score, document_id, requir
 from evaldrift.readers.scores import Scores, has_errored, not_a_score, ready_scores
 from evaldrift.readers.sniffing import QRELS
 from evaldrift.readers.streams import Place
-from evaldrift.readers.values import BadRow, as_label, as_number
+from evaldrift.readers.values import BadRow, as_label, as_number, clean
 from evaldrift.records import ReadStats, ResultRow, Results, SourceFile
 
 Variant = tuple[str, ...]  # what tells one system's rows from another's: provider, prompt, run
@@ -120,7 +120,7 @@ class _ResultFields(CaseFields):
             text=text,
             retrieved=as_ranking(self.get("retrieved", row)),
             scores=self._scores(row),
-            answer=answer.strip() if isinstance(answer, str) else None,
+            answer=clean(answer) if isinstance(answer, str) else None,
             contexts=as_passages(contexts),
             judge=as_label(row.get("judge")),
             **self.shared(row),

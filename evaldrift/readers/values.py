@@ -45,7 +45,8 @@ def unwrap(value: Any) -> Any:
     try:
         # NumPy prints no commas, and Python would join the strings.
         if re.fullmatch(rf"\[(?:\s*+(?:{_QUOTED})\s*+,?)++\]", text):
-            return without_surrogates([ast.literal_eval(s) for s in re.findall(_QUOTED, text)])
+            quoted = (item.replace("\n", "\\n") for item in re.findall(_QUOTED, text))
+            return without_surrogates(list(map(ast.literal_eval, quoted)))
         # A syntax tree takes far more memory than its text.
         return without_surrogates(ast.literal_eval(text)) if len(text) < 200_000 else value
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
