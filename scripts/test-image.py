@@ -12,9 +12,9 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
@@ -23,7 +23,6 @@ from tests.fake_platform import FakePlatform, read_outputs, read_summary  # noqa
 
 DEMO = ROOT / "evaldrift" / "demo"
 RUNNER_UID = 1001
-VERDICTS = ["fresh", "aging", "stale", "rotting", "unknown"]
 # What the runner would make of the expressions among action.yml's defaults.
 EXPRESSIONS = {"${{ github.token }}": FakePlatform.token, "${{ toJSON(matrix) }}": "null"}
 
@@ -36,9 +35,8 @@ class Image:
             described = json.loads(output_of("buildah", "inspect", "--type", "image", tag))
             self.entrypoint = described["OCIv1"]["config"]["Entrypoint"]
         else:
-            self.entrypoint = json.loads(output_of("docker", "inspect", tag))[0]["Config"][
-                "Entrypoint"
-            ]
+            [described] = json.loads(output_of("docker", "image", "inspect", tag))
+            self.entrypoint = described["Config"]["Entrypoint"]
 
     def command(self, arguments, *, env, mounts, network=True):
         flags = [f"--env={name}={value}" for name, value in env.items()]
@@ -49,16 +47,8 @@ class Image:
             flags += ["--network=host", "--workingdir=/github/workspace"]
             return [*run, *flags, self.container, "--", *arguments]
         flags += [f"--network={'host' if network else 'none'}", "--workdir=/github/workspace"]
-        return [
-            "docker",
-            "run",
-            "--rm",
-            *flags,
-            "--entrypoint",
-            arguments[0],
-            self.tag,
-            *arguments[1:],
-        ]
+        flags += [f"--entrypoint={arguments[0]}"]
+        return ["docker", "run", "--rm", *flags, self.tag, *arguments[1:]]
 
     def python(self, code, workspace, network=True):
         arguments = [self.entrypoint[0], "-I", "-c", code]
@@ -97,11 +87,13 @@ class Runner:
         command = self.image.command(
             self.image.entrypoint, env=inside, mounts=mounts, network=network
         )
+        before = set(self.folder.rglob("*"))
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         print("".join(f"  | {line}\n" for line in done.stdout.splitlines()), end="")
         owner = self.workspace.stat().st_uid
-        strays = [path.name for path in self.workspace.rglob("*") if path.stat().st_uid != owner]
-        expect(not strays, f"every file belongs to the workspace's owner {strays or ''}")
+        written = set(self.folder.rglob("*")) - before
+        strays = [str(path) for path in written if path.stat().st_uid != owner]
+        expect(written and not strays, f"new files are the workspace owner's: all but {strays}")
         return done.returncode, read_outputs(env), read_summary(env)
 
     def report(self, outputs):
@@ -120,13 +112,13 @@ def check_drift(runner, options):
     }.items():
         print(f"Production by {name}")
         code, outputs, summary = runner.step({"eval": "eval.jsonl", "out": name, **inputs})
-        expect(code == options.exit_code, f"exit code {code} is the expected {options.exit_code}")
-        expect(
-            outputs["verdict"] in options.verdict, f"{outputs['verdict']} is an expected verdict"
-        )
         expect(outputs["report-path"] == f"{name}/report.json", "report-path is relative")
         report = runner.report(outputs)
         drift = report["drift"]
+        expect(code == (report["status"] == "fail"), f"exit code {code} fits the status")
+        expect(
+            outputs["verdict"] == drift["verdict"], f"verdict is the report's: {drift['verdict']}"
+        )
         expect(outputs["status"] == report["status"], f"status is the report's: {report['status']}")
         for key, value in (
             ("overlap", drift["overlap"]),
@@ -136,6 +128,15 @@ def check_drift(runner, options):
         expect("Overlap" in summary and "-secret" not in summary, "the summary is whole and clean")
         measured.append(drift)
     expect(measured[0] == measured[1], "both sources give the same figures")
+
+
+def check_known_drift(runner):
+    print("The demo's drifted traffic")
+    for name in ("eval.jsonl", "prod-drifted.jsonl"):
+        (runner.workspace / f"demo-{name}").write_text(unlabelled(DEMO / name))
+    inputs = {"eval": "demo-eval.jsonl", "prod": "demo-prod-drifted.jsonl", "out": "a/b"}
+    code, outputs, _ = runner.step(inputs | {"max-centroid": "0.01"})
+    expect((code, outputs["status"]) == (1, "fail"), "a breach exits 1")
 
 
 def check_missing_input(runner):
@@ -208,10 +209,6 @@ def parse_arguments():
     parser.add_argument("--no-build", action="store_true", help="test the image that has the tag")
     parser.add_argument("--eval", type=Path, default=DEMO / "eval.jsonl")
     parser.add_argument("--prod", type=Path, default=DEMO / "prod-healthy.jsonl")
-    parser.add_argument("--exit-code", type=int, default=0, help="what these two files should give")
-    parser.add_argument(
-        "--verdict", nargs="+", choices=VERDICTS, default=["fresh"], help="likewise"
-    )
     parser.add_argument("build_flags", nargs="*")
     return parser.parse_args()
 
@@ -222,14 +219,10 @@ def main():
         base = [f"--build-arg=BASE={options.base}"] if options.base else []
         build = [options.engine, "build", "--tag", options.tag, *base, *options.build_flags, ROOT]
         subprocess.run(build, check=True)
-    with (
-        opened(options) as image,
-        FakePlatform() as platform,
-        # Under Docker, the container leaves root's files in its home folder.
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-    ):
+    with opened(options) as image, FakePlatform() as platform, TemporaryDirectory() as folder:
         runner = Runner(image, platform, Path(folder))
         check_drift(runner, options)
+        check_known_drift(runner)
         check_missing_input(runner)
         check_offline_judge(runner)
     print("The image passed.")

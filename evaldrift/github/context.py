@@ -90,8 +90,10 @@ def _fed_by(context: Context, run: Mapping[str, Any]) -> Context:
     """A workflow_run job runs on the default branch but judges the work of the run that fed it."""
     event = run.get("event") or ""
     from_fork = _is_fork(context, run.get("head_repository"))
-    is_change = from_fork or event.startswith("pull_request") or event == "merge_group"
-    pulls = run.get("pull_requests") if is_change and not from_fork else None
+    proposed = event.startswith("pull_request") or event == "merge_group"
+    # Our artifacts are listed under the default branch, so another branch's work must not renew it.
+    elsewhere = event != "release" and run.get("head_branch") != context.branch
+    pulls = run.get("pull_requests") if proposed and not from_fork else None
     pull = pulls[0] if pulls else {}
     return replace(
         context,
@@ -99,7 +101,7 @@ def _fed_by(context: Context, run: Mapping[str, Any]) -> Context:
         base_branch=_dig(pull, "base", "ref") or context.base_branch,
         pull_request=pull.get("number"),
         from_fork=from_fork,
-        is_change=is_change,
+        is_change=proposed or from_fork or elsewhere,
         is_release=event == "release" and not from_fork,
         upstream_run_id=None if from_fork or "id" not in run else str(run["id"]),
         sha=run.get("head_sha") or context.sha,

@@ -47,7 +47,8 @@ def fed_by(event, repository, **more):
 @pytest.mark.parametrize(
     ("event", "payload", "expected", "upstream"),
     [
-        (*fed_by("push", OURS), ("topic", "main", None, set()), "5"),
+        (*fed_by("push", OURS, head_branch="main"), ("main", "main", None, set()), "5"),
+        (*fed_by("push", OURS), ("topic", "main", None, {"is_change"}), "5"),
         (*fed_by("release", OURS), (None, "main", None, {"is_release"}), "5"),
         (
             *fed_by("pull_request", OURS, pull_requests=[{"number": 3, "base": {"ref": "stable"}}]),
