@@ -37,7 +37,7 @@ def blocked_share(sizes, drop, runs, noise_aware=True):
         rng = np.random.default_rng(seed)
         old, new = rng.uniform(0.7, 0.9, len(cases)) + rng.normal(0, 0.05, (2, len(cases)))
         new[: sizes[0]] -= drop
-        baseline = Baseline("score", READY, snapshot(cases, clusters, old.tolist()))
+        baseline = Baseline("score", READY, snapshot(cases, clusters, Column(READY, old.tolist())))
         limits = Limits("score", 0, 0.01, noise_aware)
         _, checks = gate_metric(frame, Column(READY, new.tolist()), baseline, limits, "")
         blocked += any(c.status == "fail" and (not drop or c.cluster == "0") for c in checks)

@@ -1,7 +1,9 @@
 """The command line. Commands are imported when they run, so that --help is instant."""
 
 import argparse
+import io
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
@@ -72,6 +74,8 @@ def settings_from_variables(env: Mapping[str, str]) -> dict[str, str]:
 
 def _guarded(job: Callable[[], int], env: Mapping[str, str]) -> int:
     """Python exits 1 on an exception, which would read as a breached threshold."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A log that cannot show ✅ must not fail the run.
     try:
         return job()
     except Exception as error:

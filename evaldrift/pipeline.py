@@ -8,7 +8,7 @@ from evaldrift.checks import outcome
 from evaldrift.checks.headline import answers_of, headline_of, next_steps_of
 from evaldrift.checks.waivers import Waiver, apply_waivers, parse_waivers
 from evaldrift.embeddings.encoder import Progress
-from evaldrift.errors import InputError
+from evaldrift.errors import InputError, Unavailable
 from evaldrift.github.context import Context
 from evaldrift.report import Check, Drift, Report, Status
 from evaldrift.settings import Settings
@@ -114,7 +114,10 @@ def _drift(inputs: Inputs, settings: Settings, tools: Tools, now: datetime) -> D
     why = inputs.missing(*sides[0], *sides[1])
     if why or not evals or not prod:
         return DriftOutcome([outcome.unknown_group("drift", why or "")])
-    found = judge_drift(evals, prod, settings, tools)
+    try:
+        found = judge_drift(evals, prod, settings, tools)
+    except Unavailable as error:  # Claude's key, on a fork.
+        return DriftOutcome([outcome.unknown_group("drift", str(error))])
     return replace(found, checks=found.checks + judge_age(inputs, "prod", "drift", settings, now))
 
 

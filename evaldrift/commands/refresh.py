@@ -7,9 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evaldrift import readers
-from evaldrift.commands.session import open_sources, relative_to_workspace
+from evaldrift.commands.session import open_sources
 from evaldrift.errors import InputError
 from evaldrift.github.context import Context
+from evaldrift.github.workspace import relative_to_workspace
 from evaldrift.publishers.files import write_atomically
 from evaldrift.publishers.runner import add_summary, set_outputs
 from evaldrift.records import SourceFile, Traffic

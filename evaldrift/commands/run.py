@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from evaldrift.checks.alerts import alert_for
 from evaldrift.checks.outcome import COULD_NOT_JUDGE
 from evaldrift.commands.failure import explain
-from evaldrift.commands.session import open_sources, relative_to_workspace
+from evaldrift.commands.session import open_sources
 from evaldrift.github.client import GitHub
 from evaldrift.github.context import Context
+from evaldrift.github.workspace import relative_to_workspace
 from evaldrift.pipeline import Judged, judge
 from evaldrift.publishers.comment import MAX_BODY, post_comment
 from evaldrift.publishers.files import write_atomically

@@ -1,4 +1,4 @@
-"""What the commands share."""
+"""Opening the sources of one command."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +16,3 @@ def open_sources(settings: Settings, context: Context) -> Iterator[Sources]:
     with TemporaryDirectory(prefix="evaldrift-") as scratch:
         token = settings.github_token or ""
         yield Sources(context, token=token, auth_header=settings.auth_header, scratch=Path(scratch))
-
-
-def relative_to_workspace(path: Path, context: Context) -> str:
-    """The runner does not map a container's paths back to the host."""
-    inside = context.workspace and path.is_relative_to(context.workspace)
-    return str(path.relative_to(context.workspace) if context.workspace and inside else path)

@@ -1,7 +1,7 @@
 """The report on a terminal or in a CI log."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -16,8 +16,15 @@ _LOG_WIDTH = 120
 _COLOURS = {"✅": "green", "❌": "red", "⚠": "yellow", "❔": "yellow"}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit 1 after `| head`, which means a breach."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+
+
 def print_sections(sections: Sequence[Section]) -> None:
-    console = Console(highlight=False)
+    console = _Console(highlight=False)
     if not console.is_terminal:
         console.width = _LOG_WIDTH
     for section in sections:

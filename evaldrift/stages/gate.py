@@ -94,12 +94,10 @@ def judge_gate(
         gates.append(_weighted(gate, column, covered if inputs.eval_set else None, tools))
         checks += own + ([found] if isinstance(found, Check) else [])
         ages += baseline_checks.check_age(baseline, today, verdict) if baseline else []
-        taken = sorted(snapshot(joined.cases, clusters, column.values), key=lambda query: query.id)
+        taken = sorted(snapshot(joined.cases, clusters, column), key=lambda query: query.id)
         baselines.append(Baseline(metric, column.scorer, taken, today, memory.track))
-    zeroed = [
-        g.missing - (g.n - g.scored) for g in gates if scores.columns[g.metric].scorer == RETRIEVAL
-    ]
-    checks += check_missing(max([0, *zeroed])) + sorted(ages, key=lambda age: age.value or 0)[-1:]
+    checks += check_missing(max(len(scores.columns[metric].zeroed) for metric in metrics))
+    checks += sorted(ages, key=lambda age: age.value or 0)[-1:]
 
     floor = limits_for("faithfulness", Column("", []), settings).min_score
     generation = describe_generation(frame, scores, scorer.judge, floor)
@@ -154,7 +152,7 @@ def _baseline(
         old = file.scores.columns.get(metric)
         if old and old.scorer == column.scorer:
             uploaded = inputs.uploaded.get("baseline")
-            taken = snapshot(file.cases, file.clusters, old.values)
+            taken = snapshot(file.cases, file.clusters, old)
             return Baseline(metric, old.scorer, taken, uploaded.date() if uploaded else None)
         return baseline_checks.check_unusable(
             metric,

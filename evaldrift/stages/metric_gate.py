@@ -36,7 +36,7 @@ class Frame:
 def gate_metric(
     frame: Frame, column: Column, baseline: Baseline | None, limits: Limits, why_unscored: str
 ) -> tuple[Gate, list[Check]]:
-    today = snapshot(frame.cases, frame.clusters, column.values)
+    today = snapshot(frame.cases, frame.clusters, column)
     pairing = pair(today, baseline.queries) if baseline else None
     scores = np.array(column.values, dtype=float)
     before = np.full(len(scores), np.nan)
@@ -90,7 +90,7 @@ def gate_metric(
         metric=limits.metric,
         n=total.n,
         scored=total.scored,
-        missing=sum(_is_missing(frame.cases[i], column) for i in everything),
+        missing=sum(i in column.zeroed or frame.cases[i].row is None for i in everything),
         unjudged=len(column.exempt) if column.scorer == RETRIEVAL else 0,
         mean=total.mean,
         baseline_mean=total.baseline,
@@ -146,12 +146,6 @@ def _cluster(
         delta_high=change.high if change else None,
         detectable_drop=None if detectable is None else max(float(detectable), limits.max_drop),
         status=next(worst, Status.SKIPPED),
-    )
-
-
-def _is_missing(case: Case, column: Column) -> bool:
-    return case.row is None or (
-        column.scorer == RETRIEVAL and case.row.retrieved is None and not case.row.scores
     )
 
 

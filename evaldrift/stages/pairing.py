@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evaldrift.stages.cases import Case, match
+from evaldrift.stages.scoring import Column
 from evaldrift.state.model import Scored
 
 
@@ -18,9 +19,9 @@ class Pairing:
     emptied: list[str]  # the baseline's clusters of which no query is left as it was
 
 
-def snapshot(
-    cases: Sequence[Case], clusters: Sequence[str | None], values: Sequence[float | None]
-) -> list[Scored]:
+def snapshot(cases: Sequence[Case], clusters: Sequence[str | None], column: Column) -> list[Scored]:
+    # In a baseline, a missing result's 0 would turn into a gain that hides real losses.
+    values = [None if i in column.zeroed else x for i, x in enumerate(column.values)]
     return [
         Scored(case.id, case.key[1], case.judgements_hash, cluster, value)
         for case, cluster, value in zip(cases, clusters, values, strict=True)

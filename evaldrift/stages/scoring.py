@@ -28,6 +28,7 @@ class Column:
     scorer: str  # scores of different scorers are never compared
     values: list[float | None]
     exempt: frozenset[int] = frozenset()  # rows it does not apply to: unjudged, or refusals
+    zeroed: frozenset[int] = frozenset()  # rows that score 0 only because they are missing
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,8 @@ def _retrieval_columns(
     ]
     wanted = [*usual, "mrr", *(m for m in asked if is_retrieval_metric(m) or m in CONTEXT_METRICS)]
     unjudged = frozenset(i for i, case in enumerate(cases) if case.relevant == {})
+    unranked = (i for i, case in enumerate(cases) if not case.row or case.row.retrieved is None)
+    zeroed = frozenset(i for i in unranked if cases[i].relevant)
 
     def value(case: Case, metric: str) -> float | None:
         if not case.relevant:
@@ -170,5 +173,7 @@ def _retrieval_columns(
         retrieved = case.row and case.row.retrieved or ()
         return retrieval_score(CONTEXT_METRICS.get(metric, metric), retrieved, case.relevant)
 
-    ours = {m: Column(RETRIEVAL, [value(case, m) for case in cases], unjudged) for m in wanted}
+    ours = {
+        m: Column(RETRIEVAL, [value(case, m) for case in cases], unjudged, zeroed) for m in wanted
+    }
     return ours | others | {m: column for m, column in ours.items() if _applies(column)}

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.github.context import Context
+from evaldrift.github.workspace import relative_to_workspace
 from evaldrift.settings import Settings, is_url
 from evaldrift.sources import Artifact, NoArtifact, Sources
 from evaldrift.state.model import EvalState, Track, Writer
@@ -51,8 +52,7 @@ def step_name(settings: Settings, context: Context) -> str:
     spec = settings.eval or settings.qrels or "default"
     if settings.name or is_url(spec) or spec.startswith(ARTIFACT):
         return settings.name or ("eval URL" if is_url(spec) else spec)
-    path, root = Path(spec).absolute(), context.workspace or Path.cwd()
-    return (path.relative_to(root) if path.is_relative_to(root) else Path(path.name)).as_posix()
+    return relative_to_workspace(Path(spec), context)
 
 
 def state_folder(settings: Settings) -> Path | None:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from evaldrift.publishers import files
-from tests.running import DEMO, read_rows, run, run_action, scored
+from tests.running import DEMO, ranked, read_rows, run, run_action, scored
 
 GOOD = scored({"billing": [0.9] * 6, "login": [0.8] * 6})
 WORSE = scored({"billing": [0.8] * 6, "login": [0.8] * 6})
@@ -246,3 +246,10 @@ def test_the_state_of_release_1_opens():
     )
     found = local(WORSE)
     assert (found.code, len(found.history)) == (1, 2)
+
+
+def test_a_result_missing_from_the_baseline_is_no_gain_later():
+    evals = [{"id": str(n), "query": f"about {n}", "relevant_ids": ["right"]} for n in range(6)]
+    settings = {"eval": evals, "min_score": 0}
+    local([ranked(str(n), 1) for n in range(4)], **settings)
+    assert local([ranked(str(n), 1 if n else 3) for n in range(6)], **settings).code == 1
