@@ -6,8 +6,10 @@ import re
 _LETTER = r"[^\W\u3040-\u30ff\u4e00-\u9fff]"
 _LOCAL = rf"(?:{_LETTER}|[.+%-])"
 # The look-behind starts a match only at the start of a run, which keeps the search linear.
-_EMAIL = re.compile(rf"(?<!{_LOCAL})(?:{_LOCAL}+')?{_LOCAL}+@(?:(?:{_LETTER}|-)+\.)+{_LETTER}+")
-_DIGITS = re.compile(r"(?<![\dA-Za-z])\+?\(?\d(?:[ \u00a0\u2010-\u2013()./-]{0,3}\d){6,}")
+_EMAIL = re.compile(
+    rf"(?<!{_LOCAL})(?:{_LOCAL}+')?{_LOCAL}+@(?:(?:{_LETTER}|-)+\.)+(?!\d){_LETTER}{{2,}}"
+)
+_DIGITS = re.compile(r"(?<!\d)\+?\(?\d(?:[ \u00a0\u2010-\u2013()./-]{0,3}\d){6,}")
 _DATE = r"(?:(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d)"
 _HARMLESS = re.compile(
     rf"""\(?(?:

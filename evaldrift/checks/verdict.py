@@ -42,20 +42,26 @@ def verdict_of(coverage: Coverage) -> Verdict:
     return Verdict.UNKNOWN if best is Verdict.FRESH and worst in too_far else verdict
 
 
-def advice_for_unknown(coverage: Coverage) -> str:
-    """Say how many more queries would narrow the interval enough for a verdict."""
-    evals = _ENOUGH_EVALS - coverage.eval_n - coverage.busy_n
-    traffic = _ENOUGH_TRAFFIC - coverage.prod_n
-    if evals <= 0 and traffic <= 0 and not coverage.busy_n:
+def wanted_for_verdict(coverage: Coverage) -> tuple[int, int]:
+    """How many more eval and production queries would do, besides the much repeated ones."""
+    evals = max(_ENOUGH_EVALS - coverage.eval_n - coverage.busy_n, 0)
+    traffic = max(_ENOUGH_TRAFFIC - coverage.prod_n, 0)
+    if not (evals or traffic or coverage.busy_n):
         evals = coverage.eval_n // 2
+    return _round_up(evals, 10), _round_up(traffic, 100)
+
+
+def advice_for_unknown(coverage: Coverage) -> str:
+    """Say what would narrow the interval enough for a verdict."""
+    evals, traffic = wanted_for_verdict(coverage)
     steps = []
     if coverage.busy_n:
         queries = "query" if coverage.busy_n == 1 else f"{coverage.busy_n} queries"
         steps.append(f"add the most repeated production {queries} that the eval set lacks")
-    if evals > 0:
-        steps.append(f"add about {_round_up(evals, 10):,} more distinct eval queries")
-    if traffic > 0:
-        steps.append(f"give about {_round_up(traffic, 100):,} more production queries")
+    if evals:
+        steps.append(f"add about {evals:,} more distinct eval queries")
+    if traffic:
+        steps.append(f"give about {traffic:,} more production queries")
     return f"To get a verdict, {', and '.join(steps)}."
 
 

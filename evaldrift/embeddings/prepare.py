@@ -31,8 +31,8 @@ def prepare(*sides: Sequence[str]) -> list[list[str]]:
 
     ready = {}
     for text, all_words in words.items():
-        shared = _passages(phrases[text], templates, _PHRASE)
-        shared |= _passages(phrases[text], pastes, _PASTE)
+        shared = _passages(all_words, phrases[text], templates, _PHRASE)
+        shared |= _passages(all_words, phrases[text], pastes, _PASTE)
         own = [word for i, word in enumerate(all_words) if i not in shared]
         ready[text] = text if not shared and len(own) <= _LONG else _shorten(own or all_words)
     return [[ready[masked[text]] for text in side] for side in sides]
@@ -60,7 +60,7 @@ def _shared(phrases_by_text: Iterable[list[int]], least: float) -> set[int]:
     return {phrase for phrase, count in counts.items() if count >= least}
 
 
-def _passages(phrases: list[int], shared: set[int], shortest: int) -> set[int]:
+def _passages(words: list[str], phrases: list[int], shared: set[int], shortest: int) -> set[int]:
     """Positions of the words in every run of shared phrases that is `shortest` words or more."""
     positions: set[int] = set()
     start = 0
@@ -68,9 +68,15 @@ def _passages(phrases: list[int], shared: set[int], shortest: int) -> set[int]:
         if phrase not in shared:
             end = i + _PHRASE - 1
             if i > start and end - start >= shortest:
-                positions.update(range(start, end))
+                positions.update(range(start, _sentence_end(words, end)))
             start = i + 1
     return positions
+
+
+def _sentence_end(words: list[str], end: int) -> int:
+    """Give back the start of a question, such as "how do I", that many questions share too."""
+    ends = (i for i in range(end, end - _PHRASE, -1) if _SENTENCE_END.search(words[i - 1]))
+    return end if end == len(words) else next(ends, end)
 
 
 def _shorten(words: list[str]) -> str:

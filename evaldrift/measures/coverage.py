@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaldrift.measures.estimators import NEIGHBOURS, estimate
-from evaldrift.measures.vectors import centred, distinct, nearest, thin
+from evaldrift.measures.vectors import centred, distinct, mean_distance, nearest, thin
 
 _MAX_EVALS, _MAX_TRAFFIC = 4000, 2000  # distinct queries; more are sampled
 _HEAVY_SHARE, _BUSY_SHARE, _REPEATS = 0.05, 0.005, 4
@@ -88,8 +88,7 @@ def _chance_of_so_far(queries: np.ndarray, known: np.ndarray, repeats: np.ndarra
 
 
 def _is_near_copy(queries: np.ndarray, known: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    mean_distance = 1 - np.sum(pool.mean(axis=0) ** 2)
-    return 1 - nearest(queries, known, 1)[1][:, 0] < _NEAR_COPY * mean_distance
+    return 1 - nearest(queries, known, 1)[1][:, 0] < _NEAR_COPY * mean_distance(pool)
 
 
 def _estimate_rest(

@@ -35,9 +35,9 @@ def pick_for_gaps(
         traffic / len(prod) * (coverage.uncovered[rows] + max(coverage.high - coverage.share, 0.01))
     )
     known, candidates = centred(distinct(evals).rows, prod[rows])
-    anchors = toward_topic(candidates)
-    similarities = anchors @ candidates.T
-    served = nearest(anchors, known, 1)[1]
+    known, candidates = np.split(toward_topic(np.vstack([known, candidates])), [len(known)])
+    similarities = candidates @ candidates.T
+    served = nearest(candidates, known, 2)[1].mean(axis=1, keepdims=True)  # one may be a stray
     gains = need @ np.maximum(similarities - served, 0)
 
     picks: list[int] = []

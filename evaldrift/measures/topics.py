@@ -10,7 +10,7 @@ from evaldrift.measures.vectors import centred, distinct, nearest, sum_of, thin,
 
 _MAX_EVALS, _MAX_TRAFFIC = 1000, 2000  # distinct queries clustered; the rest join their nearest
 _NEIGHBOURS = 8
-_CUT = 0.35  # cosine distance between topics
+_CUT = 0.3  # cosine distance between topics
 _LEAST_ROWS, _LEAST_SHARE = 3, 0.005
 _FALSE_ALARMS = 0.02  # chance of listing a topic when both sides are samples of one source
 _WIDE = 0.22  # an interval this wide cannot tell which queries are uncovered
@@ -82,7 +82,7 @@ def _modes(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def _is_missing(group: Group, eval_n: int, coverage: Coverage, level: float) -> bool:
     asked, tested = len(group.prod_rows), len(group.eval_rows)
     share = asked / coverage.prod_n
-    if asked < _LEAST_ROWS or share < _LEAST_SHARE or tested / eval_n > share / 3:
+    if asked < _LEAST_ROWS or share < _LEAST_SHARE or tested / eval_n > share / 5:
         return False
     if coverage.low > 0 and coverage.uncovered[list(group.prod_rows)].mean() >= 0.5:
         return True

@@ -53,6 +53,11 @@ def centred(*sides: np.ndarray) -> list[np.ndarray]:
     return [unit(side - mean) for side in sides]
 
 
+def mean_distance(rows: np.ndarray) -> float:
+    """The mean cosine distance between two rows: a yardstick that suits any model."""
+    return float(1 - np.sum(rows.mean(axis=0) ** 2))
+
+
 def nearest(queries: np.ndarray, targets: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Row numbers and similarities of each query's `k` nearest targets, nearest first."""
     step = max(1, _BLOCK // len(targets))
