@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.coverage import COLUMNS, print_header, print_row, verdicts
 from benchmarks.query_sets import CachedEncoder, read
-from benchmarks.scenarios import SETS, LabelledSet
+from benchmarks.scenarios import DESIGNS, SETS, LabelledSet
 from evaldrift.checks.verdict import Verdict, verdict_of, wanted_for_verdict
 from evaldrift.embeddings import DEFAULT_MODEL
 from evaldrift.embeddings.prepare import prepare
@@ -60,14 +60,6 @@ def domains(data: Path, encoder: CachedEncoder) -> Cases:
     for share in (0, 0.6):
         label = f"clinc150, 60 eval queries, {share:.0%} from other domains"
         yield label, partial(hiding, clinc.vectors, domain, 0.5, (60, 2000), share)
-    xsid = LabelledSet(data / "xsid" / "en.jsonl", encoder)
-    common = np.bincount(xsid.labels)[xsid.labels] >= 25
-    for share in (0, 0.35):
-        label = f"xsid en, 150 against 200, {share:.0%} new intents"
-        yield (
-            label,
-            partial(hiding, xsid.vectors[common], xsid.labels[common], 0.25, (150, 200), share),
-        )
     arena = LabelledSet(data / "arena-hard" / "queries.jsonl", encoder)
     label = "arena-hard, 250 against 380, 35% from a new category"
     yield label, partial(hiding, arena.vectors, arena.labels, 1 / 3, (250, 380), 0.35)
@@ -79,11 +71,31 @@ def domains(data: Path, encoder: CachedEncoder) -> Cases:
     yield "hint3-sofmattress without those rows", lambda _: (evals, prod[in_scope])
 
 
+def narrow(data: Path, encoder: CachedEncoder) -> Cases:
+    """The four designs on a part of clinc150: 45 intents, with more queries for each."""
+
+    def draw(design: str, share: float, rng: np.random.Generator) -> Sides:
+        return queries.sides(queries.draw(design, share, rng.integers(2**32)))
+
+    path = data / "clinc150" / "queries.jsonl"
+    chosen = np.isin(read(path, "domain"), ["meta", "small_talk", "work"])
+    queries = LabelledSet(path, encoder, chosen)
+    for design in DESIGNS:
+        for share in (0, 0.35):
+            yield f"three clinc150 domains, {design}, {share:.0%} new", partial(draw, design, share)
+
+
 def languages(data: Path, encoder: CachedEncoder) -> Cases:
     english, german = embedded(encoder, data / "xsid" / "en.jsonl", data / "xsid" / "de.jsonl")
     for share in (0, 0.35, 1):
         label = f"xsid en, 400 against 400, {share:.0%} in German"
         yield label, partial(mixed, english, german, (400, 400), share)
+    for language in ("en", "de", "zh"):
+        xsid = LabelledSet(data / "xsid" / f"{language}.jsonl", encoder)
+        common = np.bincount(xsid.labels)[xsid.labels] >= 25
+        vectors, labels = xsid.vectors[common], xsid.labels[common]
+        label = f"xsid {language}, 200 against 250, 50% new intents"
+        yield label, partial(hiding, vectors, labels, 1 / 3, (200, 250), 0.5)
 
 
 def repeats(data: Path, encoder: CachedEncoder) -> Cases:
@@ -120,7 +132,7 @@ def advice(data: Path, encoder: CachedEncoder) -> Cases:
             yield f"{name}, {n} against {m:,}, after the advice", partial(follow, queries, (n, m))
 
 
-PARTS = {part.__name__: part for part in (halves, domains, languages, repeats, advice)}
+PARTS = {part.__name__: part for part in (halves, domains, narrow, languages, repeats, advice)}
 
 
 def main() -> None:

@@ -4,7 +4,18 @@ import pytest
 
 from evaldrift.measures.naming import name_groups
 
-THINGS = "invoices orders contacts reports payments history notes tickets receipts tasks".split()
+THINGS = [
+    "invoices",
+    "orders",
+    "contacts",
+    "reports",
+    "payments",
+    "history",
+    "notes",
+    "tickets",
+    "receipts",
+    "tasks",
+]
 ASKS = ["how do I export my {} to csv", "export {} as csv please", "can I download {} in a csv"]
 EXPORT = [ask.format(thing) for ask in ASKS for thing in THINGS]
 BACKGROUND = [f"{verb} my {thing}" for verb in ("delete", "print", "share") for thing in THINGS]
@@ -70,7 +81,10 @@ def test_many_customers_details_leave_the_topic_its_name():
     [
         ["cancel my insulin prescription"] * 50,
         [f"cancel my insulin prescription, attempt {n}" for n in range(50)],
-        [f"cancel my insulin prescription {w}" for w in "now today fast asap !! soon ok".split()],
+        [
+            f"cancel my insulin prescription {w}"
+            for w in ["now", "today", "fast", "asap", "!!", "soon", "ok"]
+        ],
         [f"{complaint} for insulin, account 4471902" for complaint in COMPLAINTS],
         [f"insulin pump exploded: {complaint}" for complaint in COMPLAINTS],
     ],
@@ -94,12 +108,15 @@ def test_row_order_changes_no_name():
 
 
 def test_german_nouns_are_not_taken_for_names():
-    cities = "Bonn Kiel Ulm Jena Trier Mainz Essen Halle Gera Fulda".split()
+    cities = ["Bonn", "Kiel", "Ulm", "Jena", "Trier", "Mainz", "Essen", "Halle", "Gera", "Fulda"]
     texts = [f"Wie wird das Wetter in {city}, fragt Zorvath" for city in cities]
     assert private_name([text.removesuffix(", fragt Zorvath") for text in texts]) == "wetter"
     assert "zorvath" not in private_name(texts)
 
 
 def test_chinese_without_spaces_is_named():
-    texts = [f"{city}的天气" for city in "北京 上海 广州 深圳 成都 杭州 武汉 西安 南京".split()]
+    texts = [
+        f"{city}的天气"
+        for city in ["北京", "上海", "广州", "深圳", "成都", "杭州", "武汉", "西安", "南京"]
+    ]
     assert private_name(texts) == "天气"

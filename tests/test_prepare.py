@@ -50,3 +50,14 @@ def test_a_query_that_is_all_template_is_kept():
     (texts,) = prepare([RULES, *(f"{RULES} {word}" for word in ("why", "when", "where"))])
     assert texts[0]
     assert len(set(texts)) == 4
+
+
+def test_a_prefix_without_a_full_stop_leaves_the_questions_whole():
+    questions = [f"{start} {q}" for start in ("so", "and", "but") for q in QUESTIONS]
+    assert prepare([f"{RULES.replace('.', '')} {q}" for q in questions]) == [questions]
+
+
+def test_a_sentence_that_only_one_topic_shares_is_kept():
+    topics = ("get a refund for", "export the history of", "change the address on")
+    texts = [f"I would like to {topic} my last order. {q}" for topic in topics for q in QUESTIONS]
+    assert prepare(texts) == [texts]

@@ -56,12 +56,12 @@ def estimate(evals: np.ndarray, prod: np.ndarray, weights: np.ndarray) -> Estima
     holes, by_chance, reached = _holes(pool)
     clumped = _clumping(pool)
 
+    holes[2] += clumped * _HIDDEN_QUERIES * max(1 / pool.m - 1 / _AMPLE_TRAFFIC, 0)
     scarce = np.interp(pool.m, [_AMPLE_TRAFFIC / 3, _AMPLE_TRAFFIC], [1, 0])
     written = holes + clumped * scarce * np.maximum(beyond_family - holes, 0)
     trust_in_holes = max(clumped, np.interp(by_chance, _SPARSE, [0, 1]))
     share, low, high = held_out + trust_in_holes * (written - held_out)
     low = max(low, (1 - clumped) * held_out[1])
-    high += clumped * _HIDDEN_QUERIES * max(1 / pool.m - 1 / _AMPLE_TRAFFIC, 0)
 
     bounds = np.clip([share, low, high], 0, 1)
     share, low, high = (bounds + _LEAK * bounds * (1 - bounds)).tolist()
