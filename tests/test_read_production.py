@@ -286,6 +286,16 @@ def test_without_a_root_input_the_first_model_call_is_the_query(log):
     assert traffic(log(rows)).texts == ("llm 3",)
 
 
+def test_stats_name_only_the_fields_that_gave_queries():
+    fields = traffic(FORMATS / "prod/langsmith_runs.jsonl").stats.fields
+    assert fields["query"] == "inputs.question, inputs.input, inputs.messages"
+
+
+def test_an_embedding_call_is_no_query(log):
+    rows = [{"trace_id": kind, "call_type": kind, "input": kind} for kind in ("aembedding", "chat")]
+    assert traffic(log(rows)).texts == ("chat",)
+
+
 @pytest.mark.parametrize("trace", [None, "", "0" * 32, "-", "N/A"])
 def test_a_placeholder_trace_id_merges_nothing(log, trace):
     assert traffic(log(daily([1, 2], trace_id=trace))).stats.count == 2

@@ -8,10 +8,11 @@ from evaldrift.readers.describing import describe
 from evaldrift.readers.evalset import read_eval
 from evaldrift.readers.names import score_name
 from evaldrift.readers.options import ReadOptions
-from evaldrift.readers.production import NoTimestamps, read_production, read_reranker_scores
+from evaldrift.readers.production import read_production, read_reranker_scores
 from evaldrift.readers.rankings import read_qrels
 from evaldrift.readers.results import read_results
 from evaldrift.readers.vectors import read_vectors
+from evaldrift.readers.windows import NoTimestamps
 from evaldrift.readers.writing import write_like
 
 __all__ = [

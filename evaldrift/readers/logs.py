@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from math import nan
 from typing import Any
@@ -23,7 +23,7 @@ from evaldrift.readers.times import Clock, UnclearDate, time_places
 from evaldrift.readers.values import as_label, as_number, clean, unwrap
 
 # Which span speaks for its trace: the lowest rank, and among those the earliest.
-ROOT, MODEL_CALL, OTHER_SPAN = range(3)
+ROOT, MODEL_CALL, OTHER_SPAN, NOT_ASKED = range(4)
 KEPT, FILTERED, AMBIGUOUS = range(3)
 NO_QUERY = "no query"
 
@@ -55,11 +55,14 @@ class Log:
         # The first of each kind of trouble. Whether it matters is decided later.
         self.first_broken = self.first_ambiguous = self.first_unclear_date = ""
         self._used: list[tuple[str, dict[str, None]]] = []
+        self._finders: list[tuple[int, QueryFinder]] = []
         self._trace, self._parent = Field(names.TRACE), Field(names.PARENT)
         self._kind = Field(names.SPAN_KIND)
 
-    def fields(self) -> dict[str, str]:
-        return fields_used([*self._used, ("trace", self._trace.used)])
+    def fields(self, ranks: Container[int]) -> dict[str, str]:
+        """The fields used. Query fields count only for the `ranks` of span that gave queries."""
+        queries = [("query", finder.used) for rank, finder in self._finders if rank in ranks]
+        return fields_used([*queries, *self._used, ("trace", self._trace.used)])
 
     def queries(self) -> Iterator[tuple[str, str | None]]:
         """The text and label of every row that has a query."""
@@ -73,17 +76,18 @@ class Log:
 
     def _queries_in(self, table: Table) -> Iterator[tuple[str, str | None]]:
         options = self.options
-        finder = QueryFinder(table.if_present(options.query_field), options.strip_pattern)
+        named = table.if_present(options.query_field)
+        finders = [QueryFinder(named, options.strip_pattern) for _ in range(NOT_ASKED + 1)]
+        self._finders += enumerate(finders)
         time = Field(names.TIME, table.if_present(options.time_field))
         label = Field(names.LABEL, options.label_field)
         score = Field(self.usual_scores, options.reranker_field)
-        self._used += [("query", finder.used), ("time", time.used)]
-        self._used += [("label", label.used), ("reranker", score.used)]
+        self._used += [("time", time.used), ("label", label.used), ("reranker", score.used)]
 
         @lru_cache(maxsize=1024)
         def plan(keys: Keys) -> tuple[Any, ...]:
             places = (field.places(keys) for field in (label, score, self._trace))
-            return finder.plain_key(keys), time_places(time, keys), *places
+            return finders[ROOT].plain_key(keys), time_places(time, keys), *places
 
         for place, row in table.values():
             self.records += 1
@@ -100,7 +104,8 @@ class Log:
                 row = as_row(row)
             key, when, has_label, has_score, has_trace = plan(tuple(row))
 
-            state = KEPT
+            trace, rank = self._span(row, named) if has_trace else (0, ROOT)
+            finder, state = finders[rank], KEPT
             text = row.get(key)
             # Most rows of most logs have their text under one plain key.
             if type(text) is str and (text := clean(text)) and text[0] not in "[{":
@@ -119,8 +124,7 @@ class Log:
             seconds = self._seconds(row, when, time, table, place) if when else nan
             if has_score and state != FILTERED:
                 self._note_score(score.get(row), seconds)
-            trace, rank = self._span(row, finder) if has_trace else (0, ROOT)
-            if not text or rank is None:
+            if not text or rank == NOT_ASKED:
                 self.skipped[NO_QUERY] += 1
                 continue
             self.times.append(seconds)
@@ -162,13 +166,13 @@ class Log:
             return
         self.score_times.append(seconds)
 
-    def _span(self, row: Row, finder: QueryFinder) -> tuple[int, int | None]:
-        """The row's trace as a number, and its rank there (None if it is no one's query)."""
+    def _span(self, row: Row, query_field: str | None) -> tuple[int, int]:
+        """The row's trace as a number, and its rank there."""
         trace_id = str(self._trace.get(row))
         trace = 0 if _NO_ID.fullmatch(trace_id) else hash(trace_id)
+        kind = str(self._kind.get(row) or "llm")
+        if _NOT_ASKED_KIND.search(kind) and not query_field:
+            return trace, NOT_ASKED
         if _NO_ID.fullmatch(str(self._parent.get(row))):
             return trace, ROOT
-        kind = str(self._kind.get(row) or "llm")
-        if _NOT_ASKED_KIND.search(kind) and not finder.paths:
-            return trace, None
         return trace, MODEL_CALL if _MODEL_KIND.search(kind) else OTHER_SPAN

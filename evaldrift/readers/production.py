@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections import Counter, deque
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import compress, islice
 
 import numpy as np
@@ -18,14 +18,10 @@ from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.logs import Log
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.sniffing import NUMBERS, QRELS, RUN
-from evaldrift.readers.times import as_datetime
+from evaldrift.readers.windows import positions_in_window, span, within
 from evaldrift.records import ReadStats, RerankerScores, SourceFile, Traffic
 
 NO_TIME = "no time, so not in the window"
-
-
-class NoTimestamps(InputError):
-    """A window was asked for, and no row says when it happened."""
 
 
 def read_production(
@@ -60,7 +56,7 @@ def read_traffic(
         _check_rows(log, name, timed=bool(start or end or log.scores))
         counted, skipped = _counted_queries(log, name)
         times = np.frombuffer(log.times)[counted]
-        positions = _window(log, name, times, start, end)
+        positions = positions_in_window(log, name, times, start, end)
         in_window = len(positions)
         positions = _sample(positions, size, seed)
         chosen = np.zeros(len(log.times), bool)
@@ -70,13 +66,15 @@ def read_traffic(
     if start:
         skipped[NO_TIME] = int(np.isnan(times).sum())
     digests = np.sort(np.frombuffer(log.digests, np.int64)[counted])
+    repeats = float((digests[1:] == digests[:-1]).sum() / len(digests))
+    ranks = np.flatnonzero(np.bincount(np.frombuffer(log.ranks, np.int8)[counted])).tolist()
     return Traffic(
         texts=tuple(text for text, _ in sample),
         positions=tuple(positions.tolist()),
         labels=tuple(label for _, label in sample),
         in_window=in_window,
         reranker=_reranker_scores(log, start, end),
-        stats=_stats(log, times, skipped, float((digests[1:] == digests[:-1]).sum() / len(times))),
+        stats=_stats(log, times, skipped, repeats, ranks),
     )
 
 
@@ -100,12 +98,12 @@ def read_reranker_scores(
             + tables[0].field_hint()
         )
     times = np.frombuffer(log.score_times)
-    _window(log, name, times, start, end)
+    positions_in_window(log, name, times, start, end)
     scores = _reranker_scores(log, start, end)
     assert scores is not None
     unscored = log.records - log.broken.total() - len(times)
     skipped = log.broken + Counter({"no score, or dropped by where": unscored})
-    return scores, _stats(log, times, skipped, None)
+    return scores, _stats(log, times, skipped, None, [])
 
 
 def _refuse_other_data(table: Table) -> None:
@@ -166,48 +164,10 @@ def _speaks_for_trace(log: Log) -> np.ndarray:
     return speaks
 
 
-def _within(times: np.ndarray, start: datetime | None, end: datetime | None) -> np.ndarray:
-    inside = times >= _epoch(start) if start else np.ones(len(times), bool)
-    return inside & ~(times > _epoch(end)) if end else inside
-
-
-def _epoch(moment: datetime) -> float:
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def _window(
-    log: Log, name: str, times: np.ndarray, start: datetime | None, end: datetime | None
-) -> np.ndarray:
-    """The positions of the `times` in the window, of which there must be some."""
-    first, last = _span(times)
-    if start and first is None:
-        raise NoTimestamps(
-            f"{name}: window needs timestamps, and no row has one that can be read. "
-            f"Name their field with time-field, or leave window out.{log.tables[0].field_hint()}"
-        )
-    positions = np.flatnonzero(_within(times, start, end))
-    if not len(positions):
-        raise Unavailable(
-            f"{name}: no row is in the window from {_shown(start)} to {_shown(end)}. Its rows run "
-            f"from {_shown(first)} to {_shown(last)}. Export newer rows, or change window or as-of."
-        )
-    return positions
-
-
 def _sample(positions: np.ndarray, size: int | None, seed: int | None) -> np.ndarray:
     if size is None or size >= len(positions) or seed is None:
         return positions[:size]
     return np.sort(np.random.default_rng(seed).choice(positions, size, replace=False))
-
-
-def _shown(moment: datetime | None) -> str:
-    return f"{as_datetime(_epoch(moment)):%Y-%m-%d %H:%M} UTC" if moment else "any time"
-
-
-def _span(times: np.ndarray) -> tuple[datetime | None, datetime | None]:
-    if np.isnan(times).all():
-        return None, None
-    return as_datetime(np.nanmin(times)), as_datetime(np.nanmax(times))
 
 
 def _reranker_scores(
@@ -215,7 +175,7 @@ def _reranker_scores(
 ) -> RerankerScores | None:
     values, times = np.frombuffer(log.scores), np.frombuffer(log.score_times)
     untimed = np.isnan(times)
-    inside = _within(times, start, end) & (untimed.all() | ~untimed)
+    inside = within(times, start, end) & (untimed.all() | ~untimed)
     if not inside.any():
         return None
     if untimed.all():
@@ -229,16 +189,18 @@ def _reranker_scores(
     return RerankerScores(values[order], times[order])
 
 
-def _stats(log: Log, times: np.ndarray, skipped: Counter[str], repeats: float | None) -> ReadStats:
-    first, last = _span(times)
+def _stats(
+    log: Log, times: np.ndarray, skipped: Counter[str], repeats: float | None, ranks: list[int]
+) -> ReadStats:
+    first, last = span(times)
     no_later_than = None
     if log.first_unclear_date:
         # The dates that could be read would give a false span, but an old log is old either way.
-        bound = _span(np.append(times, log.clock.latest_reading or np.nan))[1]
+        bound = span(np.append(times, log.clock.latest_reading or np.nan))[1]
         first, last, no_later_than = None, None, bound
     return ReadStats(
         format=format_names(log.tables),
-        fields=log.fields(),
+        fields=log.fields(ranks),
         records=log.records,
         count=len(times),
         skipped=dict(+skipped),
