@@ -97,7 +97,7 @@ class Refitted(LocalJudge):
         return [Verdict(tuple(row)) for row in scores]
 
     def fit(self, rows: list[Row]) -> None:
-        """Least log loss of `support`. A false alarm costs three misses: a red must be believed."""
+        """Least log loss of `support`. A false alarm costs 1.5 misses: a red must be believed."""
         cases = [
             Case(row.answer.contexts, row.answer.question, find_claims(row.answer.answer).sentences)
             for row in rows
@@ -110,9 +110,9 @@ class Refitted(LocalJudge):
             weights = Weights(*values)
             support = [answer_support([claim_score(r, weights) for r in row]) for row in readings]
             chance = np.clip(support, 1e-3, 1 - 1e-3)
-            return -np.where(faithful, 3 * np.log(chance), np.log(1 - chance)).mean()
+            return -np.where(faithful, 1.5 * np.log(chance), np.log(1 - chance)).mean()
 
-        self.weights = Weights(*minimize(loss, np.zeros(3), tol=1e-3).x.round(2).tolist())
+        self.weights = Weights(*minimize(loss, np.zeros(3), tol=1e-4).x.round(2).tolist())
 
 
 class WordOverlap:
@@ -166,9 +166,9 @@ def print_quality(name: str, scored: Scored) -> None:
 
     print(f"\n{name}")
     for data_set in SETS:
-        # The rules of the local judge were written while looking at the other half alone.
-        unseen = [pair for pair in of(data_set) if zlib.crc32(pair[0].turn.encode()) % 2]
-        print(f"  {data_set}: AUROC {auroc(of(data_set))}; unseen half {auroc(unseen)}")
+        # The rules of the local judge were written from the errors on the first half alone.
+        second = [pair for pair in of(data_set) if zlib.crc32(pair[0].turn.encode()) % 2]
+        print(f"  {data_set}: AUROC {auroc(of(data_set))}; second half {auroc(second)}")
     for label, edits in (("plain edits", PLAIN_EDITS), ("hard edits", HARD_EDITS)):
         rejects, keeps = (correct(of(*edits), faithful=side) for side in (False, True))
         print(f"  {label}: AUROC {auroc(of(*edits))}; rejects {rejects}; keeps {keeps}")

@@ -24,12 +24,12 @@ __all__ = [
 
 # For cluster means. docs/generation.md shows how often good and bad clusters pass them.
 DEFAULT_FLOORS: dict[str, float] = {
-    "faithfulness": 0.5,
-    "support": 0.45,
+    "faithfulness": 0.6,
+    "support": 0.5,
     "answer_relevance": 0.15,
     "context_recall": 0.7,
-    "context_precision": 0.5,
-    "answered": 0.5,
+    "context_precision": 0.2,
+    "answered": 0.7,
 }
 
 

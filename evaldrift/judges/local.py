@@ -39,9 +39,9 @@ class Reading:
 class Weights:
     """The defaults are what `python -m benchmarks.faithfulness` fits."""
 
-    bias: float = -1.0
-    entailment: float = 0.3
-    wording: float = 3.2
+    bias: float = -0.99
+    entailment: float = 0.21
+    wording: float = 3.31
 
 
 def claim_score(reading: Reading, weights: Weights) -> float:

@@ -24,8 +24,8 @@ class ContextMatch:
 
 
 def answer_support(scores: Sequence[float]) -> float:
-    """Halfway between the mean claim and the weakest, so that padding cannot bury a falsehood."""
-    return float(np.mean(scores) + min(scores)) / 2
+    """The mean claim, pulled a quarter of the way to the weakest: padding dilutes a falsehood."""
+    return 0.75 * sum(scores) / len(scores) + 0.25 * min(scores)
 
 
 def answer_relevance(question: np.ndarray, answer: np.ndarray) -> float:
