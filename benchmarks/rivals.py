@@ -14,8 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-from evidently.legacy.calculations.stattests import get_stattest
-from evidently.legacy.core import ColumnType
+from evidently.legacy.metrics.data_drift.embedding_drift_methods import model
 from goldset.clustering import cluster_entries
 from goldset.drift import detect_drift
 from goldset.models import LogEntry
@@ -49,10 +48,10 @@ def goldset_novel(evals: list[str], prod: list[str], vectors: np.ndarray) -> flo
     return detect_drift(workspace, new, embedder).novel_fraction
 
 
-def evidently_alarm(evals: list[str], prod: list[str]) -> bool:
-    """Its default drift test for a text column of this size: a domain classifier."""
-    test = get_stattest(pd.Series(evals), pd.Series(prod), ColumnType.Text, None)
-    return bool(test(pd.Series(evals), pd.Series(prod), ColumnType.Text, None).drifted)
+def evidently_alarm(eval_n: int, vectors: np.ndarray) -> bool:
+    """Its default test of embedding drift, a classifier, on the vectors that evaldrift uses."""
+    reference, current = map(pd.DataFrame, np.split(vectors, [eval_n]))
+    return bool(model(bootstrap=eval_n < 1000)(current, reference)[1])
 
 
 if __name__ == "__main__":
@@ -60,7 +59,7 @@ if __name__ == "__main__":
         with np.load(line.strip()) as saved:
             evals, prod, vectors = saved["evals"].tolist(), saved["prod"].tolist(), saved["vectors"]
         found = {
-            "Evidently alarms": evidently_alarm(evals, prod),
+            "Evidently alarms": evidently_alarm(len(evals), vectors),
             "livingeval": livingeval_uncovered(evals, prod),
             "goldset": goldset_novel(evals, prod, vectors),
         }

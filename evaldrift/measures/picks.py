@@ -30,14 +30,9 @@ def pick_for_gaps(
     kept, traffic = thin(counts, _MAX_CANDIDATES, rng)
     rows = rows[kept]
     coverage = measure_coverage(evals, prod, rng)
-    # Where the estimate is unsure, any query may be uncovered.
-    need = (
-        traffic / len(prod) * (coverage.uncovered[rows] + max(coverage.high - coverage.share, 0.01))
-    )
-    known, candidates = centred(distinct(evals).rows, prod[rows])
-    known, candidates = np.split(toward_topic(np.vstack([known, candidates])), [len(known)])
-    similarities = candidates @ candidates.T
-    served = nearest(candidates, known, 2)[1].mean(axis=1, keepdims=True)  # one may be a stray
+    doubt = max(coverage.high - coverage.share, 0.01)  # that a query taken for covered is not
+    need = traffic / len(prod) * (coverage.uncovered[rows] + doubt)
+    similarities, served = _similarities(distinct(evals).rows, prod[rows])
     gains = need @ np.maximum(similarities - served, 0)
 
     picks: list[int] = []
@@ -45,8 +40,9 @@ def pick_for_gaps(
     for _ in range(min(count, len(rows))):
         allowed = free
         if strata and gains[free].max() < _GAP:
-            shortage = sum(_shortage(labels, len(evals), picks) for labels in strata)[rows]
-            allowed = free & (shortage >= min(shortage[free].max(), shortage[free].max() / 2))
+            shortage = _shortage(strata, len(evals), picks)[rows]
+            worst = shortage[free].max()
+            allowed = free & (shortage >= min(worst, worst / 2))
         best = int(np.where(allowed, gains, -np.inf).argmax())
         picks.append(int(rows[best]))
         free[best] = False
@@ -74,11 +70,19 @@ def _unseen(evals: np.ndarray, prod: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return pool.first[unseen] - len(evals), pool.counts[unseen]
 
 
-def _shortage(labels: np.ndarray, eval_n: int, picks: list[int]) -> np.ndarray:
-    """For each production row, how far its label's share of the eval set is below production's."""
-    theirs = labels[eval_n:]
-    ours = np.concatenate([labels[:eval_n], theirs[picks]])
-    wanted, held = (
-        np.bincount(side, minlength=labels.max() + 1) / len(side) for side in (theirs, ours)
-    )
-    return (wanted - held)[theirs]
+def _similarities(known: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Among the candidates, and from each to its two nearest eval queries: one may be a stray."""
+    pool = toward_topic(np.vstack(centred(known, candidates)))
+    known, candidates = np.split(pool, [len(known)])
+    return candidates @ candidates.T, nearest(candidates, known, 2)[1].mean(axis=1, keepdims=True)
+
+
+def _shortage(strata: Sequence[np.ndarray], eval_n: int, picks: list[int]) -> np.ndarray:
+    """For each production row, how far its labels' shares of the eval set are below traffic's."""
+    total = np.zeros(len(strata[0]) - eval_n)
+    for labels in strata:
+        theirs, size = labels[eval_n:], labels.max() + 1
+        ours = np.concatenate([labels[:eval_n], theirs[picks]])
+        wanted, held = (np.bincount(side, minlength=size) / len(side) for side in (theirs, ours))
+        total += (wanted - held)[theirs]
+    return total
