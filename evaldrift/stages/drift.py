@@ -103,7 +103,8 @@ def judge_age(
     inputs: Inputs, setting: str, group: str, settings: Settings, now: datetime
 ) -> list[Check]:
     stats = inputs.stats.get(setting)
-    times = [time for time in (stats and stats.last_time, inputs.uploaded.get(setting)) if time]
+    newest = stats and (stats.last_time or stats.no_later_than)
+    times = [time for time in (newest, inputs.uploaded.get(setting)) if time]
     if not times:
         return []
     check = checks.check_age(min(times), now, settings.max_age)

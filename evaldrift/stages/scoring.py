@@ -62,7 +62,7 @@ class Scorer:
 
     def _ready(self, cases: Sequence[Case]) -> dict[str, Column]:
         rows = [case.row for case in cases]
-        judges = sorted({row.judge for row in rows if row and getattr(row, "judge", None)})
+        judges = sorted({row.judge for row in rows if row and row.judge})
         columns = {}
         for name in sorted({name for row in rows if row for name in row.scores}):
             scorer = RETRIEVAL if is_retrieval_metric(name) else READY
