@@ -23,7 +23,6 @@ IMPORTED_ON_DEMAND = [
     "openpyxl",
     "pyarrow.parquet",
     "scipy.stats",
-    "sklearn.cluster",
     "yaml",
 ]
 
