@@ -181,4 +181,4 @@ def _beyond_noise(check: Check, distance: Distance, limit: float, step: str) -> 
 
 
 def _skipped(name: str, title: str, why: str) -> Check:
-    return Check(name, "drift", title, Status.SKIPPED, f"Not measured. {why}")
+    return Check(name, "drift", title, Status.SKIPPED, f"{title} was not measured. {why}")

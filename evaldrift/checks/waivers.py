@@ -1,12 +1,16 @@
 """Waivers: a named check or cluster, excused for a reason until a date."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from evaldrift.errors import InputError
+from evaldrift.readers.times import Clock, as_datetime
+from evaldrift.readers.values import BadRow
 from evaldrift.report import Check, Status
 from evaldrift.wording import quoted
 
@@ -22,15 +26,13 @@ class Waiver:
     expires: date  # its last valid day
 
     def names(self, check: Check) -> bool:
-        same_cluster = (
-            self.cluster is None or self.cluster.casefold() == (check.cluster or "").casefold()
-        )
+        same_cluster = self.cluster is None or _fold(self.cluster) == _fold(check.cluster or "")
         return same_cluster and (self.check is None or is_named(check, self.check))
 
 
 def is_named(check: Check, name: str) -> bool:
     """`name` is a check, its group, or the start of its path such as `floor/ndcg@10`."""
-    own, name = check.name.casefold(), name.casefold()
+    own, name = _fold(check.name), _fold(name)
     return name in (own, check.group) or (name.count("/") < 2 and own.startswith(name + "/"))
 
 
@@ -60,6 +62,10 @@ def apply_waivers(checks: list[Check], waivers: list[Waiver], today: date) -> li
     return list(map(judged, checks))
 
 
+def _fold(name: str) -> str:
+    return normalize("NFKC", name).casefold()
+
+
 def _parse(entry: Any, where: str) -> Waiver:
     items = entry.items() if isinstance(entry, dict) else ()
     given = {str(key).lower(): str(value).strip() for key, value in items if value is not None}
@@ -72,10 +78,17 @@ def _parse(entry: Any, where: str) -> Waiver:
             f"{where}: a waiver takes `check` or `cluster` (or both), `reason` and `expires`, "
             "and nothing else."
         )
-    try:
-        expires = date.fromisoformat(given.get("expires", "")[:10])
-    except ValueError:
-        raise InputError(f"{where}: `expires` takes a date such as 2026-08-28.") from None
+    if (expires := _day(given.get("expires", ""))) is None:
+        raise InputError(f"{where}: `expires` is missing or unclear. Write it like 2026-08-28.")
     return Waiver(
         given.get("check") or None, given.get("cluster") or None, given["reason"], expires
     )
+
+
+def _day(text: str) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(text[:10])
+    with suppress(BadRow):  # 01/02/2027 could be either month.
+        seconds = Clock(None, lambda: [text]).seconds(text, "expires")
+        return as_datetime(seconds).date() if seconds else None
+    return None

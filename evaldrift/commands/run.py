@@ -18,7 +18,7 @@ from evaldrift.publishers.files import write_atomically
 from evaldrift.publishers.runner import add_summary, set_outputs
 from evaldrift.publishers.slack import post_to_slack
 from evaldrift.renderers.annotations import annotation, render_annotations
-from evaldrift.renderers.escaping import log_text
+from evaldrift.renderers.document import Section
 from evaldrift.renderers.markdown import MAX_SUMMARY_BYTES, render_markdown
 from evaldrift.renderers.overview import sections_of
 from evaldrift.renderers.page import render_page
@@ -127,8 +127,7 @@ def _show(
             "report-path": relative_to_workspace(settings.out / "report.json", context),
         },
     )
-    print_sections(sections)
-    print(log_text(f"\nReports are in {settings.out}").strip())
+    print_sections([*sections, Section(f"Reports are in {settings.out}", [])])
     if context.in_actions:
         commands = [annotation("notice", "evaldrift", notice) for notice in notices]
         print("\n".join(render_annotations(report) + commands))

@@ -46,7 +46,7 @@ def inputs_table(inputs: list[InputNote]) -> Table:
             note.format,
             ", ".join(f"{role}: {quoted(name)}" for role, name in note.fields.items()),
             f"{note.count:,} of {note.records:,}",
-            ", ".join(f"{n:,} {reason}" for reason, n in note.skipped.items()) or "none",
+            ", ".join(f"{reason}: {n:,}" for reason, n in note.skipped.items()) or "none",
             span or NOT_MEASURED,
             percent(note.repeat_share),
         ]

@@ -65,7 +65,7 @@ def _block(block: Block) -> RenderableType:
         return Text("\n").join([_text(block.title, "bold"), *items])
     if isinstance(block, Code):
         return Text("\n".join(map(log_text, block.lines)), "cyan")
-    table = RichTable(box=box.SIMPLE_HEAD)
+    table = RichTable(box=box.SIMPLE_HEAD, show_header=any(block.head))
     for title in block.head:
         table.add_column(_text(title), overflow="fold")
     for row in block.rows:

@@ -179,5 +179,5 @@ def _check_fields_were_found(settings: Settings, inputs: Inputs) -> None:
         if wanted and not names & {name.strip().lower() for name in wanted.split(",")}:
             raise InputError(
                 f"No input has the field `{wanted}` that `{role}-field` names. "
-                "Check it with `evaldrift inspect FILE`."
+                "A nested field takes its whole path, such as `metadata.topic`."
             )

@@ -58,9 +58,10 @@ def gate_metric(
 
     def judge(name: str, rows: list[int], is_gated: bool) -> Cluster:
         score = measure_group(scores[rows], before[rows], tests=tests, pooled=pooled)
-        own = _checks(score, name, limits, compared) if is_gated and rows else []
+        is_whole = len(rows) == len(everything)
+        own = _checks(score, name, limits, compared) if rows and (is_gated or is_whole) else []
         # One cluster that holds every query would repeat the aggregate.
-        found.extend(own if len(rows) < len(everything) else [])
+        found.extend([] if is_whole else own)
         return _cluster(name, sorted(frame.cases[i].id for i in rows), score, own, limits)
 
     found += _checks(total, EVERYTHING, limits, compared) if total.scored else []

@@ -124,16 +124,8 @@ class Scorer:
 
 def gated_metrics(settings: Settings, scores: Scores) -> list[str]:
     columns = scores.columns
-    metrics = list(settings.metric or ())
-    if not metrics and settings.score_field:
-        metrics = ["score"]
-    if not metrics:
-        usual = [
-            m for m in (DEFAULT_METRIC, "faithfulness") if m in columns and _applies(columns[m])
-        ]
-        lone = ["score"] if "score" in columns else list(columns) if len(columns) == 1 else []
-        metrics = usual or lone or [m for m in ("faithfulness", DEFAULT_METRIC) if m in columns][:1]
-    if unknown := [metric for metric in metrics or [DEFAULT_METRIC] if metric not in columns]:
+    metrics = list(settings.metric or _default_metrics(settings, scores))
+    if unknown := [metric for metric in metrics if metric not in columns]:
         choices = (
             f"Set `metric` to one of {listed(columns, 12)}."
             if columns
@@ -149,8 +141,19 @@ def gated_metrics(settings: Settings, scores: Scores) -> list[str]:
     return list(dict.fromkeys(metrics))
 
 
-def _applies(column: Column) -> bool:
-    return column.scorer != RETRIEVAL or any(value is not None for value in column.values)
+def _default_metrics(settings: Settings, scores: Scores) -> list[str]:
+    columns = scores.columns
+    ranked = DEFAULT_METRIC in columns and _has_values(columns[DEFAULT_METRIC])
+    main = "score" if settings.score_field or not ranked else DEFAULT_METRIC
+    metrics = [main] if main in columns else []
+    cannot_judge = scores.answers and settings.model.lower() == "none"
+    if "faithfulness" in columns and not (metrics and cannot_judge):
+        metrics.append("faithfulness")
+    return metrics or (list(columns) if len(columns) == 1 else [DEFAULT_METRIC])
+
+
+def _has_values(column: Column) -> bool:
+    return any(value is not None for value in column.values)
 
 
 def _retrieval_columns(
@@ -176,4 +179,4 @@ def _retrieval_columns(
     ours = {
         m: Column(RETRIEVAL, [value(case, m) for case in cases], unjudged, zeroed) for m in wanted
     }
-    return ours | others | {m: column for m, column in ours.items() if _applies(column)}
+    return ours | others | {m: column for m, column in ours.items() if _has_values(column)}

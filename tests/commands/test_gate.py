@@ -191,3 +191,8 @@ def test_fail_on_chooses_what_blocks():
     ]
     assert codes == [1, 1, 0, 0]
     assert gate(results=low, fail_on="none").report["status"] == "warn"
+
+
+def test_a_tool_s_own_score_is_gated_by_default():
+    found = gate(results=FORMATS / "results/promptfoo_results.json", max_unscored=1)
+    assert (found.code, found.gate["metric"], found.gate["scored"]) == (0, "score", 11)

@@ -75,7 +75,7 @@ def test_refusing_is_no_hallucination_but_refusing_everything_fails():
     refusals = answers("shy", answer="I don't know.")
     some = judged(answers("shy")[1:] + refusals[:1])
     assert (some.code, some.report["generation"]["refused"], some.gate["mean"]) == (0, 1, 1)
-    assert judged(answers("good") + refusals).named("fail") == {"floor/answered/shy"}
+    assert "floor/answered/shy" in judged(answers("good") + refusals).named("fail")
     assert judged(refusals).code == 1
 
 

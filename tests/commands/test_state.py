@@ -230,6 +230,9 @@ def test_the_printed_waiver_excuses_its_red_until_it_expires():
         ("- {check: regression, cluster: billing, reason: r, expires: 2999-01-01}", 1),
         ("- {cluster: billing, expires: 2999-01-01}", 2),
         ("- {cluster: billing, reason: r}", 2),
+        ("- {cluster: billing, reason: r, expires: 13/02/2099}", 0),
+        ("- {cluster: billing, reason: r, expires: 13 Feb 2021}", 1),
+        ("- {cluster: billing, reason: r, expires: 01/02/2099}", 2),
         ("", 1),
     ],
 )
