@@ -24,6 +24,7 @@ _FAMILY = 300  # paraphrases are nearer to each other than one in this many prod
 _LEAK = 0.22  # some new topics lie so near old ones that both estimates take them for covered
 _SPARSE = (0.1, 0.3)  # traffic in holes by chance, from a dense eval set's to a sparse one's
 _EVENNESS = 0.225  # the most that an eval set written evenly over its topics hides
+_BARE, _BARE_FOUND = 0.65, 0.78  # of the best regions' reach; how much new traffic is below it
 _CLUMPED = (0.15, 0.45)  # from a sample's clumping to that of paraphrase families
 # In a small sample of traffic, a new topic has too few queries to form a hole.
 _HIDDEN_QUERIES, _AMPLE_TRAFFIC = 80, 1500
@@ -59,8 +60,9 @@ def estimate(evals: np.ndarray, prod: np.ndarray, weights: np.ndarray) -> Estima
     holes[2] += clumped * _HIDDEN_QUERIES * max(1 / pool.m - 1 / _AMPLE_TRAFFIC, 0)
     scarce = np.interp(pool.m, [_AMPLE_TRAFFIC / 3, _AMPLE_TRAFFIC], [1, 0])
     written = holes + clumped * scarce * np.maximum(beyond_family - holes, 0)
-    trust_in_holes = max(clumped, np.interp(by_chance, _SPARSE, [0, 1]))
-    share, low, high = held_out + trust_in_holes * (written - held_out)
+    sparse = np.interp(by_chance, _SPARSE, [0, 1])
+    share, low, high = held_out + max(clumped, sparse) * (written - held_out)
+    high = max(high, sparse * _bare_regions(reached, pool))
     low = max(low, (1 - clumped) * held_out[1])
 
     bounds = np.clip([share, low, high], 0, 1)
@@ -145,6 +147,14 @@ def _reach(pool: _Pool) -> tuple[np.ndarray, np.ndarray]:
     usual = np.maximum(np.take_along_axis(closeness, near, axis=1).mean(axis=1), 1e-3)
     reached = np.maximum(closeness[:, :n].max(axis=1) / usual, pool.variants)
     return reached, np.count_nonzero(closeness >= _REACH * usual[:, None], axis=1)
+
+
+def _bare_regions(reached: np.ndarray, pool: _Pool) -> float:
+    """The most that may be uncovered if no hole is put down to chance. It keeps a sparse eval
+    set from Fresh while whole neighbourhoods are served far worse than the best ones."""
+    around = _smoothed(reached, pool)
+    bare = around < _BARE * np.quantile(around, 0.9)
+    return float(pool.weights @ bare) / _BARE_FOUND
 
 
 def _variants(evals: np.ndarray, prod: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
