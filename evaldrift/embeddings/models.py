@@ -1,6 +1,7 @@
 """Where a named model lives on this machine."""
 
 import os
+import sys
 from pathlib import Path
 
 from evaldrift.errors import InputError
@@ -19,8 +20,10 @@ def model_folder(name: str) -> Path:
 
 
 def download(name: str, to: Path | None = None) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
 
+    if not sys.stderr.isatty():
+        utils.disable_progress_bars()
     try:
         folder = Path(snapshot_download(name, local_dir=to, ignore_patterns=[*_UNUSED, "*.bin"]))
         if not any(folder.glob("*.safetensors")):

@@ -3,13 +3,7 @@ import pytest
 from evaldrift import http
 from evaldrift.github.context import Context
 from evaldrift.sources import Sources
-from tests.fake_platform import TOKEN, FakePlatform
-
-
-@pytest.fixture
-def platform():
-    with FakePlatform() as fake:
-        yield fake
+from tests.fake_platform import TOKEN
 
 
 @pytest.fixture(autouse=True)
