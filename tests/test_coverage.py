@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from evaldrift.checks.verdict import Verdict, verdict_of
 from evaldrift.embeddings.prepare import prepare
 from evaldrift.measures.coverage import measure_coverage
+from tests.running import DEMO, read_rows
 from tests.synthetic import queries, reworded, rng
 
 RED = {Verdict.STALE, Verdict.ROTTING}
@@ -115,3 +116,12 @@ def test_a_real_shops_eval_set_is_stale(encoder, data):
         for path in (data / "hint3-sofmattress" / name for name in ("eval.jsonl", "prod.jsonl"))
     ]
     assert verdict_of(of_texts(encoder, *sides)) in RED
+
+
+def test_plainly_new_topics_are_red_even_against_a_small_eval_set(encoder):
+    evals, prod = (
+        [row["query"] for row in read_rows(DEMO / name)]
+        for name in ("eval.jsonl", "prod-drifted.jsonl")
+    )
+    found = of_texts(encoder, evals[::3], prod)
+    assert verdict_of(found) in RED and found.share == pytest.approx(0.33, abs=0.08)

@@ -47,7 +47,7 @@ def test_an_interval_from_fresh_to_stale_is_unknown(share, low, high, verdict):
     [
         ({}, "add about 300 more distinct eval queries."),
         ({"eval_n": 900, "prod_n": 80}, "verdict, give about 1,500 more production queries."),
-        ({"eval_n": 900, "busy_n": 1}, "verdict, add the most repeated production query"),
+        ({"eval_n": 900, "busy_n": 1}, "verdict, add the 1 much repeated production query"),
         ({"eval_n": 900}, "add about 450 more distinct eval queries."),
     ],
 )

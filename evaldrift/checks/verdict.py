@@ -4,6 +4,7 @@ import math
 from enum import StrEnum
 
 from evaldrift.measures.coverage import Coverage
+from evaldrift.wording import queries
 
 
 class Verdict(StrEnum):
@@ -56,8 +57,8 @@ def advice_for_unknown(coverage: Coverage) -> str:
     evals, traffic = wanted_for_verdict(coverage)
     steps = []
     if coverage.busy_n:
-        queries = "query" if coverage.busy_n == 1 else f"{coverage.busy_n} queries"
-        steps.append(f"add the most repeated production {queries} that the eval set lacks")
+        busy = queries(coverage.busy_n, "much repeated production ")
+        steps.append(f"add the {busy} that the eval set lacks")
     if evals:
         steps.append(f"add about {evals:,} more distinct eval queries")
     if traffic:

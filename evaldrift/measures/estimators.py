@@ -25,6 +25,7 @@ _LEAK = 0.22  # some new topics lie so near old ones that both estimates take th
 _SPARSE = (0.1, 0.3)  # traffic in holes by chance, from a dense eval set's to a sparse one's
 _EVENNESS = 0.225  # the most that an eval set written evenly over its topics hides
 _BARE, _BARE_FOUND = 0.65, 0.78  # of the best regions' reach; how much new traffic is below it
+_ISLAND_CHANCE = 0.01
 _CLUMPED = (0.15, 0.45)  # from a sample's clumping to that of paraphrase families
 # In a small sample of traffic, a new topic has too few queries to form a hole.
 _HIDDEN_QUERIES, _AMPLE_TRAFFIC = 80, 1500
@@ -54,7 +55,8 @@ def estimate(evals: np.ndarray, prod: np.ndarray, weights: np.ndarray) -> Estima
     """Each side needs more than `NEIGHBOURS` distinct rows. `weights` are shares of traffic."""
     pool = _Pool(evals, prod, weights)
     held_out, beyond_family, ranks = _held_out(pool)
-    holes, by_chance, reached = _holes(pool)
+    reached, within_reach, ahead = _reach(pool)
+    holes, by_chance = _holes(pool, reached, within_reach)
     clumped = _clumping(pool)
 
     holes[2] += clumped * _HIDDEN_QUERIES * max(1 / pool.m - 1 / _AMPLE_TRAFFIC, 0)
@@ -66,7 +68,8 @@ def estimate(evals: np.ndarray, prod: np.ndarray, weights: np.ndarray) -> Estima
     low = max(low, (1 - clumped) * held_out[1])
 
     bounds = np.clip([share, low, high], 0, 1)
-    share, low, high = (bounds + _LEAK * bounds * (1 - bounds)).tolist()
+    raised = bounds + _LEAK * bounds * (1 - bounds)
+    share, low, high = np.maximum(raised, _islands(pool, reached, ahead)).tolist()
     return Estimate(share, low, high, _smoothed(reached + ranks / 4, pool))
 
 
@@ -108,14 +111,13 @@ def _storey(ranks: np.ndarray, ends: tuple[float, float], pool: _Pool) -> np.nda
     return np.array([share, share - error, share + error])
 
 
-def _holes(pool: _Pool) -> tuple[np.ndarray, float, np.ndarray]:
+def _holes(pool: _Pool, reached: np.ndarray, within_reach: np.ndarray) -> tuple[np.ndarray, float]:
     """Count the traffic with no eval query in reach, less what a random eval set would leave.
 
-    Returns that estimate, the share in holes by chance, and each query's result from `_reach`.
+    Returns that estimate, and the share in holes by chance.
     """
     n, m, weights = pool.n, pool.m, pool.weights
-    reached, within_reach = _reach(pool)
-    seen = float(weights @ (reached < _REACH))
+    seen = min(float(weights @ (reached < _REACH)), 1)  # the weights can sum to just over 1
 
     def by_chance(share: float) -> float:
         return float(weights @ (1 - n / (n + m * (1 - share))) ** within_reach)
@@ -132,12 +134,23 @@ def _holes(pool: _Pool) -> tuple[np.ndarray, float, np.ndarray]:
     # An even spread leaves fewer holes than chance does, so too much may have been taken off.
     even = share + min(by_chance(0), _EVENNESS) * (1 - max(share, 0))
     far = weights @ (reached < _FAR)
-    return np.array([share, low, max(high, even, far)]), by_chance(0), reached
+    return np.array([share, low, max(high, even, far)]), by_chance(0)
 
 
-def _reach(pool: _Pool) -> tuple[np.ndarray, np.ndarray]:
+def _islands(pool: _Pool, reached: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    """A floor: traffic far from the eval set, in crowds too large to lack an eval query by chance.
+
+    It decides when whole new topics are plain to see but the eval set is too small to calibrate on.
+    """
+    unlikely = (pool.m / (pool.m + pool.n)) ** ahead < _ISLAND_CHANCE
+    share = min(float(pool.weights @ (unlikely & (reached < _FAR))), 1)
+    error = _Z * np.sqrt(share * (1 - share) * (pool.weights @ pool.weights))
+    return np.clip([share, share - error - _ISLAND_CHANCE, share + error], 0, 1)
+
+
+def _reach(pool: _Pool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each production query: its similarity to the eval set over that to its neighbours,
-    and how many queries of either side are within reach."""
+    how many queries of either side are within reach, and how many are nearer than the eval set."""
     n = pool.n
     # Moving a query toward its neighbours keeps its topic and averages out its wording.
     anchors = unit(pool.rows[n:] + sum_of(pool.rows, pool.near[n:, : NEIGHBOURS // 2]) / 3)
@@ -145,8 +158,12 @@ def _reach(pool: _Pool) -> tuple[np.ndarray, np.ndarray]:
     np.fill_diagonal(closeness[:, n:], -1)
     near = pool.near[n:, : max(round(_NEIGHBOURHOOD * pool.m), 3)]
     usual = np.maximum(np.take_along_axis(closeness, near, axis=1).mean(axis=1), 1e-3)
-    reached = np.maximum(closeness[:, :n].max(axis=1) / usual, pool.variants)
-    return reached, np.count_nonzero(closeness >= _REACH * usual[:, None], axis=1)
+    to_evals = closeness[:, :n].max(axis=1)
+    return (
+        np.maximum(to_evals / usual, pool.variants),
+        np.count_nonzero(closeness >= _REACH * usual[:, None], axis=1),
+        np.count_nonzero(closeness > to_evals[:, None], axis=1),
+    )
 
 
 def _bare_regions(reached: np.ndarray, pool: _Pool) -> float:

@@ -52,7 +52,9 @@ def test_drift_names_what_is_missing_and_points_to_its_rows():
 
 def test_row_order_changes_no_figure():
     def figures(found):
-        return found.drift | {"topics": [t | {"prod_rows": None} for t in found.drift["topics"]]}
+        for topic in found.drift["topics"] + found.drift["retired_topics"]:
+            topic["prod_rows"] = len(topic["prod_rows"])
+        return found.drift
 
     evals, prod = texts(EVAL), texts(DRIFTED)
     assert figures(run(eval=evals, prod=prod)) == figures(
@@ -150,9 +152,9 @@ def test_ready_made_embeddings_need_no_model(encoder):
 
 def test_window_selects_by_time_and_old_traffic_cannot_pass():
     prod = [{"query": "where is my bike", "timestamp": f"2025-03-{day:02}"} for day in range(1, 21)]
-    settings = {"eval": ["where is my bike"], "prod": prod}
+    settings = {"eval": ["where is my bike"], "prod": prod * 10}
     week = run(window="7d", as_of="2025-03-20", **settings)
-    assert (week.drift["prod_n"], week.report["status"]) == (7, "pass")
+    assert (week.drift["prod_n"], week.report["status"]) == (70, "pass")
     old = run(**settings)
     assert (old.check("traffic-age")["status"], old.report["status"]) == ("unknown", "warn")
     assert run(window="7d", **settings).code == 2
