@@ -55,7 +55,13 @@ def picks(queries: LabelledSet, seed: int) -> dict[str, float]:
     new_labels = queries.labels[drawn.prod[drawn.is_new]]
     refreshed = np.vstack([evals, queries.vectors[picked]])
     after = measure_coverage(refreshed, queries.vectors[held_out], rng)
+    few = np.concatenate([drawn.evals, picked[:20]])
     return {
+        "20 picks: true share afterwards": 1
+        - np.isin(queries.labels[held_out], queries.labels[few]).mean(),
+        "20 picks: uncovered share afterwards": measure_coverage(
+            queries.vectors[few], queries.vectors[held_out], np.random.default_rng(seed)
+        ).share,
         "50 picks: new traffic whose label they reach": np.isin(
             new_labels, queries.labels[picked[:50]]
         ).mean(),

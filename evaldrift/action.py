@@ -23,4 +23,5 @@ def main(env: Mapping[str, str] = os.environ) -> int:
         settings = salvage_settings(given)
         written = [settings.out, settings.to, settings.state, settings.cache, "~/.cache"]
         if workspace.is_dir():
-            hand_over((Path(path).expanduser() for path in written if path), workspace)
+            paths = (Path(path).expanduser() for path in written if path)
+            hand_over(paths, workspace, Path(env.get("RUNNER_TEMP", workspace)))

@@ -22,6 +22,11 @@ from evaldrift.stages.tools import Tools
 from evaldrift.state.recall import Memory
 from evaldrift.state.renewal import Learned, renews_baseline
 
+_NOTHING_TO_CHECK = (
+    "There is nothing to check. Give `eval` and `prod` for drift, `results` for the release gate, "
+    "or reranker scores."
+)
+
 
 @dataclass(frozen=True)
 class Judged:
@@ -39,49 +44,31 @@ def judge(
     now: datetime,
     progress: Progress | None,
 ) -> Judged:
-    if settings.results is None and (settings.baseline is not None or settings.qrels is not None):
-        raise InputError("`baseline` and `qrels` need `results`. Give it, or remove them.")
     today = now.date()
     waivers = _waivers(settings)
     tools = Tools(settings, memory.own.claude_replies, progress)
     inputs = load_inputs(settings, sources, now)
 
     drift = _drift(inputs, settings, tools, now)
-    verdict = _latest_verdict(drift.drift, memory, today)
-    gate = GateOutcome()
-    if settings.results is not None and (why := inputs.missing("eval", "results", "qrels")):
-        gate = GateOutcome([outcome.unknown_group(group, why) for group in ("floor", "regression")])
-    elif inputs.results:
-        gate = judge_gate(inputs, memory, drift.covered, verdict, settings, tools, today)
+    gate = _gate(inputs, memory, drift, settings, tools, today)
     reranker = judge_reranker(inputs, memory, settings, now)
     checks = gate.checks + reranker.checks + drift.checks
     if not checks:
-        raise InputError(
-            inputs.missing(*inputs.unavailable)
-            or "There is nothing to check. Give `eval` and `prod` for drift, `results` for the "
-            "release gate, or reranker scores."
-        )
+        raise InputError(inputs.missing(*inputs.unavailable) or _NOTHING_TO_CHECK)
 
-    is_manual = not context.is_change and context.event in ("", "workflow_dispatch")
-    reason = settings.accept_regression if is_manual else None
-    notes = gate.notes + drift.notes
-    if settings.accept_regression and not is_manual:
-        notes.append("`accept-regression` was ignored: only a manual run can accept a regression.")
-    checks = apply_waivers(
-        outcome.accept_regressions(checks, reason) if reason else checks, waivers, today
-    )
-    accepted = reason if any(check.accepted for check in checks) else None
-    checks = outcome.mark_blocking(checks + _state_checks(memory), settings.fail_on)
+    checks, accepted, notes = _accept(checks, settings.accept_regression, context)
+    checks = apply_waivers(checks, waivers, today) + _state_checks(memory)
+    checks = outcome.mark_blocking(checks, settings.fail_on)
     code = outcome.exit_code_of(checks, settings.on_unknown)
 
-    learned = Learned(claude_replies=dict(tools.verdicts))
-    if memory.writer != "change":
-        learned = replace(learned, launch=reranker.launch)
+    launch = None if memory.writer == "change" else reranker.launch
+    learned = Learned(launch=launch, claude_replies=dict(tools.verdicts))
     if gate.baselines and renews_baseline(checks, code, memory, settings):
         baselines = [replace(b, sha=context.sha, accepted=accepted) for b in gate.baselines]
         learned = replace(learned, baselines=baselines, grouping=gate.grouping)
-        notes += ["This run is the new baseline."] * (settings.state is not None)
+        notes += ["This run is the new baseline."] if settings.state else []
 
+    undecided = code == outcome.COULD_NOT_JUDGE
     report = Report(
         name=memory.name,
         date=today.isoformat(),
@@ -90,9 +77,7 @@ def judge(
         headline=headline_of(checks, code, drift.drift),
         answers=answers_of(checks, code, drift.drift, gate.gates),
         next_steps=next_steps_of(checks),
-        error=outcome.cause_of(checks, settings.on_unknown)
-        if code == outcome.COULD_NOT_JUDGE
-        else None,
+        error=outcome.cause_of(checks, settings.on_unknown) if undecided else None,
         checks=checks,
         drift=drift.drift,
         gate=gate.gates[0] if gate.gates else None,
@@ -100,25 +85,55 @@ def judge(
         generation=gate.generation,
         reranker=reranker.figures,
         inputs=[input_note(setting, stats) for setting, stats in inputs.stats.items()],
-        notes=notes,
+        notes=gate.notes + drift.notes + notes,
         run_url=context.run_url,
     )
     return Judged(report, gate.score_rows, learned, accepted)
 
 
 def _drift(inputs: Inputs, settings: Settings, tools: Tools, now: datetime) -> DriftOutcome:
-    sides = (("eval", "eval-embeddings"), ("prod", "prod-embeddings"))
-    if not all(any(settings.value(name) is not None for name in side) for side in sides):
+    if settings.prod is None and settings.prod_embeddings is None:
         return DriftOutcome()
+    if why := inputs.missing("eval", "eval-embeddings", "prod", "prod-embeddings"):
+        return DriftOutcome([outcome.unknown_group("drift", why)])
     evals, prod = eval_side(inputs), prod_side(inputs, settings, tools)
-    why = inputs.missing(*sides[0], *sides[1])
-    if why or not evals or not prod:
-        return DriftOutcome([outcome.unknown_group("drift", why or "")])
+    if not evals or not prod:
+        return DriftOutcome(notes=["Drift was not judged, since there is no `eval`."])
     try:
         found = judge_drift(evals, prod, settings, tools)
     except Unavailable as error:  # Claude's key, on a fork.
         return DriftOutcome([outcome.unknown_group("drift", str(error))])
     return replace(found, checks=found.checks + judge_age(inputs, "prod", "drift", settings, now))
+
+
+def _gate(
+    inputs: Inputs,
+    memory: Memory,
+    drift: DriftOutcome,
+    settings: Settings,
+    tools: Tools,
+    today: date,
+) -> GateOutcome:
+    if settings.results is None:
+        if settings.baseline is not None or settings.qrels is not None:
+            raise InputError("`baseline` and `qrels` need `results`. Give it, or remove them.")
+        return GateOutcome()
+    if why := inputs.missing("eval", "results", "qrels"):
+        return GateOutcome([outcome.unknown_group(group, why) for group in outcome.GATE_GROUPS])
+    verdict = _latest_verdict(drift.drift, memory, today)
+    return judge_gate(inputs, memory, drift.covered, verdict, settings, tools, today)
+
+
+def _accept(
+    checks: list[Check], reason: str | None, context: Context
+) -> tuple[list[Check], str | None, list[str]]:
+    """The checks, the reason if it accepted anything, and notes."""
+    if not reason:
+        return checks, None, []
+    if context.is_change or context.event not in ("", "workflow_dispatch"):
+        return checks, None, ["`accept-regression` was ignored, since this is not a manual run."]
+    checks = outcome.accept_regressions(checks, reason)
+    return checks, reason if any(check.accepted for check in checks) else None, []
 
 
 def _waivers(settings: Settings) -> list[Waiver]:

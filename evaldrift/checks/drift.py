@@ -52,7 +52,7 @@ def check_overlap(
         f"≥ {figure(threshold)}",
     )
     if verdict is Verdict.UNKNOWN and coverage:
-        detail += " That interval is too wide for a verdict."
+        detail = "The interval of the uncovered share is too wide for a verdict."
         return replace(
             check, status=Status.UNKNOWN, detail=detail, next_step=advice_for_unknown(coverage)
         )

@@ -20,12 +20,12 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def hand_over(paths: Iterable[Path], workspace: Path) -> None:
+def hand_over(paths: Iterable[Path], workspace: Path, runner_temp: Path) -> None:
     """A container action runs as root, and later steps could not change or delete root's files."""
     owner = workspace.stat()
     if not hasattr(os, "geteuid") or os.geteuid() != 0 or owner.st_uid == 0:
         return
-    roots = (workspace.resolve(), Path.home().resolve())
+    roots = [root.resolve() for root in (workspace, runner_temp, Path.home())]
     for path in map(Path.resolve, paths):
         inside = [p for p in (path, *path.parents) if any(root in p.parents for root in roots)]
         for made in [*inside, *path.rglob("*")] if inside else ():

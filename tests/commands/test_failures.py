@@ -82,6 +82,10 @@ def test_a_bad_setting_is_named_in_the_summary(name, value):
     assert name.replace("_", "-") in found.summary
 
 
+def test_an_empty_input_is_not_ignored_for_lack_of_its_partner():
+    assert run(results=GOOD, prod="", model="none").code == 2
+
+
 def test_nothing_to_check_is_not_a_pass():
     assert run().code == run(eval=QUERIES).code == 2
 
