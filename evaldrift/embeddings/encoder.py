@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from evaldrift.embeddings.cache import DiskCache
-from evaldrift.embeddings.models import model_folder
+from evaldrift.embeddings.models import model_folder, without_collector
 from evaldrift.errors import InputError
 
 Progress = Callable[[int, int], None]
 
 # Small batches of equally long texts waste no padding and stay in the processor's cache.
-_BATCH_TOKENS = 1536
+_BATCH_TOKENS = 1024
 
 
 class ModelEncoder:
@@ -77,8 +77,9 @@ class ModelEncoder:
     @cached_property
     def _model(self) -> Any:
         folder = self._folder
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils import logging
+        with without_collector():
+            from sentence_transformers import SentenceTransformer
+            from transformers.utils import logging
 
         logging.disable_progress_bar()
         try:

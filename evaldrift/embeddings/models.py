@@ -1,7 +1,10 @@
-"""Where a named model lives on this machine."""
+"""Finding a named model on this machine, and loading its runtime."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from evaldrift.errors import InputError
@@ -34,6 +37,20 @@ def download(name: str, to: Path | None = None) -> Path:
             f"({type(error).__name__}). Check the name and the network, or give a local folder."
         ) from error
     return folder
+
+
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """Importing torch makes many lasting objects, and scanning them takes a third of its time."""
+    if "sentence_transformers" in sys.modules:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _in_hub_cache(name: str) -> Path | None:
