@@ -29,7 +29,7 @@ def signals(queries: LabelledSet, drawn: Scenario, rivals: subprocess.Popen) -> 
         found = json.loads(rivals.stdout.readline())
     found["evaldrift"] = measure_coverage(*sides, np.random.default_rng(0)).share
     found["Word Jaccard"] = jaccard(fingerprint(evals), fingerprint(prod))
-    found["Centroid"] = centroid_distance(*sides)
+    found["Centroid"] = centroid_distance(*sides, np.random.default_rng(0)).statistic
     return [found[name] for name in SIGNALS]
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cosine
 from scipy.stats import wasserstein_distance
 
+from evaldrift.checks.drift import check_centroid
 from evaldrift.measures.distances import centroid_distance, length_distance, mix_distance
 from evaldrift.measures.words import STOPWORDS, fingerprint, jaccard, measure_words, word_count
 
@@ -53,7 +54,17 @@ def test_length_distance_is_wasserstein_s(evals, prod):
 
 def test_centroid_distance_is_the_cosine_distance_of_the_means():
     evals, prod = rng().normal(0.3, 1, (2, 20, 8))
-    assert centroid_distance(evals, prod) == pytest.approx(cosine(evals.mean(0), prod.mean(0)))
+    found = centroid_distance(evals, prod, rng())
+    assert found.statistic == pytest.approx(cosine(evals.mean(0), prod.mean(0)))
+
+
+def test_a_centroid_distance_fails_only_beyond_noise():
+    evals, prod = rng().normal(0.15, 1, (2, 30, 384))
+    checks = [check_centroid(centroid_distance(evals, x, rng()), 0.3) for x in (prod, -prod)]
+    assert [(check.value > 0.3, check.status) for check in checks] == [
+        (True, "warn"),
+        (True, "fail"),
+    ]
 
 
 def test_mix_distance_is_total_variation():

@@ -84,26 +84,24 @@ def check_words(words: WordOverlap | None, by_words: bool) -> Check:
     )
 
 
-def check_centroid(distance: float | None, limit: float) -> Check:
+def check_centroid(distance: Distance | None, limit: float) -> Check:
     title = "Centroid distance"
     if distance is None:
         return _skipped("centroid", title, "It needs a `model`.")
-    shown = figure(distance, limit)
+    shown = figure(distance.statistic, limit)
     check = Check(
         "centroid",
         "drift",
         title,
         Status.PASS,
         f"The mean embeddings of the eval set and production are {shown} apart.",
-        distance,
+        distance.statistic,
         limit,
         shown,
         f"≤ {figure(limit)}",
     )
-    if distance <= limit:
-        return check
     step = f"Check that `eval` and `prod` belong to one product, then rebuild with {_REFRESH}."
-    return replace(check, status=Status.FAIL, next_step=step)
+    return _beyond_noise(check, distance, limit, step)
 
 
 def check_length(distance: Distance | None, limit: float) -> Check:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_PERMUTATIONS = 1999
+from evaldrift.measures.vectors import distinct
+
+_PERMUTATIONS, _VECTOR_PERMUTATIONS = 1999, 399
 
 
 @dataclass(frozen=True)
@@ -14,10 +16,20 @@ class Distance:
     pvalue: float  # chance of so large a distance when both sides come from one source
 
 
-def centroid_distance(evals: np.ndarray, prod: np.ndarray) -> float:
-    a, b = (side.mean(axis=0, dtype=np.float64) for side in (evals, prod))
-    cosine = a @ b / max(float(np.linalg.norm(a) * np.linalg.norm(b)), 1e-12)
-    return float(np.clip(1 - cosine, 0, 2))
+def centroid_distance(evals: np.ndarray, prod: np.ndarray, rng: np.random.Generator) -> Distance:
+    """Cosine distance of the means. A few varied queries have a mean that is mostly noise."""
+    pool = distinct(np.vstack([evals, prod]))
+    rows = np.sort(pool.inverse)  # so that row order changes no draw
+    sums = [side.sum(axis=0, dtype=np.float64) for side in (evals, prod)]
+
+    def of(part: np.ndarray) -> float:
+        rest = sums[0] + sums[1] - part
+        cosine = part @ rest / max(float(np.linalg.norm(part) * np.linalg.norm(rest)), 1e-12)
+        return float(np.clip(1 - cosine, 0, 2))
+
+    size = min(len(evals), len(prod))
+    draws = (rng.choice(rows, size, replace=False) for _ in range(_VECTOR_PERMUTATIONS))
+    return _tested(of(sums[0]), np.array([of(pool.rows[draw].sum(axis=0)) for draw in draws]))
 
 
 def length_distance(
@@ -52,4 +64,8 @@ def _permuted(
 
     observed = float(of(counts[0]))
     dealt = of(rng.multivariate_hypergeometric(pooled, n, size=_PERMUTATIONS))
-    return Distance(observed, float(1 + (dealt >= observed - 1e-12).sum()) / (_PERMUTATIONS + 1))
+    return _tested(observed, dealt)
+
+
+def _tested(observed: float, dealt: np.ndarray) -> Distance:
+    return Distance(observed, float(1 + (dealt >= observed - 1e-12).sum()) / (len(dealt) + 1))

@@ -49,7 +49,7 @@ def judge_drift(evals: Side, prod: Side, settings: Settings, tools: Tools) -> Dr
     if evals.vectors is not None and prod.vectors is not None:
         coverage = measure_coverage(evals.vectors, prod.vectors, tools.rng("coverage"))
         covered = Covered(evals.vectors, prod.vectors, coverage)
-        centroid = centroid_distance(evals.vectors, prod.vectors)
+        centroid = centroid_distance(evals.vectors, prod.vectors, tools.rng("centroid"))
     if evals.texts and prod.texts:
         words = measure_words(evals.texts, prod.texts, tools.rng("words"))
         counts = [[word_count(text) for text in side] for side in (evals.texts, prod.texts)]
@@ -80,7 +80,7 @@ def judge_drift(evals: Side, prod: Side, settings: Settings, tools: Tools) -> Dr
         uncovered=uncovered,
         jaccard=words.jaccard if words else None,
         jaccard_without_drift=words.without_drift if words else None,
-        centroid_distance=centroid,
+        centroid_distance=centroid.statistic if centroid else None,
         length_distance=length.statistic if length else None,
         intent_distance=intent.statistic if intent else None,
         charts=charts,
