@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evaldrift.measures.vectors import unit
 from evaldrift.measures.words import words_of
 
 _MOST_IN_TREE, _MOST_STEPS = 2000, 100
@@ -46,4 +47,4 @@ def word_vectors(texts: Sequence[str]) -> np.ndarray:
     vectors = np.zeros((len(texts), _WORD_DIMENSIONS), dtype=np.float32)
     for vector, text in zip(vectors, texts, strict=True):
         vector[[zlib.crc32(word.encode()) % _WORD_DIMENSIONS for word in words_of(text)]] = 1
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+    return unit(vectors)

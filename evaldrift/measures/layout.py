@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from evaldrift.measures.vectors import unit
+
 COLUMNS, ROWS = 48, 28
 _SHARPNESS = 12.0
 
@@ -13,8 +15,7 @@ def map_cells(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
     ones side by side, and each query sits nearest the groups that it resembles most (RadViz).
     """
     centred = vectors - vectors.mean(axis=0)
-    centroids = np.array([centred[groups == group].mean(axis=0) for group in np.unique(groups)])
-    centroids /= np.maximum(np.linalg.norm(centroids, axis=1, keepdims=True), 1e-9)
+    centroids = unit(np.array([centred[groups == g].mean(axis=0) for g in np.unique(groups)]))
     if len(centroids) < 2:
         return np.tile([COLUMNS // 2, ROWS // 2], (len(vectors), 1))
     plane = np.linalg.svd(centroids, full_matrices=False)[0][:, :2]

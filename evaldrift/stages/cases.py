@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from evaldrift.errors import InputError
 from evaldrift.records import EvalSet, ResultRow, Results
@@ -28,11 +29,11 @@ class Case:
     high_stakes: bool
     row: ResultRow | None
 
-    @property
+    @cached_property
     def key(self) -> Key:
         return self.id, text_hash(self.text)
 
-    @property
+    @cached_property
     def judgements_hash(self) -> str | None:
         if self.relevant is not None:
             return _digest(repr(sorted((d, float(g)) for d, g in self.relevant.items() if g > 0)))
@@ -177,7 +178,7 @@ def _distinct(rows: Sequence[ResultRow]) -> list[ResultRow]:
     by_id: dict[str, ResultRow] = {}
     for row in rows:
         first = by_id.setdefault(row.id, row) if row.id is not None else row
-        if _content(first) != _content(row):
+        if first is not row and _content(first) != _content(row):
             raise _rival(first, row, f"the id {quoted(row.id or '')}")
     return sorted([*by_id.values(), *(row for row in rows if row.id is None)], key=_content)
 

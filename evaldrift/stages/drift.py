@@ -1,5 +1,6 @@
 """Does the eval set still represent production?"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -58,10 +59,11 @@ def judge_drift(evals: Side, prod: Side, settings: Settings, tools: Tools) -> Dr
     elif by_words:
         raise InputError("`verdict-from: words` needs the queries' text, not only embeddings.")
 
-    intents = _intents(evals, prod, settings, tools, all_ready, notes)
+    classes = intent_classes(settings.intents)
+    intents = _intents(evals, prod, classes, settings, tools, all_ready, notes)
     intent = mix_distance(*intents, tools.rng("intent")) if intents else None
     if intents:
-        charts["intent"] = intent_bars(*intents, public=set(intent_classes(settings.intents)))
+        charts["intent"] = intent_bars(*intents, public=set(classes))
 
     verdict, overlap, uncovered = Verdict.UNKNOWN, None, None
     if covered:
@@ -114,12 +116,17 @@ def judge_age(
 
 
 def _intents(
-    evals: Side, prod: Side, settings: Settings, tools: Tools, all_ready: bool, notes: list[str]
+    evals: Side,
+    prod: Side,
+    classes: Mapping[str, str],
+    settings: Settings,
+    tools: Tools,
+    all_ready: bool,
+    notes: list[str],
 ) -> tuple[list[str], list[str]] | None:
     ours, theirs = own_intents(evals.labels), own_intents(prod.labels)
     if ours and theirs and settings.intents is None:
         return ours, theirs
-    classes = intent_classes(settings.intents)
     texts = [*evals.texts, *prod.texts] if evals.texts and prod.texts else None
     labels = None
     if texts and "intents" in (settings.claude_labels or ()):

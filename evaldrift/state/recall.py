@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.github.context import Context
@@ -107,7 +107,6 @@ def _from_artifacts(
         except NoArtifact:
             loss = loss or f"The state in {where} has expired. Run more often, or keep it longer."
             continue
-        files = [file for file in files if PurePosixPath(file.name).name.endswith(STATE_FILE)]
         states = [decode_state(file.path, where) for file in files]
         if not states:
             loss = loss or f"There is no {STATE_FILE} in {where}: its run could not write one."
