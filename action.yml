@@ -1,4 +1,4 @@
-# Written by scripts/generate.py from evaldrift/settings.py.
+# Written by scripts/generate.py from evaldrift/app/settings.py.
 name: evaldrift
 description: Check that your eval set still represents production, and gate releases.
 branding:
@@ -8,6 +8,9 @@ inputs:
   command:
     description: "`run` or `refresh`."
     default: "run"
+  config:
+    description: "File of these settings, or `none`. Default: `.evaldrift/config.yml`."
+    default: "(not set)"
   eval:
     description: "The eval set: a path, glob, folder, https URL or artifact:NAME."
     default: "(not set)"
@@ -36,11 +39,11 @@ inputs:
     description: "Reads artifacts and writes the PR comment."
     default: "${{ github.token }}"
   model:
-    description: "Embedding model: a hub name, a folder or `none`."
-    default: "sentence-transformers/all-MiniLM-L6-v2"
+    description: "Embedding model: a hub name, a folder or `none`. Default: `sentence-transformers/all-MiniLM-L6-v2`."
+    default: "(not set)"
   cache:
-    description: "Folder for the embedding cache, or `none`."
-    default: "~/.cache/evaldrift"
+    description: "Folder for the embedding cache, or `none`. Default: `~/.cache/evaldrift`."
+    default: "(not set)"
   query-field:
     description: "Path to the query. A comma list gives alternatives."
     default: "(not set)"
@@ -78,29 +81,29 @@ inputs:
     description: "Date or time to use as now."
     default: "(not set)"
   max-age:
-    description: "Production data older than this cannot pass as current."
-    default: "14d"
+    description: "Production data older than this cannot pass as current. Default: `14d`."
+    default: "(not set)"
   sample-size:
-    description: "Production queries to sample."
-    default: "5000"
+    description: "Production queries to sample. Default: `5000`."
+    default: "(not set)"
   seed:
-    description: "Seed for everything random."
-    default: "0"
+    description: "Seed for everything random. Default: `0`."
+    default: "(not set)"
   threshold:
-    description: "Least overlap with production."
-    default: "0.6"
+    description: "Least overlap with production. Default: `0.6`."
+    default: "(not set)"
   verdict-from:
-    description: "`traffic`, or `words` to judge by the raw word Jaccard."
-    default: "traffic"
+    description: "`traffic`, or `words` to judge by the raw word Jaccard. Default: `traffic`."
+    default: "(not set)"
   max-centroid:
-    description: "Largest centroid distance."
-    default: "0.3"
+    description: "Largest centroid distance. Default: `0.3`."
+    default: "(not set)"
   max-length:
-    description: "Largest length distance, in words."
-    default: "5.0"
+    description: "Largest length distance, in words. Default: `5.0`."
+    default: "(not set)"
   max-intent:
-    description: "Largest intent distance."
-    default: "0.15"
+    description: "Largest intent distance. Default: `0.15`."
+    default: "(not set)"
   intents:
     description: "Your intent classes: lines of `name: description`, or a YAML file of them."
     default: "(not set)"
@@ -111,20 +114,20 @@ inputs:
     description: "Floor: a number, or a list of `metric=number`. 0.70 by default; generation has its own."
     default: "(not set)"
   max-drop:
-    description: "Largest fall from the baseline: a number, or a list of `metric=number`."
-    default: "0.01"
+    description: "Largest fall from the baseline: a number, or a list of `metric=number`. Default: `0.01`."
+    default: "(not set)"
   drop-rule:
-    description: "`fixed`, `noise-aware`, or `auto`: fixed for retrieval metrics, noise-aware for the rest."
-    default: "auto"
+    description: "`fixed`, `noise-aware`, or `auto`: fixed for retrieval metrics, noise-aware for the rest. Default: `auto`."
+    default: "(not set)"
   clusters:
-    description: "Number of K-Means clusters."
-    default: "5"
+    description: "Number of K-Means clusters. Default: `5`."
+    default: "(not set)"
   min-cluster-size:
-    description: "Smaller clusters are gated as a pool."
-    default: "5"
+    description: "Smaller clusters are gated as a pool. Default: `5`."
+    default: "(not set)"
   max-unscored:
-    description: "Unscored queries to allow: a count, or a share such as `2%`."
-    default: "0"
+    description: "Unscored queries to allow: a count, or a share such as `2%`. Default: `0`."
+    default: "(not set)"
   judge:
     description: "`embedding`, `local` or `claude`. By default `local`, unless rows hold that score."
     default: "(not set)"
@@ -132,17 +135,17 @@ inputs:
     description: "Key for Claude."
     default: "(not set)"
   claude-model:
-    description: "The Claude model."
-    default: "claude-haiku-5-5"
+    description: "The Claude model. Default: `claude-haiku-5-5`."
+    default: "(not set)"
   claude-rows:
-    description: "`all`, or `high-stakes` to leave other rows to the local judge."
-    default: "all"
+    description: "`all`, or `high-stakes` to leave other rows to the local judge. Default: `all`."
+    default: "(not set)"
   claude-max-calls:
-    description: "Most calls for each job given to Claude."
-    default: "1000"
+    description: "Most calls for each job given to Claude. Default: `1000`."
+    default: "(not set)"
   claude-deadline:
-    description: "Seconds for each job given to Claude."
-    default: "600"
+    description: "Seconds for each job given to Claude. Default: `600`."
+    default: "(not set)"
   claude-labels:
     description: "`topics`, `intents` or both: send production queries to Claude to name or label them."
     default: "(not set)"
@@ -156,26 +159,26 @@ inputs:
     description: "Mean score at launch. By default it is recorded from the first run."
     default: "(not set)"
   max-reranker-drop:
-    description: "Largest fall from that mean."
-    default: "0.05"
+    description: "Largest fall from that mean. Default: `0.05`."
+    default: "(not set)"
   out:
-    description: "Folder for the reports and the state."
-    default: "evaldrift-report"
+    description: "Folder for the reports and the state. Default: `evaldrift-report`."
+    default: "(not set)"
   fail-on:
-    description: "Groups (`drift`, `floor`, `regression`, `reranker`) or checks that may fail the run, `all` or `none`."
-    default: "all"
+    description: "Groups (`drift`, `floor`, `regression`, `reranker`) or checks that may fail the run, `all` or `none`. Default: `all`."
+    default: "(not set)"
   on-unknown:
-    description: "`warn`, or `fail` to make an unknown check exit 2."
-    default: "warn"
+    description: "`warn`, or `fail` to make an unknown check exit 2. Default: `warn`."
+    default: "(not set)"
   waivers:
-    description: "File of waivers."
-    default: ".evaldrift/waivers.yml"
+    description: "File of waivers. Default: `.evaldrift/waivers.yml`."
+    default: "(not set)"
   show-examples:
-    description: "Quote production queries in what is published."
-    default: "false"
+    description: "Quote production queries in what is published. Default: `false`."
+    default: "(not set)"
   comment:
-    description: "Comment on the pull request."
-    default: "true"
+    description: "Comment on the pull request. Default: `true`."
+    default: "(not set)"
   matrix:
     description: "Keeps the comments of matrix jobs apart. The action fills it in."
     default: "${{ toJSON(matrix) }}"
@@ -183,8 +186,8 @@ inputs:
     description: "Slack webhook URL for alerts."
     default: "(not set)"
   slack-on:
-    description: "`breach` (also could-not-judge and recovery) or `always`."
-    default: "breach"
+    description: "`breach` (also could-not-judge and recovery) or `always`. Default: `breach`."
+    default: "(not set)"
   state:
     description: "`artifact:NAME` or a folder (it may be `out`) with earlier runs' state."
     default: "(not set)"
@@ -192,23 +195,23 @@ inputs:
     description: "Tells this step's state and comment apart. By default, `eval`."
     default: "(not set)"
   baseline-from:
-    description: "`branch`, `release` (the last passing one), or `auto`: `release` on tags and releases."
-    default: "auto"
+    description: "`branch`, `release` (the last passing one), or `auto`: `release` on tags and releases. Default: `auto`."
+    default: "(not set)"
   keep-baseline:
-    description: "Never renew the baseline, as for a merge request outside GitHub."
-    default: "false"
+    description: "Never renew the baseline, as for a merge request outside GitHub. Default: `false`."
+    default: "(not set)"
   accept-regression:
     description: "Reason to accept a regression as the new baseline. Manual runs only."
     default: "(not set)"
   count:
-    description: "Queries to propose."
-    default: "50"
+    description: "Queries to propose. Default: `50`."
+    default: "(not set)"
   to:
     description: "File to write them to."
     default: "(not set)"
   strategy:
-    description: "`gaps` fills what is missing first; `sample` is a plain representative sample."
-    default: "gaps"
+    description: "`gaps` fills what is missing first; `sample` is a plain representative sample. Default: `gaps`."
+    default: "(not set)"
 outputs:
   status:
     description: "pass, warn or fail."

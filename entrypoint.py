@@ -2,6 +2,6 @@
 
 import sys
 
-from evaldrift import action, cli
+from evaldrift.app import action, cli
 
-sys.exit(cli.main() if sys.argv[1:] else action.main())
+cli.as_program(cli.main if sys.argv[1:] else action.main)

@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.coverage import print_header, print_row
 from benchmarks.query_sets import CachedEncoder
 from benchmarks.scenarios import DESIGNS, SETS, LabelledSet, Scenario
-from evaldrift.measures.coverage import measure_coverage
-from evaldrift.measures.distances import centroid_distance
-from evaldrift.measures.words import fingerprint, jaccard
+from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.distances import centroid_distance
+from evaldrift.text.words import measure_words
 
 SEEDS = range(5)
 SIGNALS = ("evaldrift", "Word Jaccard", "Centroid", "Evidently alarms", "livingeval", "goldset")
@@ -28,7 +28,7 @@ def signals(queries: LabelledSet, drawn: Scenario, rivals: subprocess.Popen) -> 
         print(path, file=rivals.stdin, flush=True)
         found = json.loads(rivals.stdout.readline())
     found["evaldrift"] = measure_coverage(*sides, np.random.default_rng(0)).share
-    found["Word Jaccard"] = jaccard(fingerprint(evals), fingerprint(prod))
+    found["Word Jaccard"] = measure_words(evals, prod, np.random.default_rng(0)).jaccard
     found["Centroid"] = centroid_distance(*sides, np.random.default_rng(0)).statistic
     return [found[name] for name in SIGNALS]
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.query_sets import CachedEncoder
 from benchmarks.scenarios import DESIGNS, SETS, LabelledSet
-from evaldrift.checks.verdict import Verdict, verdict_of
-from evaldrift.embeddings import DEFAULT_MODEL
-from evaldrift.measures.coverage import Coverage, measure_coverage
+from evaldrift.drift.coverage import Coverage, measure_coverage
+from evaldrift.drift.verdict import Verdict, verdict_of
+from evaldrift.models import DEFAULT_MODEL
 
 NEW_SHARES = (0, 0.15, 0.35, 0.6)
 COLUMNS = ("Reads", "Fresh", "Aging", "Stale or worse", "Unknown")

@@ -17,15 +17,16 @@ from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.faithfulness_edits import HARD_EDITS, PLAIN_EDITS, Edit
-from evaldrift.embeddings import DEFAULT_MODEL, Encoder
-from evaldrift.embeddings.encoder import ModelEncoder
-from evaldrift.judges import DEFAULT_FLOORS, Answer, make_judge, score_answers
-from evaldrift.judges.base import Case, Verdict
-from evaldrift.judges.local import LocalJudge, Reading, Weights, claim_score
-from evaldrift.judges.scoring import AnswerScores
-from evaldrift.judges.words import read_words
-from evaldrift.measures.claims import find_claims
-from evaldrift.measures.generation import answer_support
+from evaldrift.judges import Answer, make_judge, score_answers
+from evaldrift.judges.answer_scores import AnswerScores
+from evaldrift.judges.base import ClaimScores, ClaimSet
+from evaldrift.judges.claims import find_claims
+from evaldrift.judges.local import ClaimReading, LocalJudge, Weights, claim_score
+from evaldrift.judges.rag_measures import answer_support
+from evaldrift.judges.stems import read_words
+from evaldrift.metrics import metric_named
+from evaldrift.models import DEFAULT_MODEL, Encoder
+from evaldrift.models.encoder import ModelEncoder
 
 SETS = ("begin-wow", "mtrag")
 FOLDS = 5
@@ -85,21 +86,23 @@ class Refitted(LocalJudge):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__(encoder)
         self.weights = Weights()
-        self._readings: dict[Case, list[Reading]] = {}
+        self._readings: dict[ClaimSet, list[ClaimReading]] = {}
 
-    def readings(self, cases: list[Case]) -> list[list[Reading]]:
+    def readings(self, cases: list[ClaimSet]) -> list[list[ClaimReading]]:
         new = [case for case in cases if case not in self._readings]
         self._readings.update(zip(new, self.read(new), strict=True))
         return [self._readings[case] for case in cases]
 
     def judge(self, cases):
         scores = ([claim_score(r, self.weights) for r in found] for found in self.readings(cases))
-        return [Verdict(tuple(row)) for row in scores]
+        return [ClaimScores(tuple(row)) for row in scores]
 
     def fit(self, rows: list[Row]) -> None:
         """Least log loss of `support`. A false alarm costs 1.5 misses: a red must be believed."""
         cases = [
-            Case(row.answer.contexts, row.answer.question, find_claims(row.answer.answer).sentences)
+            ClaimSet(
+                row.answer.contexts, row.answer.question, find_claims(row.answer.answer).sentences
+            )
             for row in rows
         ]
         kept = [i for i, case in enumerate(cases) if case.claims and case.contexts]
@@ -123,7 +126,7 @@ class WordOverlap:
         for case in cases:
             source = read_words(" ".join(case.contexts)).terms
             claims = [read_words(claim).terms for claim in case.claims]
-            verdicts.append(Verdict(tuple(len(t & source) / max(len(t), 1) for t in claims)))
+            verdicts.append(ClaimScores(tuple(len(t & source) / max(len(t), 1) for t in claims)))
         return verdicts
 
 
@@ -180,12 +183,12 @@ def print_floor(metric: str, label: str, values: list[float | None]) -> None:
     measured = [value for value in values if value is not None]
     rng = np.random.default_rng(0)
     means = [rng.choice(measured, size=(10_000, size)).mean(axis=1) for size in (5, 20)]
-    five, twenty = (np.mean(mean >= DEFAULT_FLOORS[metric]) for mean in means)
+    five, twenty = (np.mean(mean >= metric_named(metric).floor) for mean in means)
     print(f"  {metric}, {label}: mean {np.mean(measured):.2f}; pass {five:.1%} / {twenty:.1%}")
 
 
 def print_floors(name: str, scored: Scored) -> None:
-    print(f"\n{name}: share of random clusters of 5 / 20 answers that pass {DEFAULT_FLOORS}")
+    print(f"\n{name}: share of random clusters of 5 / 20 answers that pass the floors")
     for data_set in SETS:
         for faithful in (True, False):
             group = [s for row, s in scored if (row.kind, row.faithful) == (data_set, faithful)]

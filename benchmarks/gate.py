@@ -3,8 +3,6 @@
 python -m benchmarks.gate DATA
 """
 
-import contextlib
-import io
 import json
 import sys
 import tempfile
@@ -13,24 +11,23 @@ from pathlib import Path
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
-from evaldrift.checks.gate import Limits
-from evaldrift.checks.reranker import check_reranker
-from evaldrift.commands.run import run
-from evaldrift.embeddings import DEFAULT_MODEL
-from evaldrift.embeddings.encoder import ModelEncoder
-from evaldrift.measures.reranker import Level, first_level, watch
+import evaldrift
+from evaldrift.gate.baselines import Baseline
+from evaldrift.gate.joining import Case
+from evaldrift.gate.metric_gate import Frame, gate_metric
+from evaldrift.gate.pairing import snapshot
+from evaldrift.gate.rules import Limits
+from evaldrift.gate.scoring import READY, Column
+from evaldrift.models import DEFAULT_MODEL
+from evaldrift.models.encoder import ModelEncoder
 from evaldrift.records import RerankerScores
-from evaldrift.stages.cases import Case
-from evaldrift.stages.metric_gate import Frame, gate_metric
-from evaldrift.stages.pairing import snapshot
-from evaldrift.stages.scoring import READY, Column
-from evaldrift.state.model import Baseline
+from evaldrift.reranker import Level, judge_reranker
 
 
 def blocked_share(sizes, drop, runs, noise_aware=True):
     """Both runs add noise of 0.05 to each query's true score; the first cluster loses `drop`."""
     clusters = [str(number) for number, size in enumerate(sizes) for _ in range(size)]
-    cases = [Case(str(n), None, None, None, None, False, None) for n in range(len(clusters))]
+    cases = [Case(str(n)) for n in range(len(clusters))]
     frame = Frame(cases, clusters, {str(n): size for n, size in enumerate(sizes)}, 5, 0, 1, False)
     blocked = 0
     for seed in range(runs):
@@ -49,11 +46,7 @@ def alarm_share(levels, spread, launch, runs):
     alarms = 0
     for seed in range(runs):
         scores = np.random.default_rng(seed).normal(np.repeat(levels, 1000), spread)
-        level = launch or first_level(scores)
-        found = watch(scores, level)
-        _, check = check_reranker(
-            RerankerScores(scores, None), level, found, 0.05, first_run=not launch
-        )
+        [check] = judge_reranker(RerankerScores(scores, None), launch, 0.05).checks
         alarms += check.status == "fail"
     return alarms / runs
 
@@ -78,10 +71,8 @@ def cranfield(folder, scratch):
                 )
             )
         given = {"eval": folder / "queries.jsonl", "qrels": folder / "qrels.txt", "min-score": 0}
-        given |= {name: scratch / name for name in ("baseline", "results", "out", "cache")}
-        with contextlib.redirect_stdout(io.StringIO()):
-            run({name: str(value) for name, value in given.items()}, {})
-        return json.loads((scratch / "out/report.json").read_text())
+        given |= {name: scratch / name for name in ("baseline", "results")}
+        return evaldrift.run(encoder=encoder, **given).to_dict()
 
     reports = {"unchanged BM25": gate(bm25), "dense": gate(dense), "hybrid": gate(hybrid)}
     # The hybrid, but one cluster stays on BM25 and loses its top three, a query at a time.

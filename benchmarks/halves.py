@@ -10,31 +10,30 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.query_sets import CachedEncoder, read
-from evaldrift.settings import parse_settings
-from evaldrift.stages.drift import judge_drift
-from evaldrift.stages.sides import Side
-from evaldrift.stages.tools import Tools
+from evaldrift.drift.assessment import judge_drift
+from evaldrift.drift.checks import DriftOptions
+from evaldrift.drift.sides import Side
 
 # Queries a side, and seeds. None is half the set, or 5,000.
 SIZES = ((30, 100), (100, 40), (None, 10))
 
 
-def failed_checks(texts, size, seed, tools, settings):
+def failed_checks(texts, size, seed, encoder):
     drawn = np.random.default_rng(seed).permutation(texts)[: 2 * size]
-    sides = (Side(range(size), half.tolist(), [], None, size) for half in np.split(drawn, 2))
-    return [c.name for c in judge_drift(*sides, settings, tools).checks if c.status == "fail"]
+    sides = (Side(range(size), size, half.tolist()) for half in np.split(drawn, 2))
+    return [
+        c.name for c in judge_drift(*sides, DriftOptions(), encoder, 0).checks if c.status == "fail"
+    ]
 
 
 def main(data):
-    settings = parse_settings({"cache": "none"})
-    tools = Tools(settings, {}, None)
-    tools.encoder = CachedEncoder()
+    encoder = CachedEncoder()
     paths = [data / name / "queries.jsonl" for name in ("arena-hard", "bing-covid")]
     for path in paths + sorted(data.glob("xsid/*.jsonl")):
         texts, cells = read(path), []
         for size, seeds in SIZES:
             size = size or min(len(texts) // 2, 5000)
-            runs = [failed_checks(texts, size, seed, tools, settings) for seed in range(seeds)]
+            runs = [failed_checks(texts, size, seed, encoder) for seed in range(seeds)]
             names = Counter(name for run in runs for name in run)
             cells.append(f"{sum(map(bool, runs))} of {seeds} {dict(names) or ''}")
         print(path.parent.name, path.stem, *cells, sep=" | ", flush=True)

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import orjson
 
-from evaldrift.readers import ReadOptions, read_production
+from evaldrift.readers import ReadOptions, read_traffic
 from evaldrift.records import SourceFile
 
 START = datetime(2025, 3, 1, tzinfo=UTC)
@@ -58,7 +58,7 @@ def write_log(path: Path, rows: int, traced: bool) -> None:
 
 def read_log(path: Path) -> None:
     files = [SourceFile(path, path.name)]
-    traffic = read_production(files, ReadOptions(), start=START, end=None, sample_size=5000, seed=0)
+    traffic = read_traffic(files, ReadOptions(), start=START, end=None, sample_size=5000, seed=0)
     unit = 1 if sys.platform == "darwin" else 1024
     print(traffic.in_window, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)
 

@@ -10,10 +10,10 @@ import numpy as np
 from benchmarks.coverage import print_header, print_row
 from benchmarks.query_sets import CachedEncoder
 from benchmarks.scenarios import LabelledSet
-from evaldrift.measures.coverage import measure_coverage
-from evaldrift.measures.naming import name_groups
-from evaldrift.measures.topics import find_topics
-from evaldrift.measures.vectors import unit
+from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.topics import find_topics
+from evaldrift.models.vectors import unit
+from evaldrift.text.naming import name_groups
 
 
 def seconds(queries: LabelledSet, n: int, m: int) -> float:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from evaldrift.embeddings import DEFAULT_MODEL
-from evaldrift.embeddings.encoder import ModelEncoder
+from evaldrift.models import DEFAULT_MODEL
+from evaldrift.models.encoder import ModelEncoder
 
 CACHE = Path(tempfile.gettempdir(), "evaldrift-benchmark-vectors")
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.query_sets import CachedEncoder
 from benchmarks.scenarios import SETS, LabelledSet
-from evaldrift.checks.verdict import Verdict, verdict_of
-from evaldrift.measures.coverage import measure_coverage
-from evaldrift.measures.picks import pick_for_gaps
-from evaldrift.measures.topics import find_topics
-from evaldrift.measures.weighting import weighted_score
+from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.picks import pick_for_gaps
+from evaldrift.drift.topics import find_topics
+from evaldrift.drift.verdict import Verdict, verdict_of
+from evaldrift.drift.weighting import weighted_score
 
 
 def topics(queries: LabelledSet, seed: int) -> dict[str, float]:

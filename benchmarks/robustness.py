@@ -10,10 +10,10 @@ import numpy as np
 from benchmarks.coverage import COLUMNS, print_header, print_row, verdicts
 from benchmarks.query_sets import CachedEncoder, read
 from benchmarks.scenarios import DESIGNS, SETS, LabelledSet
-from evaldrift.checks.verdict import Verdict, verdict_of, wanted_for_verdict
-from evaldrift.embeddings import DEFAULT_MODEL
-from evaldrift.embeddings.prepare import prepare
-from evaldrift.measures.coverage import measure_coverage
+from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.verdict import Verdict, verdict_of, wanted_for_verdict
+from evaldrift.models import DEFAULT_MODEL
+from evaldrift.text.prepare import prepare
 
 LANGUAGES = ("ar", "de", "en", "it", "ja", "tr", "zh")
 Sides = tuple[np.ndarray, np.ndarray]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.query_sets import CachedEncoder, read
-from evaldrift.embeddings.prepare import prepare
+from evaldrift.text.prepare import prepare
 
 DESIGNS = ("random", "skewed", "paraphrase", "sparse")
 SETS = ("banking77", "clinc150")

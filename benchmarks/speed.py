@@ -14,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from evaldrift.embeddings import DEFAULT_MODEL
-from evaldrift.embeddings.models import model_folder
+from evaldrift.models import DEFAULT_MODEL
+from evaldrift.models.hub import model_folder
 
 # It loads the model from its folder, so that no wait for the hub flatters the ratios.
 BASELINE = """

@@ -1,5 +1,3 @@
-import sys
+from evaldrift.app.cli import as_program
 
-from evaldrift.cli import main
-
-sys.exit(main())
+as_program()

@@ -11,7 +11,7 @@ import json
 import logging
 import ssl
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from http.client import responses
 from time import sleep, time
@@ -125,6 +125,7 @@ def _open(request: Request, url: str, headers: Mapping[str, str]) -> Iterator[Re
         headers["Content-Type"] = "application/json"
     try:
         with (
+            _unlogged(),
             _client(url) as client,
             client.stream(request.method, url, headers=headers, content=content) as response,
         ):
@@ -138,11 +139,19 @@ def _open(request: Request, url: str, headers: Mapping[str, str]) -> Iterator[Re
         raise Interrupted(f"{request.what} {_describe(error)}.") from None
 
 
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """These libraries log whole URLs and redirect targets."""
+    with ExitStack() as restore:
+        for logger in map(logging.getLogger, ("httpx2", "httpcore2")):
+            restore.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.WARNING)
+        yield
+
+
 def _client(url: str) -> Client:
     import httpx2
 
-    for name in ("httpx2", "httpcore2"):  # They log whole URLs and redirect targets.
-        logging.getLogger(name).setLevel(logging.WARNING)
     timeout = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
     if origin(url)[0] == "http":
         # Loopback: a proxy would carry it off the machine, and loading certificates is slow.

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import numpy as np
+
+Progress = Callable[[int, int], None]  # done, and in all
+Qrels = Mapping[str, Mapping[str, float]]  # query id to document id to grade
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,17 @@ class SourceFile:
     path: Path
     name: str
     uploaded: datetime | None = None
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    """An input that is in memory already, as plain JSON values."""
+
+    rows: Sequence[Any]
+    name: str
+
+
+Source = SourceFile | HeldRows
 
 
 @dataclass(frozen=True)
@@ -95,3 +109,11 @@ class ResultRow:
 class Results:
     rows: tuple[ResultRow, ...]
     stats: ReadStats
+
+
+@dataclass(frozen=True)
+class Waiver:
+    check: str | None
+    cluster: str | None
+    reason: str
+    expires: date  # its last valid day

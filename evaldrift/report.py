@@ -3,12 +3,15 @@
 Strings are plain text in which `backticks` mark names and users' words. Renderers escape them.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any
 
 SCHEMA_VERSION = 1
-GENERATOR_METRICS = ("faithfulness", "support", "answer_relevance", "answered")
+MAP_COLUMNS, MAP_ROWS = 48, 28
+EVERYTHING, SMALL_CLUSTERS = "all queries", "small clusters"
+# Past this, figures differ with the order of summation and with what was cached.
+_DECIMALS = 7
 
 
 class Status(StrEnum):
@@ -20,9 +23,27 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Check:
-    name: str
+class Identity:
+    """Which check this is. Decisions rest on these fields; the name is only for people."""
+
     group: str
+    kind: str
+    metric: str | None = None
+    cluster: str | None = None
+    part: str | None = None  # in place of a cluster: the aggregate, or an aspect such as age
+
+    @property
+    def names(self) -> list[str]:
+        """What a waiver or `fail-on` may call it, from its group down to its own name."""
+        path = list(filter(None, [self.kind, self.metric, self.cluster or self.part]))
+        return [self.group, *("/".join(path[: n + 1]) for n in range(len(path)))]
+
+
+@dataclass(frozen=True)
+class Check:
+    identity: Identity = field(metadata={"written": False})
+    name: str = field(init=False)
+    group: str = field(init=False)
     title: str
     status: Status
     detail: str
@@ -31,12 +52,22 @@ class Check:
     value_text: str = ""
     limit_text: str = ""
     next_step: str | None = None
-    cluster: str | None = None
+    cluster: str | None = field(init=False)
     essential: bool = False  # if this is unknown, the run could not judge
     blocking: bool = True  # named by `fail-on`
     waiver: str | None = None  # the YAML that would excuse this red
     waived: str | None = None  # the reason and expiry that did
     accepted: bool = False  # by `accept-regression`, whose reason is then in `waived`
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.identity.names[-1])
+        object.__setattr__(self, "group", self.identity.group)
+        object.__setattr__(self, "cluster", self.identity.cluster)
+
+
+def unknown_group(group: str, title: str, why: str) -> Check:
+    """Stands for all of a group's checks when their input is unavailable."""
+    return Check(Identity(group, group), title, Status.UNKNOWN, why, essential=True)
 
 
 @dataclass(frozen=True)
@@ -120,7 +151,7 @@ class Weighted:
     mean: float
     low: float
     high: float
-    unspoken_share: float
+    unspoken_share: float  # of traffic: uncovered, or nearest to unscored eval queries
 
 
 @dataclass(frozen=True)
@@ -199,7 +230,7 @@ class InputNote:
     repeat_share: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     name: str
     date: str
@@ -224,3 +255,51 @@ class Report:
     @property
     def gates(self) -> list[Gate]:
         return [self.gate, *self.other_gates] if self.gate else []
+
+    def to_dict(self) -> dict[str, Any]:
+        """What report.json holds."""
+        return as_written(self)
+
+    def to_markdown(self) -> str:
+        """The job summary."""
+        from evaldrift.renderers.summary import render_summary
+
+        return render_summary(self)
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def __repr__(self) -> str:
+        return f"<Report: exit code {self.exit_code}. {self.headline}>"
+
+
+@dataclass(frozen=True)
+class Standing:
+    verdict: str
+    overlap: float
+    uncovered: Interval
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What `refresh` picked, and the eval set's standing on traffic that it did not pick from."""
+
+    queries: list[str]
+    held_out: int
+    before: Standing
+    after: Standing
+    notes: list[str] = field(default_factory=list)
+
+
+def as_written(value: Any) -> Any:
+    """Plain JSON values."""
+    if is_dataclass(value):
+        written = (item.name for item in fields(value) if item.metadata.get("written", True))
+        return {name: as_written(getattr(value, name)) for name in written}
+    if isinstance(value, dict):
+        return {key: as_written(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_written, value))
+    if isinstance(value, StrEnum):
+        return value.value
+    return round(float(value), _DECIMALS) + 0.0 if isinstance(value, float) else value

@@ -45,9 +45,3 @@ def counted(n: int, noun: str) -> str:
 
 def queries(n: int, kind: str = "") -> str:
     return f"{n:,} {kind}{'query' if n == 1 else 'queries'}"
-
-
-def metric_title(metric: str) -> str:
-    kind, at, cutoff = metric.partition("@")
-    known = {"ndcg": "nDCG", "mrr": "MRR", "map": "MAP"}
-    return known.get(kind, kind.replace("_", " ")) + at + cutoff

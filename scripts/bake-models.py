@@ -10,19 +10,20 @@ from pathlib import Path
 
 import torch
 
-from evaldrift.embeddings import DEFAULT_MODEL
-from evaldrift.embeddings.encoder import ModelEncoder
-from evaldrift.embeddings.models import download
 from evaldrift.judges import LOCAL_MODEL, Answer, make_judge, score_answers
+from evaldrift.models import DEFAULT_MODEL
+from evaldrift.models.encoder import ModelEncoder
+from evaldrift.models.hub import download
 
 IMPORTED_ON_DEMAND = [
     "anthropic",
-    "evaldrift.cli",
+    "evaldrift.app.commands.run",
     "httpcore2",
     "jsonschema",
     "openpyxl",
     "pyarrow.parquet",
     "scipy.stats",
+    "sklearn.cluster",
     "yaml",
 ]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from evaldrift.action import NOT_GIVEN
+from evaldrift.app.action import NOT_GIVEN
+from evaldrift.app.settings import DECLARED
 from evaldrift.report import Report
-from evaldrift.settings import DECLARED
 
 ROOT = Path(__file__).parent.parent
 TABLE_MARK = "<!-- The tables below are written by scripts/generate.py. -->"
@@ -25,9 +25,10 @@ OUTPUTS = {
 def action_yml() -> str:
     inputs = {"command": ("`run` or `refresh`.", "run")}
     for name, declared in DECLARED.items():
-        inputs[name] = declared.help, RUNNER_DEFAULTS.get(name) or declared.default or NOT_GIVEN
+        usual = f" Default: `{declared.default}`." if declared.default else ""
+        inputs[name] = declared.help + usual, RUNNER_DEFAULTS.get(name, NOT_GIVEN)
     lines = [
-        "# Written by scripts/generate.py from evaldrift/settings.py.",
+        "# Written by scripts/generate.py from evaldrift/app/settings.py.",
         "name: evaldrift",
         "description: Check that your eval set still represents production, and gate releases.",
         "branding:\n  icon: activity\n  color: orange",
@@ -58,6 +59,7 @@ def settings_page() -> str:
 def report_schema() -> str:
     schema = msgspec.json.schema(Report)
     definitions = schema["$defs"]
+    del definitions["Identity"], definitions["Check"]["properties"]["identity"]
     for definition in definitions.values():
         # Every field is always written, whether or not it has a default.
         if "properties" in definition:

@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
-from evaldrift.readers import ReadOptions, read_eval, read_production, read_results
+from evaldrift.readers import ReadOptions, read_eval, read_results, read_traffic
 from evaldrift.records import SourceFile
 
 FORMATS = Path(__file__).parent / "fixtures" / "formats"
@@ -29,7 +29,7 @@ def utc(*parts):
 
 def traffic(*paths, start=None, end=None, sample_size=None, seed=0, **options):
     window = {"start": start, "end": end, "sample_size": sample_size, "seed": seed}
-    return read_production(sources(*paths), ReadOptions(**options), **window)
+    return read_traffic(sources(*paths), ReadOptions(**options), **window)
 
 
 def eval_set(*paths, **options):

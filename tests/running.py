@@ -6,10 +6,10 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from evaldrift import action, cli
+from evaldrift.app import action, cli
 from tests.fake_platform import read_outputs, read_summary
 
-DEMO = Path(cli.__file__).parent / "demo"
+DEMO = Path(cli.__file__).parent.parent / "demo"
 
 
 @dataclass

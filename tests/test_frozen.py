@@ -1,6 +1,6 @@
 """Whole runs, held to the files that they last wrote.
 
-After a change that is meant to move them, run this file with EVALDRIFT_REFREEZE=1 and read the diff.
+After a change that is meant to move them, run this with EVALDRIFT_REFREEZE=1 and read the diff.
 """
 
 import json

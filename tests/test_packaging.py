@@ -7,7 +7,7 @@ import zipfile
 import pytest
 import yaml
 
-from evaldrift.settings import DECLARED, parse_settings
+from evaldrift.app.settings import DECLARED, parse_settings
 from scripts.generate import GENERATED, ROOT
 from tests.fake_platform import read_outputs
 from tests.running import DEMO

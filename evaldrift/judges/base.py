@@ -18,7 +18,7 @@ class Answer:
 
 
 @dataclass(frozen=True, order=True)
-class Case:
+class ClaimSet:
     """An answer ready to be judged. It has at least one claim and one context with words in it."""
 
     contexts: tuple[str, ...]
@@ -28,7 +28,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ClaimScores:
     """A score from 0 to 1 per claim, or the reason for having none, which holds no user text.
 
     A score of None marks a sentence that the judge found only to decline to answer.
@@ -40,10 +40,9 @@ class Verdict:
 
 class Judge(Protocol):
     identity: str  # changes whenever scores stop being comparable
-    noisy: bool  # the same answer may get another score
     caveat: str  # what it cannot see, for the report
 
-    def judge(self, cases: Sequence[Case]) -> list[Verdict]: ...
+    def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]: ...
 
 
 @dataclass(frozen=True)

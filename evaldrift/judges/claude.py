@@ -2,7 +2,7 @@
 
 from collections.abc import MutableMapping, Sequence
 
-from evaldrift.judges.base import Case, ClaudeOptions, Judge, Verdict
+from evaldrift.judges.base import ClaimScores, ClaimSet, ClaudeOptions, Judge
 from evaldrift.judges.claude_client import (
     MALFORMED,
     ClaudeClient,
@@ -43,7 +43,6 @@ sentence exactly one verdict:
 
 
 class ClaudeJudge:
-    noisy = True
     caveat = (
         "The claude judge can err, and may judge a reworded answer differently; it checks the "
         "answer against its contexts, not whether they are true."
@@ -55,7 +54,7 @@ class ClaudeJudge:
         # The key of an empty request changes with the prompt and the schema.
         self.identity = f"claude/1 {options.model} prompt {self._client.cache_key(None)[:8]}"
 
-    def judge(self, cases: Sequence[Case]) -> list[Verdict]:
+    def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
         keys = [self._client.cache_key(_request(case)) for case in cases]
         # Should the cap or the deadline cut the run short, the rows that matter most are done.
         by_key = dict(sorted(zip(keys, cases, strict=True), key=lambda row: not row[1].high_stakes))
@@ -64,7 +63,7 @@ class ClaudeJudge:
         replies = self._client.ask([_request(by_key[key]) for key in missing])
         for key, reply in zip(missing, replies, strict=True):
             if isinstance(reply, Failure):
-                verdicts[key] = Verdict(unscored=reply.reason)
+                verdicts[key] = ClaimScores(unscored=reply.reason)
             elif words := in_order(reply["verdicts"], "verdict", len(by_key[key].claims)):
                 self._cache[key] = stored = " ".join(words)
                 verdicts[key] = _verdict(stored, by_key[key])
@@ -74,21 +73,19 @@ class ClaudeJudge:
 class HighStakesJudge:
     """Sends the rows marked high-stakes to one judge, and the rest to another."""
 
-    noisy = True
-
     def __init__(self, careful: Judge, other: Judge) -> None:
         self._careful = careful
         self._other = other
         self.identity = f"high-stakes: {careful.identity}; others: {other.identity}"
         self.caveat = f"Claude judged only the rows marked high-stakes. {other.caveat}"
 
-    def judge(self, cases: Sequence[Case]) -> list[Verdict]:
+    def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
         careful = iter(self._careful.judge([case for case in cases if case.high_stakes]))
         other = iter(self._other.judge([case for case in cases if not case.high_stakes]))
         return [next(careful if case.high_stakes else other) for case in cases]
 
 
-def _request(case: Case) -> dict[str, object]:
+def _request(case: ClaimSet) -> dict[str, object]:
     return {
         "contexts": case.contexts,
         "question": case.question,
@@ -96,8 +93,8 @@ def _request(case: Case) -> dict[str, object]:
     }
 
 
-def _verdict(stored: str | None, case: Case) -> Verdict:
+def _verdict(stored: str | None, case: ClaimSet) -> ClaimScores:
     words = (stored or "").split()
     if len(words) != len(case.claims) or not _SCORES.keys() >= set(words):
-        return Verdict(unscored=MALFORMED.reason)
-    return Verdict(tuple(_SCORES[word] for word in words))
+        return ClaimScores(unscored=MALFORMED.reason)
+    return ClaimScores(tuple(_SCORES[word] for word in words))

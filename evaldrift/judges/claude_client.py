@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from evaldrift.errors import Unavailable
 from evaldrift.judges.base import ClaudeOptions
 
 if TYPE_CHECKING:
@@ -82,6 +83,11 @@ class ClaudeClient:
         self._seconds_left = options.deadline
         self._fatal: Failure | None = None
         key = options.api_key.strip()
+        if not key:
+            raise Unavailable(
+                "Claude needs `anthropic-api-key`, which is missing or empty. Set it from a "
+                "secret; forks and Dependabot get none."
+            )
         if not (key.isascii() and key.isprintable()):
             self._fatal = Failure('"anthropic-api-key" holds stray characters: paste it again')
 
@@ -91,9 +97,13 @@ class ClaudeClient:
 
     def ask(self, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
         """Send each as JSON. A reply that is returned fits the task's schema."""
-        if self._fatal:
-            return [self._fatal] * len(requests)
-        return asyncio.run(self._ask_all(requests)) if requests else []
+        if self._fatal or not requests:
+            return [self._fatal] * len(requests) if self._fatal else []
+        from anyio.from_thread import start_blocking_portal
+
+        # A loop on a thread of its own, since a notebook's is already running on this one.
+        with start_blocking_portal() as portal:
+            return portal.call(self._ask_all, requests)
 
     async def _ask_all(self, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
         from anthropic import AsyncAnthropic

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from evaldrift.judges.base import ClaudeOptions
@@ -41,6 +42,15 @@ _INTRODUCTION = re.compile(
     r"\b(?:name is|i am|i'm|this is|mrs?\.?|ms\.?|dr\.?) ([A-Z]\w+)(?: ([A-Z]\w+))?"
     r"|\bname is (\w+)(?: (\w+))?|\b(\w{1,40})(?:\.(\w{1,40}))?@"
 )
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """What the user has allowed Claude to do with production queries."""
+
+    jobs: Sequence[str]  # "topics", "intents" or both
+    options: ClaudeOptions
+    cache: MutableMapping[str, str]
 
 
 def name_topics(

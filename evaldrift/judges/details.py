@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evaldrift.judges.evidence import ContextIndex, Evidence
-from evaldrift.judges.words import Words, read_words
+from evaldrift.judges.stems import Words, read_words
 
 # With this share of a claim's terms in one sentence, that sentence is what the claim restates.
 _RESTATES = 0.75

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evaldrift.embeddings import Encoder
-from evaldrift.judges.base import SUPPORTED, Case, Verdict
-from evaldrift.judges.vectors import embed_groups, fingerprint
-from evaldrift.measures.claims import plain
-from evaldrift.measures.sentences import split_sentences
+from evaldrift.judges.base import SUPPORTED, ClaimScores, ClaimSet
+from evaldrift.judges.batching import embed_groups, encoder_identity
+from evaldrift.judges.claims import plain
+from evaldrift.models import Encoder
+from evaldrift.text.sentences import split_sentences
 
 _LEAST_COSINE = 0.55
 # One fact is lost in the vector of a longer chunk.
@@ -16,7 +16,6 @@ _CHUNK_CHARACTERS = 300
 
 
 class EmbeddingJudge:
-    noisy = False
     caveat = (
         "The embedding judge measures similarity alone: it cannot see a changed number, date or "
         'name, or an added "not".'
@@ -24,16 +23,16 @@ class EmbeddingJudge:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        self.identity = f"embedding/1 encoder {fingerprint(encoder)}"
+        self.identity = f"embedding/1 encoder {encoder_identity(encoder)}"
 
-    def judge(self, cases: Sequence[Case]) -> list[Verdict]:
+    def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
         texts = ([*map(plain, case.claims), *_chunks(case.contexts)] for case in cases)
         verdicts = []
         for case, vectors in zip(cases, embed_groups(texts, self._encoder), strict=True):
             claims, chunks = np.split(vectors, [len(case.claims)])
             cosines = (claims @ chunks.T).max(axis=1)
             scores = np.interp(cosines, [0, _LEAST_COSINE, 1], [0, SUPPORTED, 1])
-            verdicts.append(Verdict(tuple(scores.tolist())))
+            verdicts.append(ClaimScores(tuple(scores.tolist())))
         return verdicts
 
 

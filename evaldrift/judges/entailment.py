@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from evaldrift.embeddings.models import model_folder
+from evaldrift.models.hub import model_folder, quietly
 
 LOCAL_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 
@@ -74,7 +74,7 @@ class EntailmentModel:
     @cached_property
     def _model(self) -> Any:
         from transformers import AutoModelForSequenceClassification
-        from transformers.utils import logging
 
-        logging.disable_progress_bar()
-        return AutoModelForSequenceClassification.from_pretrained(model_folder(LOCAL_MODEL)).eval()
+        folder = model_folder(LOCAL_MODEL)
+        with quietly():
+            return AutoModelForSequenceClassification.from_pretrained(folder).eval()

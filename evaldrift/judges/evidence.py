@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaldrift.judges.words import read_words
+from evaldrift.judges.stems import read_words
 
 _MOST_SENTENCES = 4
 _MOST_CHARACTERS = 700

@@ -6,27 +6,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaldrift.embeddings import Encoder
-from evaldrift.judges.base import Case, Verdict
+from evaldrift.judges.base import ClaimScores, ClaimSet
+from evaldrift.judges.batching import embed_groups, encoder_identity
+from evaldrift.judges.claims import plain
 from evaldrift.judges.details import Details, compare_details
 from evaldrift.judges.entailment import LOCAL_MODEL, EntailmentModel, Inference
 from evaldrift.judges.evidence import ContextIndex, Evidence
 from evaldrift.judges.language import is_english
 from evaldrift.judges.short_answers import as_statement, is_no
-from evaldrift.judges.vectors import embed_groups, fingerprint
-from evaldrift.measures.claims import plain
-from evaldrift.measures.sentences import split_sentences
+from evaldrift.models import Encoder
+from evaldrift.text.sentences import split_sentences
 
 _SURE = 0.9
 _WRONG_DETAIL = 0.4  # A factor that leaves any claim below the bar, yet keeps their order.
-_NOT_ENGLISH = Verdict(
+_NOT_ENGLISH = ClaimScores(
     unscored='the local judge reads English only: set "judge" to claude, or to embedding with a '
     'multilingual "model"'
 )
 
 
 @dataclass(frozen=True)
-class Reading:
+class ClaimReading:
     """What the judge found out about one claim."""
 
     entailment: float
@@ -44,7 +44,7 @@ class Weights:
     wording: float = 3.31
 
 
-def claim_score(reading: Reading, weights: Weights) -> float:
+def claim_score(reading: ClaimReading, weights: Weights) -> float:
     """Wording rescues loose paraphrases, which the model calls neutral. It never outvotes a
     contradiction or a wrong detail, since those multiply the score."""
     entailment = min(max(reading.entailment, 0.001), 0.999)
@@ -66,7 +66,6 @@ class _Claim:
 
 
 class LocalJudge:
-    noisy = False
     caveat = (
         "The local judge reads English only, a few sentences at a time: it cannot follow "
         "arithmetic or long reasoning, and can miss swapped roles or a small unsupported addition."
@@ -75,17 +74,17 @@ class LocalJudge:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self._model = EntailmentModel()
-        self.identity = f"local/1 {LOCAL_MODEL} encoder {fingerprint(encoder)}"
+        self.identity = f"local/1 {LOCAL_MODEL} encoder {encoder_identity(encoder)}"
 
-    def judge(self, cases: Sequence[Case]) -> list[Verdict]:
+    def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
         english = [case for case in cases if _is_english(case)]
         verdicts = {
-            case: Verdict(tuple(claim_score(reading, Weights()) for reading in readings))
+            case: ClaimScores(tuple(claim_score(reading, Weights()) for reading in readings))
             for case, readings in zip(english, self.read(english), strict=True)
         }
         return [verdicts.get(case, _NOT_ENGLISH) for case in cases]
 
-    def read(self, cases: Sequence[Case]) -> list[list[Reading]]:
+    def read(self, cases: Sequence[ClaimSet]) -> list[list[ClaimReading]]:
         """The model is slow, so only claims that one sentence leaves open get the whole passage."""
         claims = list(self._claims(cases))
         first = self._model.infer([(claim.evidence.nearest, claim.text) for claim in claims])
@@ -102,7 +101,7 @@ class LocalJudge:
         )
         return [[next(readings) for _ in case.claims] for case in cases]
 
-    def _claims(self, cases: Sequence[Case]) -> Iterator[_Claim]:
+    def _claims(self, cases: Sequence[ClaimSet]) -> Iterator[_Claim]:
         statements = [_statements(case) for case in cases]
         sentences = [[s for text in case.contexts for s in split_sentences(text)] for case in cases]
         groups = ([*said, *source] for said, source in zip(statements, sentences, strict=True))
@@ -116,12 +115,12 @@ class LocalJudge:
                 yield _Claim(text, statement, evidence, details)
 
 
-def _statements(case: Case) -> list[str]:
+def _statements(case: ClaimSet) -> list[str]:
     texts = [plain(claim) for claim in case.claims]
     return [as_statement(texts[0], case.question)] if len(texts) == 1 else texts
 
 
-def _reading(claim: _Claim, nearest: Inference, passage: Inference) -> Reading:
+def _reading(claim: _Claim, nearest: Inference, passage: Inference) -> ClaimReading:
     if is_no(claim.text) and claim.statement != claim.text:
         passage = Inference(entailment=passage.contradiction, contradiction=passage.entailment)
     details = claim.details
@@ -129,9 +128,9 @@ def _reading(claim: _Claim, nearest: Inference, passage: Inference) -> Reading:
     # One sentence seems to contradict a claim that joins it with another: "day 3, night 4".
     contradiction = max(passage.contradiction, nearest.contradiction if details.restates else 0)
     wrong_detail = details.altered or (details.suspect and entailment < _SURE)
-    return Reading(entailment, contradiction, details.wording, wrong_detail)
+    return ClaimReading(entailment, contradiction, details.wording, wrong_detail)
 
 
-def _is_english(case: Case) -> bool:
+def _is_english(case: ClaimSet) -> bool:
     answer, contexts = " ".join(case.claims), " ".join(case.contexts)
     return all(map(is_english, [answer, contexts, f"{answer} {contexts}"]))

@@ -80,23 +80,6 @@ REFERENCE_CONTEXTS = _names("reference_contexts expected_contexts gold_contexts"
 
 COLUMNS = QUERY | folded(ID, TIME, LABEL, CLUSTER, RERANKER, RETRIEVED, RELEVANT, DOCUMENT, GRADE)
 
-# A name that can only be a score, so that text under it is a mistake.
-METRIC = re.compile(
-    r"(score|mrr|rr|map|ap|recip_rank|faithfulness|answer_relevance|context_(recall|precision)"
-    r"|correctness|accuracy|f1|(ndcg|ndcg_cut|recall|precision|hit|mrr)([@_]\d+)?)"
-)
-
-
-@lru_cache(maxsize=4096)
-def score_name(name: str) -> str:
-    """One spelling for a score: "Answer Relevancy" is "answer_relevance"."""
-    name = re.sub(r"(?i)ndcg", "ndcg", name)
-    name = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", name).casefold()
-    name = re.sub(r"[^\w@]+", "_", name).strip("_")
-    name = re.sub(r"_*@_*", "@", name)
-    name = re.sub(r"^(ndcg|recall|precision|hit)_(?:at_|cut_)?(\d+)$", r"\1@\2", name)
-    return name.replace("relevancy", "relevance").replace("contextual_", "context_")
-
 
 def looks_like_name(text: str) -> bool:
     """Whether `text` could be a column's name."""

@@ -1,14 +1,15 @@
 """The gate's and the generation layer's part of a report."""
 
+from evaldrift.metrics import metric_named
 from evaldrift.renderers.document import ICONS, Bullets, Paragraph, Section, Table, first, section
 from evaldrift.report import Cluster, Gate, Generation, QueryNote, Status
-from evaldrift.wording import NOT_MEASURED, counted, figure, metric_title, points, quoted
+from evaldrift.wording import NOT_MEASURED, counted, figure, points, quoted
 
 _MOST_CHANGES, _MOST_SENTENCES = 15, 25
 
 
 def gate_sections(gate: Gate) -> list[Section]:
-    title = metric_title(gate.metric)
+    title = metric_named(gate.metric).title
     blocked = any(cluster.status is Status.FAIL for cluster in gate.clusters)
     changes = {"Added": gate.added, "Edited, so not compared": gate.edited, "Removed": gate.removed}
     return [

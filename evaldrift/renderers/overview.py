@@ -1,5 +1,6 @@
 """The first screen, and the order of everything after it."""
 
+from evaldrift.metrics import Layer, metric_named
 from evaldrift.renderers.document import (
     Bullets,
     Code,
@@ -13,7 +14,7 @@ from evaldrift.renderers.document import (
 )
 from evaldrift.renderers.drift_sections import drift_sections, missing_line, trend_section
 from evaldrift.renderers.gate_sections import gate_sections, generation_section
-from evaldrift.report import GENERATOR_METRICS, Check, InputNote, Report, Status
+from evaldrift.report import Check, Identity, InputNote, Report, Status
 from evaldrift.wording import NOT_MEASURED, percent, quoted
 
 _MOST_CLUSTER_ROWS, _MOST_STEPS, _MOST_DETAILS = 12, 5, 20
@@ -21,7 +22,11 @@ _MOST_CLUSTER_ROWS, _MOST_STEPS, _MOST_DETAILS = 12, 5, 20
 
 def sections_of(report: Report) -> list[Section]:
     """Retrieval, then generation, then drift: the order in which to fix them."""
-    judged = [g for g in report.gates if g.metric in GENERATOR_METRICS and report.generation]
+    judged = [
+        g
+        for g in report.gates
+        if report.generation and metric_named(g.metric).layer is Layer.ANSWER
+    ]
     return [
         *_first_screen(report),
         *(part for gate in report.gates if gate not in judged for part in gate_sections(gate)),
@@ -87,7 +92,7 @@ def _first_screen(report: Report) -> list[Section]:
 def _needs_explaining(check: Check) -> bool:
     if check.status is Status.SKIPPED:
         return check.value is None
-    return check.status is not Status.PASS or check.name == "reranker"
+    return check.status is not Status.PASS or check.identity == Identity("reranker", "reranker")
 
 
 def _waivers(checks: list[Check]) -> list[Section]:

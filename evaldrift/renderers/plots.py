@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from html import escape
 from typing import Any
 
-from evaldrift.measures.layout import COLUMNS, ROWS
 from evaldrift.renderers.escaping import one_line
-from evaldrift.report import Drift, MapCell
+from evaldrift.report import MAP_COLUMNS, MAP_ROWS, Drift, MapCell
 
 _CELL, _MARGIN = 16, 40
-_WIDTH = COLUMNS * _CELL + 2 * _MARGIN
+_WIDTH = MAP_COLUMNS * _CELL + 2 * _MARGIN
 _TREND_HEIGHT, _TREND_RUNS = 200, 400
 _SERIES = {"overlap": "Overlap with production", "score": "Eval score"}
 
@@ -64,7 +63,7 @@ def map_svg(drift: Drift) -> str:
                 marks.append(_dot(x, y, round(2 + 16 * math.sqrt(share / busiest), 1), style, tip))
     marks += _topic_labels(drift)
     legend = {"eval": "Eval set", "covered": "Production", "missing": "Production, uncovered topic"}
-    return _figure(marks, ROWS * _CELL + 2 * _MARGIN, "Map of the queries", legend)
+    return _figure(marks, MAP_ROWS * _CELL + 2 * _MARGIN, "Map of the queries", legend)
 
 
 def _topic_labels(drift: Drift) -> Iterator[str]:

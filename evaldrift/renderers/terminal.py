@@ -8,7 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from evaldrift.embeddings.encoder import Progress
+from evaldrift.records import Progress
 from evaldrift.renderers.document import Block, Bullets, Code, Paragraph, Section
 from evaldrift.renderers.escaping import log_text
 

@@ -1,6 +1,6 @@
 """Paths, URLs and artifacts in, local files out."""
 
 from evaldrift.sources.artifacts import Artifact, NoArtifact
-from evaldrift.sources.fetch import Sources
+from evaldrift.sources.fetch import ARTIFACT, Sources, is_url
 
-__all__ = ["Artifact", "NoArtifact", "Sources"]
+__all__ = ["ARTIFACT", "Artifact", "NoArtifact", "Sources", "is_url"]

@@ -9,7 +9,7 @@ from typing import Any
 from evaldrift.errors import Unavailable
 from evaldrift.github.client import GitHub, Gone, NotFound
 from evaldrift.records import SourceFile
-from evaldrift.sources import limits
+from evaldrift.sources import quotas
 from evaldrift.sources.urls import extension, save_response
 
 _PERMISSION = "actions: read"
@@ -49,7 +49,7 @@ def in_run(github: GitHub, name: str, run_id: str) -> list[Artifact]:
 def download_artifact(github: GitHub, artifact: Artifact, folder: Path) -> SourceFile:
     """The artifact as GitHub stores it: a zip, or one raw file if it was not archived."""
     name = f"artifact:{artifact.name}"
-    limits.check_download(artifact.size, name)
+    quotas.check_download(artifact.size, name)
     path = folder / "download"
     try:
         github.stream(

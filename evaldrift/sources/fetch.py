@@ -11,11 +11,17 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.github.client import GitHub
 from evaldrift.github.context import Context
 from evaldrift.records import SourceFile
-from evaldrift.sources import artifacts, names
+from evaldrift.sources import artifacts, clutter
 from evaldrift.sources.artifacts import Artifact, NoArtifact
 from evaldrift.sources.paths import find_files
 from evaldrift.sources.urls import download_url, save
 from evaldrift.sources.zips import Unpacker, is_archive
+
+ARTIFACT = "artifact:"
+
+
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("https://", "http://"))
 
 
 class Sources:
@@ -57,8 +63,8 @@ class Sources:
         return self._members(artifact, partial(fnmatchcase, pat=only or "*"), self._unpacker())
 
     def _files(self, spec: str, setting: str) -> list[SourceFile]:
-        if spec.startswith("artifact:"):
-            name, _, pattern = spec.removeprefix("artifact:").strip().partition("/")
+        if spec.startswith(ARTIFACT):
+            name, _, pattern = spec.removeprefix(ARTIFACT).strip().partition("/")
             return self._from_artifact(name, pattern.lstrip("/"), setting)
         if "://" in spec:
             files = [self._from_url(spec, setting)]
@@ -69,7 +75,7 @@ class Sources:
         return [data for file in files for data in unpacker.data_files(file)]
 
     def _from_url(self, url: str, setting: str) -> SourceFile:
-        if not url.lower().startswith(("https://", "http://")):
+        if not is_url(url):
             raise InputError(
                 f"{setting} must be a path, an https:// URL or artifact:NAME. For a file in "
                 "cloud storage, give a signed https:// URL or copy it here in an earlier step."
@@ -141,7 +147,7 @@ class Sources:
 
     def _data_in(self, artifact: Artifact, pattern: str, setting: str) -> list[SourceFile]:
         unpacker = self._unpacker()
-        members = self._members(artifact, partial(names.is_data, pattern=pattern), unpacker)
+        members = self._members(artifact, partial(clutter.is_data, pattern=pattern), unpacker)
         if pattern and not members:
             raise Unavailable(
                 f'{setting}: no file in artifact:{artifact.name} matches "{pattern}". Paths in an '

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from evaldrift.errors import Unavailable
 from evaldrift.records import SourceFile
-from evaldrift.sources import limits
-from evaldrift.sources.names import is_clutter, is_data
+from evaldrift.sources import quotas
+from evaldrift.sources.clutter import is_clutter, is_data
 
 _MISTYPED_URL = re.compile(r"^https?:|\?[\w-]+=", re.IGNORECASE)
 
@@ -24,7 +24,7 @@ def find_files(spec: str, *, setting: str, in_actions: bool) -> list[SourceFile]
     for root in roots:
         for file in _walk(root, folders):
             found.setdefault(file.resolve(), file)  # "latest.jsonl" may link to a neighbour
-            limits.check_file_count(len(found), spec)
+            quotas.check_file_count(len(found), spec)
     return [SourceFile(file, file.as_posix()) for file in sorted(found.values())]
 
 

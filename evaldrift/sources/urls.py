@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from evaldrift import http
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.records import SourceFile
-from evaldrift.sources import limits
+from evaldrift.sources import quotas
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -58,7 +58,7 @@ def download_url(url: str, *, setting: str, auth_header: str | None, scratch: Pa
 def save_response(response: Response, path: Path, name: str, sha256: str | None = None) -> Path:
     if response.status_code == 206:
         raise http.Interrupted(f"Only a part of {name} was sent. Check the server.")
-    limits.check_download(int(response.headers.get("content-length", 0)), name)
+    quotas.check_download(int(response.headers.get("content-length", 0)), name)
     if save(_watched(response, name), path, name) != sha256 and sha256:
         raise http.Interrupted(f"The download of {name} does not match its digest. Run again.")
     return path
@@ -70,7 +70,7 @@ def save(chunks: Iterable[bytes], path: Path, name: str) -> str:
     with path.open("wb") as file:
         for chunk in chunks:
             size += len(chunk)
-            limits.check_download(size, name)
+            quotas.check_download(size, name)
             digest.update(chunk)
             file.write(chunk)
     return digest.hexdigest()
@@ -83,13 +83,13 @@ def extension(file_name: str) -> str:
 
 
 def _watched(response: Response, name: str) -> Iterator[bytes]:
-    deadline = monotonic() + limits.MAX_DOWNLOAD_SECONDS
+    deadline = monotonic() + quotas.MAX_DOWNLOAD_SECONDS
     size = 0
     for chunk in response.iter_bytes():
         size += len(chunk)
-        limits.check_expansion(size, response.num_bytes_downloaded, name)
+        quotas.check_expansion(size, response.num_bytes_downloaded, name)
         if monotonic() > deadline:
-            minutes = limits.MAX_DOWNLOAD_SECONDS // 60
+            minutes = quotas.MAX_DOWNLOAD_SECONDS // 60
             raise Unavailable(f"Gave up on {name} after {minutes} minutes. Export a sample.")
         yield chunk
 

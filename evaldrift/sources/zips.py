@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from evaldrift.errors import InputError
 from evaldrift.records import SourceFile
-from evaldrift.sources import limits
-from evaldrift.sources.names import is_data
+from evaldrift.sources import quotas
+from evaldrift.sources.clutter import is_data
 
 _SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # the second is a zip with no files
 _DOCUMENTS = {".xlsx", ".xlsm", ".ods", ".npz"}  # zips that are one file to their users
@@ -29,7 +29,7 @@ class Unpacker:
         """The file itself, or else the data in it and in the zips that it holds."""
         if not is_archive(file):
             return [file]
-        if depth >= limits.MAX_ZIP_DEPTH:
+        if depth >= quotas.MAX_ZIP_DEPTH:
             raise InputError(f"{file.name} is nested too deep in zips. Zip the files only once.")
         members = self.unpack(file, lambda member: is_data(member, None))
         return [found for member in members for found in self.data_files(member, depth + 1)]
@@ -63,8 +63,8 @@ class Unpacker:
             chosen[path] = member
             self._files += 1
             self._bytes += member.file_size
-            limits.check_file_count(self._files, name)
-            limits.check_unpacked(self._bytes, name)
+            quotas.check_file_count(self._files, name)
+            quotas.check_unpacked(self._bytes, name)
         return chosen
 
 

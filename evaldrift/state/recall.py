@@ -5,16 +5,29 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evaldrift.errors import InputError, Unavailable
+from evaldrift.gate.baselines import Track
 from evaldrift.github.context import Context
 from evaldrift.github.workspace import relative_to_workspace
-from evaldrift.settings import Settings, is_url
-from evaldrift.sources import Artifact, NoArtifact, Sources
-from evaldrift.state.model import EvalState, Track, Writer
+from evaldrift.sources import ARTIFACT, Artifact, NoArtifact, Sources, is_url
+from evaldrift.state.model import EvalState, Writer
 from evaldrift.state.store import STATE_FILE, decode_state, read_folder
 from evaldrift.wording import listed, quoted
 
-ARTIFACT = "artifact:"
 MAX_DOWNLOADS = 100
+
+
+@dataclass(frozen=True)
+class StateOptions:
+    """Each is filled from the setting of its name."""
+
+    out: Path | None
+    state: str | None
+    name: str | None
+    eval: str | None = field(repr=False)
+    qrels: str | None = field(repr=False)
+    baseline: str | None = field(repr=False)
+    baseline_from: str
+    keep_baseline: bool
 
 
 @dataclass(frozen=True)
@@ -31,13 +44,13 @@ class Memory:
         return self.eval_sets.get(self.name, EvalState())
 
 
-def recall(settings: Settings, context: Context, sources: Sources) -> Memory:
-    name = step_name(settings, context)
-    on_release = settings.baseline_from == "auto" and context.is_release
-    track: Track = "release" if on_release or settings.baseline_from == "release" else "branch"
-    writer = _writer(settings, context, track)
+def recall(options: StateOptions, context: Context, sources: Sources) -> Memory:
+    name = step_name(options, context)
+    on_release = options.baseline_from == "auto" and context.is_release
+    track: Track = "release" if on_release or options.baseline_from == "release" else "branch"
+    writer = _writer(options, context, track)
     try:
-        eval_sets, loss = _load(settings, context, sources, name, track)
+        eval_sets, loss = _load(options, context, sources, name, track)
     except InputError as error:
         return Memory(name, track, writer, failure=str(error))
     if eval_sets and name not in eval_sets:
@@ -48,40 +61,41 @@ def recall(settings: Settings, context: Context, sources: Sources) -> Memory:
     return Memory(name, track, writer, eval_sets, loss)
 
 
-def step_name(settings: Settings, context: Context) -> str:
-    spec = settings.eval or settings.qrels or "default"
-    if settings.name or is_url(spec) or spec.startswith(ARTIFACT):
-        return settings.name or ("eval URL" if is_url(spec) else spec)
+def step_name(options: StateOptions, context: Context) -> str:
+    spec = options.eval or options.qrels or "default"
+    if options.name or is_url(spec) or spec.startswith(ARTIFACT):
+        return options.name or ("eval URL" if is_url(spec) else spec)
     return relative_to_workspace(Path(spec), context)
 
 
-def state_folder(settings: Settings) -> Path | None:
-    if not settings.state or settings.state.startswith(ARTIFACT):
+def state_folder(options: StateOptions) -> Path | None:
+    if not options.state or options.state.startswith(ARTIFACT):
         return None
-    return Path(settings.state).expanduser()
+    return Path(options.state).expanduser()
 
 
-def _writer(settings: Settings, context: Context, track: Track) -> Writer:
+def _writer(options: StateOptions, context: Context, track: Track) -> Writer:
     """A "change" never renews a baseline. Artifacts keep branches apart; one folder cannot."""
     on_side_branch = context.default_branch and context.branch not in (None, context.default_branch)
-    shares_folder = on_side_branch and track == "branch" and state_folder(settings)
+    shares_folder = on_side_branch and track == "branch" and state_folder(options)
     return "change" if context.is_change or context.from_fork or shares_folder else track
 
 
 def _load(
-    settings: Settings, context: Context, sources: Sources, name: str, track: Track
+    options: StateOptions, context: Context, sources: Sources, name: str, track: Track
 ) -> tuple[dict[str, EvalState], str | None]:
-    read_folder(settings.out)  # It is about to be extended, so it must be whole.
-    if settings.state is None:
+    if options.out:
+        read_folder(options.out)  # It is about to be extended, so it must be whole.
+    if options.state is None:
         return {}, None
-    if not settings.state or is_url(settings.state):
+    if not options.state or is_url(options.state):
         raise Unavailable("`state` is empty or a URL. Set it to `artifact:NAME` or to a folder.")
-    if folder := state_folder(settings):
+    if folder := state_folder(options):
         if folder.is_file():
             raise InputError(f"`state` names the file `{folder}`. Set it to that file's folder.")
         state = read_folder(folder)
         return (state.eval_sets if state else {}), None
-    return _from_artifacts(settings.state.removeprefix(ARTIFACT), context, sources, name, track)
+    return _from_artifacts(options.state.removeprefix(ARTIFACT), context, sources, name, track)
 
 
 def _from_artifacts(

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from evaldrift.gate.baselines import Baseline, Grouping
 from evaldrift.github.context import Context
-from evaldrift.measures.reranker import Level
 from evaldrift.report import Check, Report, Status
-from evaldrift.settings import Settings
-from evaldrift.state.model import Baseline, EvalState, Grouping
-from evaldrift.state.recall import Memory, state_folder
+from evaldrift.reranker import Level
+from evaldrift.state.model import EvalState
+from evaldrift.state.recall import Memory, StateOptions, state_folder
 from evaldrift.state.store import write_folder
 
 MAX_CLAUDE_REPLIES = 50_000
@@ -24,9 +24,9 @@ class Learned:
 
 
 def renews_baseline(
-    checks: list[Check], exit_code: int, memory: Memory, settings: Settings
+    checks: list[Check], exit_code: int, memory: Memory, options: StateOptions
 ) -> bool:
-    if memory.writer == "change" or memory.failure or settings.keep_baseline:
+    if memory.writer == "change" or memory.failure or options.keep_baseline:
         return False
     if memory.track == "release" and exit_code:
         return False
@@ -74,12 +74,12 @@ def history_line(report: Report, context: Context, accepted: str | None) -> dict
 
 
 def remember(
-    memory: Memory, learned: Learned, report: Report, open_alerts: list[str], settings: Settings
+    memory: Memory, learned: Learned, report: Report, open_alerts: list[str], options: StateOptions
 ) -> None:
     if memory.failure:
         return
     # With neither, nothing was compared, so a baseline already in `out` must not be replaced.
-    compared = settings.state is not None or settings.baseline is not None
+    compared = options.state is not None or options.baseline is not None
 
     def update(old: EvalState) -> EvalState:
         ordered = (
@@ -92,21 +92,17 @@ def remember(
             baselines=list({(b.track, b.metric, b.scorer): b for b in ordered}.values()),
             grouping=(learned.grouping if compared else None) or old.grouping or learned.grouping,
             launch=old.launch or learned.launch,
-            open_alerts=open_alerts if settings.state is not None else old.open_alerts,
+            open_alerts=open_alerts if options.state is not None else old.open_alerts,
             claude_replies=dict(replies[-MAX_CLAUDE_REPLIES:]),
         )
 
-    for folder in _folders(settings):
+    for folder in _folders(options):
         write_folder(folder, memory.eval_sets, memory.name, update, memory.writer)
 
 
-def _folders(settings: Settings) -> list[Path]:
+def _folders(options: StateOptions) -> list[Path]:
     """`out`, and a state folder of its own. Another run's `out` folder is only read."""
-    folder = state_folder(settings)
-    if (
-        not folder
-        or folder.resolve() == settings.out.resolve()
-        or (folder / "report.json").exists()
-    ):
-        return [settings.out]
-    return [folder, settings.out]
+    folder = state_folder(options)
+    is_own = folder and not (folder / "report.json").exists()
+    folders = filter(None, [folder if is_own else None, options.out])
+    return list({folder.resolve(): folder for folder in folders}.values())

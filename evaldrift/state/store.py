@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from evaldrift.errors import InputError
-from evaldrift.publishers.files import write_atomically
+from evaldrift.files import write_atomically
 from evaldrift.state.model import VERSION, EvalState, State, Writer
 
 STATE_FILE, HISTORY_FILE = "state.json", "history.jsonl"

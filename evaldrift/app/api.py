@@ -1,0 +1,65 @@
+"""Python's keywords as settings, and the same work as the commands do, without the publishing."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from evaldrift.app import refreshing
+from evaldrift.app.config import gather_settings, setting_name, setting_text
+from evaldrift.app.pipeline import judge
+from evaldrift.app.recording import recall_state, record
+from evaldrift.app.session import Session, open_session
+from evaldrift.app.settings import DECLARED
+from evaldrift.errors import InputError
+from evaldrift.models.supplied import SuppliedEncoder
+from evaldrift.report import Proposal, Report
+
+# These write or send something, so neither a variable nor the config file turns them on.
+_ONLY_AS_KEYWORDS = ("out", "to", "state", "cache", "slack-webhook")
+
+
+def run(keywords: Mapping[str, Any], encoder: Any) -> Report:
+    with _session(keywords, encoder) as session:
+        memory = recall_state(session)
+        judged = judge(session, memory)
+    if judged.unavailable:
+        raise InputError(judged.unavailable)
+    notices: list[str] = []
+    report = record(session, memory, judged, notices)
+    return replace(report, notes=report.notes + notices)
+
+
+def refresh(keywords: Mapping[str, Any], encoder: Any) -> Proposal:
+    with _session(keywords, encoder) as session:
+        return refreshing.refresh(session)
+
+
+@contextmanager
+def _session(keywords: Mapping[str, Any], encoder: Any) -> Iterator[Session]:
+    given = {setting_name(key): value for key, value in keywords.items() if value is not None}
+    held = {
+        name: value
+        for name, value in given.items()
+        if DECLARED[name].is_source and not isinstance(value, str | os.PathLike)
+    }
+    chosen = {name: "in memory" if name in held else _text(x) for name, x in given.items()}
+    if encoder is not None:
+        chosen["model"] = type(encoder).__name__
+    settings = gather_settings(chosen, os.environ, only_chosen=_ONLY_AS_KEYWORDS)
+    with open_session(
+        settings if "cache" in given else replace(settings, cache="none"),
+        os.environ,
+        out=settings.out if "out" in given else None,
+        held=held,
+        supplied_encoder=None if encoder is None else SuppliedEncoder(encoder),
+    ) as session:
+        yield session
+
+
+def _text(value: Any) -> str:
+    return (
+        f"{value / timedelta(hours=1):g}h" if isinstance(value, timedelta) else setting_text(value)
+    )

@@ -1,0 +1,27 @@
+"""`evaldrift run`: judge, remember, publish."""
+
+from collections.abc import Mapping
+
+from evaldrift.app.failure import explain
+from evaldrift.app.pipeline import Judged, judge
+from evaldrift.app.recording import recall_state, record
+from evaldrift.app.session import open_session
+from evaldrift.app.settings import Settings
+from evaldrift.app.showing import show, unjudged
+from evaldrift.renderers.terminal import progress_bar
+
+
+def main(settings: Settings, env: Mapping[str, str]) -> int:
+    with progress_bar() as progress, open_session(settings, env, progress=progress) as session:
+        memory = recall_state(session)
+        try:
+            judged = judge(session, memory)
+        except Exception as error:  # Whatever went wrong, the summary must say so.
+            judged = Judged(unjudged(explain(error, env), memory.name, session))
+    notices: list[str] = []
+    try:
+        report = record(session, memory, judged, notices)
+    except Exception as error:
+        report = unjudged(f"The report was not saved. {explain(error, env)}", memory.name, session)
+    show(report, notices, session, env)
+    return report.exit_code

@@ -1,0 +1,74 @@
+"""What one command has at hand. Nothing is loaded until it is used."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from evaldrift.app.settings import Settings
+from evaldrift.errors import InputError
+from evaldrift.github.context import Context
+from evaldrift.judges import ClaudeOptions
+from evaldrift.models import Encoder
+from evaldrift.models.cache import DiskCache
+from evaldrift.models.encoder import ModelEncoder
+from evaldrift.records import Progress
+from evaldrift.sources import Sources
+
+
+@dataclass(frozen=True)
+class Session:
+    settings: Settings
+    context: Context
+    sources: Sources
+    now: datetime
+    out: Path | None  # Python writes nothing unless it is asked to
+    progress: Progress | None = None
+    held: Mapping[str, Any] = field(default_factory=dict)  # inputs given as objects, by setting
+    supplied_encoder: Encoder | None = None
+
+    @cached_property
+    def disk_cache(self) -> DiskCache | None:
+        if self.settings.cache.lower() == "none":
+            return None
+        folder = Path(self.settings.cache).expanduser()
+        if not (self.out and folder.resolve().is_relative_to(self.out.resolve())):
+            return DiskCache(folder / "cache.sqlite")
+        if "cache" in self.settings.given:
+            raise InputError(
+                "`cache` is inside `out`, which would publish production embeddings. Move it."
+            )
+        return None
+
+    @cached_property
+    def encoder(self) -> Encoder | None:
+        if self.supplied_encoder or self.settings.model.lower() == "none":
+            return self.supplied_encoder
+        return ModelEncoder(self.settings.model, self.disk_cache, self.progress)
+
+    @property
+    def claude(self) -> ClaudeOptions:
+        settings = self.settings
+        return ClaudeOptions(
+            api_key=settings.anthropic_api_key or "",
+            model=settings.claude_model,
+            rows=settings.claude_rows,
+            max_calls=settings.claude_max_calls,
+            deadline=settings.claude_deadline,
+        )
+
+
+@contextmanager
+def open_session(settings: Settings, env: Mapping[str, str], **extras: Any) -> Iterator[Session]:
+    """Downloads hold production text, so they are gone when the command ends."""
+    context, token = Context.from_env(env), settings.github_token or ""
+    with TemporaryDirectory(prefix="evaldrift-") as scratch:
+        sources = Sources(
+            context, token=token, auth_header=settings.auth_header, scratch=Path(scratch)
+        )
+        now = settings.as_of or datetime.now(UTC)
+        yield Session(settings, context, sources, now, **{"out": settings.out, **extras})

@@ -1,0 +1,130 @@
+"""Parsers for the text of a setting. Each raises ValueError saying what it expects."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+
+from evaldrift.gate.choices import EVERY_METRIC
+from evaldrift.metrics import metric_named
+from evaldrift.report import Identity
+
+_GROUPS = ("drift", "floor", "regression", "reranker")
+
+
+def number(low: float = -math.inf, high: float = math.inf) -> Callable[[str], float]:
+    bounds = f" from {low:g} to {high:g}" if high < math.inf else f" of {low:g} or more"
+    expected = f"a number{bounds if low > -math.inf else ''}, such as 0.5"
+
+    def parse(text: str) -> float:
+        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e-?\d+)?", text) or not (
+            low <= float(text) <= high
+        ):
+            raise ValueError(expected)
+        return float(text)
+
+    return parse
+
+
+def whole(low: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\d{1,12}", text) or int(text) < low:
+            raise ValueError(f"a whole number of {low} or more")
+        return int(text)
+
+    return parse
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError("one of " + ", ".join(choices))
+        return text.lower()
+
+    return parse
+
+
+def some_of(*choices: str) -> Callable[[str], tuple[str, ...]]:
+    return lambda text: tuple(map(one_of(*choices), _items(text)))
+
+
+def flag(text: str) -> bool:
+    return one_of("true", "false", "yes", "no", "1", "0")(text) in ("true", "yes", "1")
+
+
+def span(text: str) -> timedelta:
+    found = re.fullmatch(r"([1-9]\d{0,3}) ?(h|d|w|hours?|days?|weeks?)", text.lower())
+    if not found:
+        raise ValueError("a span such as 24h, 7d or 4w")
+    return timedelta(hours=int(found[1]) * {"h": 1, "d": 24, "w": 168}[found[2][0]])
+
+
+def moment(text: str) -> datetime:
+    """A bare date means its end, so that the day's own rows count."""
+    try:
+        if len(text) <= len("2026-08-28"):
+            return datetime.combine(date.fromisoformat(text), time.max, UTC)
+        parsed = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("a date such as 2026-08-28 or 2026-08-28T06:00:00Z") from None
+    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"a regular expression ({error})") from None
+    return text
+
+
+def metrics(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(metric_named(item).name for item in _items(text)))
+
+
+def per_metric(low: float) -> Callable[[str], dict[str, float]]:
+    """`0.7` for every metric, `faithfulness=0.8` for one, or a list of both kinds."""
+
+    def parse(text: str) -> dict[str, float]:
+        limits: dict[str, float] = {}
+        for item in _items(text):
+            name, _, value = item.replace(":", "=").rpartition("=")
+            key = metric_named(name).name if name else EVERY_METRIC
+            if key in limits:
+                raise ValueError("one number per metric, with a decimal point, such as 0.5")
+            limits[key] = number(low)(value.strip())
+        return limits
+
+    return parse
+
+
+def allowance(text: str) -> float:
+    """A number of rows or, below 1, a share of them."""
+    if text.endswith("%"):
+        return number(0, 99.9)(text[:-1].strip()) / 100
+    return number(0)(text)
+
+
+def checks(text: str) -> tuple[Identity, ...] | None:
+    """The checks that `fail-on` names. None is all of them."""
+    names = [item.lower() for item in _items(text)]
+    chosen = tuple(_check(name) for name in names if name not in ("all", "none"))
+    return None if "all" in names else chosen
+
+
+def _check(name: str) -> Identity:
+    from evaldrift.drift.checks import DRIFT_CHECKS
+
+    kind, metric, cluster = [*name.split("/", 2), "", ""][:3]
+    if kind in (("floor", "regression") if metric else _GROUPS):
+        return Identity(kind, kind, metric or None, cluster or None)
+    if name in DRIFT_CHECKS:
+        return Identity("drift", name)
+    raise ValueError("all, none, or a list of " + ", ".join(_GROUPS + DRIFT_CHECKS))
+
+
+def _items(text: str) -> list[str]:
+    items = [item.strip() for item in re.split(r"[,\n]", text) if item.strip()]
+    if not items:
+        raise ValueError("at least one item")
+    return items

@@ -1,1 +1,0 @@
-"""Turn a measure and a limit into a status and a sentence."""

@@ -1,0 +1,1 @@
+"""Does the eval set still represent production, and what would bring it back?"""

@@ -1,0 +1,69 @@
+"""The score that production would see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaldrift.drift.coverage import Coverage
+from evaldrift.models.vectors import centred, distinct, nearest, thin, toward_topic
+from evaldrift.report import Weighted
+
+_NEIGHBOURS = 3
+_SOFTNESS = 0.05  # an eval query this much less similar than the nearest counts a third as much
+_MAX_TRAFFIC = 4000
+
+
+@dataclass(frozen=True)
+class Covered:
+    """Both sides' vectors and the coverage: what it takes to weight a score by traffic."""
+
+    evals: np.ndarray
+    prod: np.ndarray
+    coverage: Coverage
+
+
+def weighted_score(
+    evals: np.ndarray,
+    scores: np.ndarray,
+    prod: np.ndarray,
+    coverage: Coverage,
+    rng: np.random.Generator,
+) -> Weighted | None:
+    """Average `scores` (NaN where unscored), each weighted by the covered traffic near it.
+
+    None when no covered traffic is near a scored query.
+    """
+    scored = ~np.isnan(scores)
+    weights = _traffic_by_eval_row(evals, prod, coverage, rng)[scored]
+    spoken, values = float(weights.sum()), scores[scored]
+    if spoken < 1e-6:
+        return None
+    weights /= spoken
+    mean = float(weights @ values)
+    # Each score's error is its distance from the mean, but no less than the usual one: the
+    # mean sits close to a score that carries much of the traffic.
+    spread = np.maximum((values - mean) ** 2, values.var())
+    error = 1.96 * float(np.sqrt((weights**2 + weights / len(prod)) @ spread))
+    low, high = np.clip([mean - error, mean + error], values.min(), values.max()).tolist()
+    return Weighted(mean, min(low, mean), max(high, mean), max(1 - spoken, 0.0))
+
+
+def _traffic_by_eval_row(
+    evals: np.ndarray, prod: np.ndarray, coverage: Coverage, rng: np.random.Generator
+) -> np.ndarray:
+    """Deal each covered production query's share of traffic to its nearest eval queries."""
+    ours, theirs = distinct(evals), distinct(prod)
+    kept, traffic = thin(theirs.counts, _MAX_TRAFFIC, rng)
+    covered = traffic / traffic.sum() * (1 - coverage.uncovered[theirs.first[kept]])
+    known, asked = centred(ours.rows, theirs.rows[kept])
+    near, similarities = nearest(toward_topic(asked), known, _NEIGHBOURS)
+    parts = np.exp((similarities - similarities[:, :1]) / _SOFTNESS)
+
+    # A query that is in the eval set needs no stand-in.
+    twin, likeness = nearest(theirs.rows[kept], ours.rows, 1)
+    same = likeness[:, 0] > 0.9999
+    near[same] = twin[same]
+
+    parts = covered[:, None] * parts / parts.sum(axis=1, keepdims=True)
+    served = np.bincount(near.ravel(), parts.ravel(), len(known))
+    return (served / ours.counts)[ours.inverse]

@@ -1,0 +1,184 @@
+"""Every score that the results allow, a column per metric."""
+
+from __future__ import annotations
+
+from collections.abc import MutableMapping, Sequence
+from dataclasses import dataclass, field
+
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.gate.choices import GateOptions
+from evaldrift.gate.joining import Case
+from evaldrift.gate.retrieval import retrieval_score
+from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
+from evaldrift.metrics import Layer, metric_named
+from evaldrift.models import Encoder
+from evaldrift.wording import listed
+
+DEFAULT_METRIC = "ndcg@10"
+CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
+RETRIEVAL, READY = "retrieval", "ready scores"
+
+ClaudeAccess = tuple[ClaudeOptions, MutableMapping[str, str]]  # and its replies so far
+
+
+@dataclass(frozen=True)
+class Column:
+    scorer: str  # scores of different scorers are never compared
+    values: list[float | None]
+    exempt: frozenset[int] = frozenset()  # rows it does not apply to: unjudged, or refusals
+    zeroed: frozenset[int] = frozenset()  # rows that score 0 only because they are missing
+
+
+@dataclass(frozen=True)
+class Scores:
+    columns: dict[str, Column]
+    answers: list[AnswerScores | None] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # why the judge left rows unscored
+
+
+class Scorer:
+    def __init__(
+        self, options: GateOptions, encoder: Encoder | None, claude: ClaudeAccess | None = None
+    ) -> None:
+        self._options, self._encoder, self._claude = options, encoder, claude
+        self._judged: dict[Answer, AnswerScores] = {}
+        self.judge: Judge | None = None
+
+    def score(self, cases: Sequence[Case]) -> Scores:
+        columns = self._ready(cases)
+        answered = any(
+            c.row and c.row.answer is not None and c.row.contexts is not None for c in cases
+        )
+        answers: list[AnswerScores | None] = []
+        problems: list[str] = []
+        if answered and ("faithfulness" not in columns or self._options.judge):
+            answers, problems = self._judge(cases)
+            judged = self._judged_columns(answers)
+            columns = columns | judged if self._options.judge else judged | columns
+        if any(case.row and case.row.retrieved is not None for case in cases):
+            asked = [*(self._options.metric or ()), *(CONTEXT_METRICS if answered else ())]
+            columns = _retrieval_columns(cases, asked, columns)
+        return Scores(columns, answers, problems)
+
+    def _ready(self, cases: Sequence[Case]) -> dict[str, Column]:
+        rows = [case.row for case in cases]
+        judges = sorted({row.judge for row in rows if row and row.judge})
+        columns = {}
+        for name in sorted({name for row in rows if row for name in row.scores}):
+            scorer = RETRIEVAL if _is_ranking(name) else READY
+            if metric_named(name).is_judged and judges:
+                scorer = ", ".join(judges)
+            elif name == "score" and self._options.score_field:
+                scorer = f"{READY} at {self._options.score_field}"
+            columns[name] = Column(scorer, [row.scores.get(name) if row else None for row in rows])
+        return columns
+
+    def _judge(self, cases: Sequence[Case]) -> tuple[list[AnswerScores | None], list[str]]:
+        name, encoder = self._options.judge or "local", self._encoder
+        if encoder is None:
+            return [None] * len(cases), ["Judging answers needs a `model`."]
+        try:
+            claude, cache = self._claude or (None, {})
+            self.judge = self.judge or make_judge(name, encoder, claude=claude, cache=cache)
+        except Unavailable as error:
+            return [None] * len(cases), [str(error)]
+        answers = [
+            Answer(
+                case.text or "", row.answer, row.contexts, case.reference_contexts, case.high_stakes
+            )
+            if (row := case.row) and row.answer is not None and row.contexts is not None
+            else None
+            for case in cases
+        ]
+        new = [answer for answer in dict.fromkeys(answers) if answer and answer not in self._judged]
+        if new:
+            self._judged |= zip(new, score_answers(new, self.judge, encoder), strict=True)
+        found = [self._judged[answer] if answer else None for answer in answers]
+        return found, sorted({scores.unscored for scores in found if scores and scores.unscored})
+
+    def _judged_columns(self, answers: list[AnswerScores | None]) -> dict[str, Column]:
+        scorer = f"{self.judge.identity} with {self._options.model}" if self.judge else "no judge"
+        refused = frozenset(i for i, scores in enumerate(answers) if scores and scores.refused)
+
+        def values(name: str) -> list[float | None]:
+            return [getattr(scores, name) if scores else None for scores in answers]
+
+        columns = {
+            name: Column(scorer, values(name), refused) for name in ("faithfulness", "support")
+        }
+        columns["answer_relevance"] = Column(scorer, values("answer_relevance"))
+        columns["answered"] = Column(
+            scorer, [None if r is None else 1.0 - r for r in values("refused")]
+        )
+        for name in CONTEXT_METRICS:
+            found = values(name)
+            unreferenced = frozenset(i for i, x in enumerate(found) if x is None and answers[i])
+            if any(value is not None for value in found):
+                columns[name] = Column(scorer, found, unreferenced)
+        return columns
+
+
+def gated_metrics(options: GateOptions, scores: Scores) -> list[str]:
+    columns = scores.columns
+    metrics = list(options.metric or _default_metrics(options, scores))
+    if unknown := [metric for metric in metrics if metric not in columns]:
+        choices = (
+            f"Set `metric` to one of {listed(columns, 12)}."
+            if columns
+            else (
+                "Write `retrieved_ids` and `relevant_ids`, `answer` and `contexts`, "
+                "or a `score` on each row."
+            )
+        )
+        raise InputError(f"`results` has no values for {listed(unknown)}. {choices}")
+    # Refusals are left out of faithfulness, so refusing everything must fail somewhere else.
+    if {"faithfulness", "support"} & set(metrics) and "answered" in columns:
+        metrics.append("answered")
+    return list(dict.fromkeys(metrics))
+
+
+def _default_metrics(options: GateOptions, scores: Scores) -> list[str]:
+    columns = scores.columns
+    ranked = DEFAULT_METRIC in columns and _has_values(columns[DEFAULT_METRIC])
+    main = "score" if options.score_field or not ranked else DEFAULT_METRIC
+    metrics = [main] if main in columns else []
+    cannot_judge = scores.answers and options.model.lower() == "none"
+    if "faithfulness" in columns and not (metrics and cannot_judge):
+        metrics.append("faithfulness")
+    return metrics or (list(columns) if len(columns) == 1 else [DEFAULT_METRIC])
+
+
+def _is_ranking(name: str) -> bool:
+    return metric_named(name).layer is Layer.RANKING
+
+
+def _has_values(column: Column) -> bool:
+    return any(value is not None for value in column.values)
+
+
+def _retrieval_columns(
+    cases: Sequence[Case], asked: list[str], others: dict[str, Column]
+) -> dict[str, Column]:
+    cutoffs = {"10", *(m.partition("@")[2] for m in asked if _is_ranking(m) and "@" in m)}
+    usual = [
+        f"{kind}@{k}"
+        for k in sorted(cutoffs, key=int)
+        for kind in ("ndcg", "recall", "precision", "hit")
+    ]
+    wanted = [*usual, "mrr", *(m for m in asked if _is_ranking(m) or m in CONTEXT_METRICS)]
+    unjudged = frozenset(i for i, case in enumerate(cases) if case.relevant == {})
+    unranked = (i for i, case in enumerate(cases) if not case.row or case.row.retrieved is None)
+    zeroed = frozenset(i for i in unranked if cases[i].relevant)
+
+    def value(case: Case, metric: str) -> float | None:
+        if not case.relevant:
+            return None
+        retrieved = case.row and case.row.retrieved or ()
+        return retrieval_score(
+            metric_named(CONTEXT_METRICS.get(metric, metric)), retrieved, case.relevant
+        )
+
+    ours = {
+        m: Column(RETRIEVAL, [value(case, m) for case in cases], unjudged, zeroed) for m in wanted
+    }
+    return ours | others | {m: column for m, column in ours.items() if _has_values(column)}

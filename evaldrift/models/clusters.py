@@ -1,0 +1,52 @@
+"""K-Means over query vectors."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from evaldrift.models.vectors import unit
+from evaldrift.text.words import words_of
+
+_MOST_IN_TREE = 2000
+_WORD_DIMENSIONS = 1024
+
+
+def k_means(vectors: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
+    """Each row's cluster, numbered from the largest. Equal rows share a cluster.
+
+    It starts from Ward's tree (1963), which minimises the same sum of squares, and so needs no
+    random restarts.
+    """
+    from scipy.cluster.hierarchy import fcluster, ward
+    from sklearn.cluster import KMeans
+
+    # Sorting the rows makes the result independent of their order.
+    distinct, rows, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
+    if len(distinct) == 1:
+        return np.zeros(len(vectors), dtype=int)
+    start = distinct[np.sort(rng.permutation(len(distinct))[:_MOST_IN_TREE])]
+    _, centres = _centroids(start, fcluster(ward(start), k, "maxclust"))
+    model = KMeans(len(centres), init=centres, n_init=1, tol=0)
+    labels = model.fit_predict(distinct, sample_weight=counts)
+    _, labels, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
+
+
+def nearest_cluster(members: np.ndarray, labels: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """For each vector, the label whose members' centroid is nearest."""
+    names, centroids = _centroids(members, labels)
+    return names[(vectors @ centroids.T - (centroids**2).sum(axis=1) / 2).argmax(axis=1)]
+
+
+def _centroids(members: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    names = np.unique(labels)
+    return names, np.array([members[labels == name].mean(axis=0) for name in names])
+
+
+def word_vectors(texts: Sequence[str]) -> np.ndarray:
+    """Hashed bags of words, to cluster on when there is no model."""
+    vectors = np.zeros((len(texts), _WORD_DIMENSIONS), dtype=np.float32)
+    for vector, text in zip(vectors, texts, strict=True):
+        vector[[zlib.crc32(word.encode()) % _WORD_DIMENSIONS for word in words_of(text)]] = 1
+    return unit(vectors)

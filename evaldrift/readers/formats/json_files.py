@@ -1,0 +1,154 @@
+"""Rows of JSONL and JSON files."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any
+
+from evaldrift.errors import InputError
+from evaldrift.readers import limits
+from evaldrift.readers.formats.documents import CONTAINERS, rows_in
+from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines, open_text
+from evaldrift.readers.values import parse_json, without_surrogates
+from evaldrift.records import SourceFile
+
+NOT_DATA = (FENCE, "//", "#")
+PIECE_CHARS = 2**20
+_CONTAINERS = frozenset(CONTAINERS)
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]++|(?:```|//|#)[^\n]*+)*+")
+_HALF_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def jsonl_rows(file: SourceFile) -> Rows:
+    for number, line in numbered_lines(file):
+        try:
+            row = parse_json(line)
+        except ValueError:
+            if not line.strip() or line.lstrip().startswith(NOT_DATA):
+                continue
+            row = _without_trailing_comma(line)
+        except RecursionError:
+            raise limits.too_deep(f"{file.name}:{number}") from None
+        if len(line) > 2 * limits.MAX_DEPTH and _is_too_deep(row, line):
+            raise limits.too_deep(f"{file.name}:{number}")
+        if type(row) is dict and not _CONTAINERS.isdisjoint(row):
+            rows = rows_in(row, alone=False)
+            if rows is not None:
+                yield from _numbered(rows, number)
+                continue
+        yield number, row
+
+
+def _without_trailing_comma(line: str) -> Any:
+    try:
+        return parse_json(line.strip().removesuffix(","))
+    except (ValueError, RecursionError):
+        return Broken("not valid JSON")
+
+
+def _is_too_deep(value: Any, text: str) -> bool:
+    return text.count("{") + text.count("[") > limits.MAX_DEPTH and limits.is_too_deep(value)
+
+
+def _numbered(rows: list[Any], line: int) -> Rows:
+    return ((f"{line} (row {number})", row) for number, row in enumerate(rows, 1))
+
+
+def json_rows(file: SourceFile) -> Rows:
+    """An array is streamed row by row. An object is parsed whole and searched for its rows."""
+    with open_text(file) as stream:
+        scanner = Scanner(stream, file.name)
+        while start := scanner.peek():
+            if start == "[":
+                yield from scanner.array()
+                continue
+            line, before = scanner.line, scanner.consumed
+            document = scanner.value(limits.MAX_DOCUMENT_BYTES)
+            size = scanner.consumed - before
+            rows = rows_in(document, alone=scanner.values == 1 and not scanner.peek())
+            if rows is None and size > limits.MAX_ROW_CHARS:
+                raise limits.row_too_long(f"{file.name}:{line}")
+            yield from [(line, document)] if rows is None else _numbered(rows, line)
+
+
+class Scanner:
+    """Takes JSON values off a stream one at a time, counting lines.
+
+    Streaming parsers refuse the NaN that Python writes for a missing score; `json` does not.
+    """
+
+    def __init__(self, stream: IO[str], name: str) -> None:
+        self.stream, self.name = stream, name
+        self.buffer, self.at = "", 0
+        self.line, self.consumed, self.values = 1, 0, 0
+
+    def peek(self) -> str:
+        """The first character of the next value, or "" at the end."""
+        while True:
+            gap = _BETWEEN_VALUES.match(self.buffer, self.at)
+            assert gap is not None  # the pattern matches the empty string
+            if gap.end() - self.at > limits.MAX_ROW_CHARS:
+                raise limits.row_too_long(f"{self.name}:{self.line}")
+            if gap.end() < len(self.buffer) or not self._read_more():
+                self._advance(gap.end())
+                return self.buffer[self.at : self.at + 1]
+
+    def array(self) -> Iterator[tuple[int | str, Any]]:
+        self._advance(self.at + 1)
+        number, previous = 0, self.line
+        while (start := self.peek()) != "]":
+            if not start:
+                raise self._invalid(self.line, "the array is cut off")
+            number, line = number + 1, self.line
+            place = f"{line} (row {number})" if line == previous else line
+            yield place, self.value(limits.MAX_ROW_CHARS)
+            previous = line
+        self._advance(self.at + 1)
+
+    def value(self, limit: int) -> Any:
+        where = f"{self.name}:{self.line}"
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.buffer, self.at)
+                # A number at the end of the buffer may go on in the next piece.
+                if end + 2 < len(self.buffer) or not self._read_more(limit):
+                    break
+            except json.JSONDecodeError as error:
+                may_go_on = "Unterminated" in error.msg or error.pos + 16 > len(self.buffer)
+                if not (may_go_on and self._read_more(limit)):
+                    line = self.line + self.buffer.count("\n", self.at, error.pos)
+                    raise self._invalid(line, error.msg.lower().removesuffix(" at")) from None
+            except ValueError:
+                raise self._invalid(self.line, "a number has too many digits") from None
+            except RecursionError:
+                raise limits.too_deep(where) from None
+        text = self.buffer[self.at : end]
+        if _is_too_deep(value, text):
+            raise limits.too_deep(where)
+        self._advance(end)
+        self.values += 1
+        return without_surrogates(value) if _HALF_CHARACTER.search(text) else value
+
+    def _read_more(self, limit: int = limits.MAX_ROW_CHARS) -> bool:
+        held = len(self.buffer) - self.at
+        if held > limit == limits.MAX_ROW_CHARS:
+            raise limits.row_too_long(f"{self.name}:{self.line}")
+        limits.check_size(self.name, held, limit)
+        # Doubling keeps the repeated attempts at a long value linear in its length.
+        more = self.stream.read(min(max(held, PIECE_CHARS), limit + 1 - held))
+        if more:
+            self.buffer, self.at = self.buffer[self.at :] + more, 0
+        return bool(more)
+
+    def _advance(self, to: int) -> None:
+        self.line += self.buffer.count("\n", self.at, to)
+        self.consumed += to - self.at
+        self.at = to
+
+    def _invalid(self, line: int, cause: str) -> InputError:
+        return InputError(
+            f"{self.name}:{line}: not valid JSON ({cause}). Mend it, or export the file again."
+        )

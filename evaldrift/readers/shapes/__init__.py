@@ -1,0 +1,1 @@
+"""Rows to records: queries, traffic, results and judgements."""

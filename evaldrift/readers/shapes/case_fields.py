@@ -1,0 +1,79 @@
+"""The fields that a row of an eval set and a row of results have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from evaldrift.readers import names
+from evaldrift.readers.fields import Field, Row, by_folded_name, fields_used
+from evaldrift.readers.formats.opening import RowSource
+from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.queries import QueryFinder
+from evaldrift.readers.shapes.rankings import as_judgements
+from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, clean, is_blank, unwrap
+
+_PASSAGE = Field(["text", "page_content", "content", "passage", "chunk", "contents"])
+
+
+class CaseFields:
+    """Reads the rows of one table, and remembers the fields it used."""
+
+    def __init__(self, table: RowSource, options: ReadOptions) -> None:
+        self.finder = QueryFinder(table.if_present(options.query_field), options.strip_pattern)
+        self.roles = {
+            "id": Field(names.ID, table.if_present(options.id_field)),
+            "label": Field(names.LABEL, options.label_field),
+            "cluster": Field(names.CLUSTER, options.cluster_field),
+            "high_stakes": Field(names.HIGH_STAKES),
+            "relevant": Field(names.RELEVANT),
+            "reference_contexts": Field(names.REFERENCE_CONTEXTS),
+        }
+
+    def get(self, role: str, row: Row) -> Any:
+        return self.roles[role].get(row)
+
+    def id(self, row: Row) -> str | None:
+        return as_id(self.get("id", row))
+
+    def shared(self, row: Row) -> dict[str, Any]:
+        """The arguments that EvalQuery and ResultRow both take."""
+        relevant = self.get("relevant", row)
+        unjudged = is_blank(relevant) or isinstance(relevant, bool)
+        references = self.get("reference_contexts", row)
+        if references is None and is_deepeval(row):
+            references = row.get("context")
+        return {
+            "cluster": as_label(self.get("cluster", row)),
+            "high_stakes": as_flag(self.get("high_stakes", row)),
+            "relevant": None if unjudged else as_judgements(relevant),
+            "reference_contexts": as_passages(references) or None,
+        }
+
+
+def is_deepeval(row: Row) -> bool:
+    """DeepEval's "context" is the ideal one. What was retrieved has a field of its own."""
+    return not {"retrievalcontext", "metricsdata"}.isdisjoint(by_folded_name(tuple(row)))
+
+
+def as_passages(value: Any) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    opened = unwrap(value)
+    items = opened if isinstance(opened, list) else [value]
+    texts = [_PASSAGE.get(item) if isinstance(item, dict) else item for item in items]
+    if any(text is None and item for text, item in zip(texts, items, strict=True)):
+        raise BadRow('a context is an object without a "text". Give contexts as a list of strings')
+    return tuple(clean(str(text)) for text in texts if not is_blank(text))
+
+
+def case_fields_used(readers: Iterable[CaseFields]) -> dict[str, str]:
+    used = []
+    for reader in readers:
+        used.append(("query", reader.finder.used))
+        used += [(role, field.used) for role, field in reader.roles.items()]
+    return fields_used(used)
+
+
+def repeat_share(texts: Sequence[str]) -> float | None:
+    return 1 - len(set(texts)) / len(texts) if texts else None

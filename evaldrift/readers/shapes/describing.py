@@ -1,0 +1,88 @@
+"""Read a file of unknown purpose, for `evaldrift inspect`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.metrics import is_score_name
+from evaldrift.readers import names
+from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.formats.opening import open_tables
+from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TOPICS
+from evaldrift.readers.limits import MAX_LOG_BYTES
+from evaldrift.readers.options import ReadOptions, alternatives
+from evaldrift.readers.shapes.evalset import read_eval
+from evaldrift.readers.shapes.production import read_reranker_scores, read_traffic
+from evaldrift.readers.shapes.rankings import read_qrels
+from evaldrift.readers.shapes.results import lists_one_document, read_results
+from evaldrift.records import ReadStats, Source
+
+_OF_TESTS = ["vars", "dataset_id"]
+_OF_EVAL_SETS = [*names.RELEVANT, *names.CLUSTER, *names.REFERENCE_CONTEXTS, "expected_output"]
+
+
+def describe(
+    files: Sequence[Source], options: ReadOptions, *, limit: int | None = None
+) -> tuple[ReadStats, list[str]]:
+    """How the files are read, and their queries in order: the first `limit`, or all."""
+    table = open_tables(files, options, MAX_LOG_BYTES)[0]
+    row = table.first_row()
+    is_log = bool(options.where) or _has(row, [*names.TIME, *alternatives(options.time_field)])
+    if table.format == NUMBERS or (len(row) == 1 and _is_bare_score(row)):
+        return _as_reranker_scores(files, options), []
+    one_document = lists_one_document(row)
+    if table.format == QRELS or (one_document and _is_judgement(row) and table.format != RUN):
+        return read_qrels(files)[1], []
+    if _has(row, ["testIdx", "metricsData"]) or (not is_log and (one_document or _is_scored(row))):
+        return _as_results(files, options, limit)
+    if table.format == TOPICS or _has(row, _OF_TESTS) or (not is_log and _has(row, _OF_EVAL_SETS)):
+        eval_set = read_eval(files, options)
+        return eval_set.stats, [query.text for query in eval_set.queries[:limit]]
+    try:
+        traffic = read_traffic(files, options, sample_size=limit)
+    except Unavailable:
+        if _has(row, names.RERANKER):
+            return _as_reranker_scores(files, options), []
+        if found := _as_textless_results(files, options):
+            return found, []
+        raise
+    return traffic.stats, list(traffic.texts)
+
+
+def _has(row: Row, paths: Sequence[str]) -> bool:
+    field = Field(paths)
+    return bool(field.keys_in(row)) or field.get(row) is not None
+
+
+def _is_bare_score(row: Row) -> bool:
+    return _has(row, ["score"]) or isinstance(row.get("text"), int | float)
+
+
+def _as_reranker_scores(files: Sequence[Source], options: ReadOptions) -> ReadStats:
+    return read_reranker_scores(files, options, start=None, end=None)[1]
+
+
+def _is_judgement(row: Row) -> bool:
+    """A grade is a whole number, and has no rank beside it."""
+    return str(Field(names.GRADE).get(row)).strip().isdigit() and not _has(row, ["rank"])
+
+
+def _is_scored(row: Row) -> bool:
+    return _has(row, names.RETRIEVED) or any(map(is_score_name, row))
+
+
+def _as_results(
+    files: Sequence[Source], options: ReadOptions, limit: int | None
+) -> tuple[ReadStats, list[str]]:
+    results = read_results(files, options)
+    return results.stats, [row.text for row in results.rows if row.text][:limit]
+
+
+def _as_textless_results(files: Sequence[Source], options: ReadOptions) -> ReadStats | None:
+    """Rows of an id and numbers are results. With any other text, the query field is unknown."""
+    try:
+        stats, texts = _as_results(files, options, 1)
+    except InputError:
+        return None
+    return stats if not texts and "scores" in stats.fields else None

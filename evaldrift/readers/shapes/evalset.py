@@ -1,0 +1,95 @@
+"""Eval sets. Every row must be sound, as a dropped one would change the score unseen."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.readers import names
+from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
+from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
+from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.case_fields import CaseFields, case_fields_used, repeat_share
+from evaldrift.readers.values import BadRow, as_label
+from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
+
+_PARENT, _TRACE = Field(names.PARENT), Field(names.TRACE)
+
+
+def read_eval(files: Sequence[Source], options: ReadOptions) -> EvalSet:
+    tables = open_tables(files, options)
+    readers = [CaseFields(table, options) for table in tables]
+    queries: list[EvalQuery] = []
+    first_seen: dict[str, str] = {}
+    records, skipped = 0, Counter[str]()
+    for table, reader in zip(tables, readers, strict=True):
+        if table.format in (RUN, QRELS, NUMBERS):
+            raise InputError(
+                f"{table.file.name}: these are scores or judgements, not queries. "
+                "Give the file as results or qrels, and the queries as eval."
+            )
+        for place, row in table.rows():
+            records += 1
+            if _PARENT.get(row) and _TRACE.get(row):
+                skipped["not the root of its trace"] += 1
+                continue
+            with table.blaming(place):
+                for query in _queries_in(row, reader, table):
+                    _note_id(query.id, table.where(place), first_seen)
+                    queries.append(query)
+    if not queries:
+        raise Unavailable(f"{input_name(files)}: it has no queries. Add some.")
+    stats = ReadStats(
+        format=format_names(tables),
+        fields=case_fields_used(readers),
+        records=records,
+        count=len(queries),
+        skipped=dict(skipped),
+        repeat_share=repeat_share([query.text for query in queries]),
+    )
+    return EvalSet(tuple(queries), stats)
+
+
+def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[EvalQuery]:
+    texts = _texts(row, reader)
+    if not all(texts):
+        raise BadRow(
+            "the query is missing, blank or not text. Fill it in, or name its field with "
+            f"query-field.{table.field_hint()}".removesuffix(".")
+        )
+    if texts[0].startswith("file://"):
+        raise BadRow("this refers to another file, which is not followed. Give that file as eval")
+    id_ = reader.id(row)
+    for number, text in enumerate(texts, 1):
+        yield EvalQuery(
+            text=text,
+            id=f"{id_}-{number}" if id_ and len(texts) > 1 else id_,
+            label=as_label(reader.get("label", row)),
+            **reader.shared(row),
+        )
+
+
+def _texts(row: Row, reader: CaseFields) -> list[str]:
+    """The row's query. promptfoo runs a test once for each item of a list-valued variable."""
+    text = reader.finder.text(row)
+    variables = row.get("vars")
+    if text or not isinstance(variables, dict):
+        return [text]
+    for name, values in variables.items():
+        if isinstance(values, list) and values:
+            rows = (row | {"vars": variables | {name: value}} for value in values)
+            if all(texts := [reader.finder.text(each) for each in rows]):
+                return texts
+    return [""]
+
+
+def _note_id(id_: str | None, where: str, first_seen: dict[str, str]) -> None:
+    if id_ in first_seen:
+        raise BadRow(
+            f'the id "{id_[:80]}" is also used at {first_seen[id_]}. '
+            "Give each query its own, or name another field with id-field"
+        )
+    if id_ is not None:
+        first_seen[id_] = where

@@ -1,0 +1,116 @@
+"""Ranked documents and relevance judgements, in one row or one to a line."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.readers import names
+from evaldrift.readers.fields import Field, Row, fields_used
+from evaldrift.readers.formats.opening import format_names, input_name, open_tables
+from evaldrift.readers.formats.sniffing import RUN
+from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.values import BadRow, as_id, as_list, as_number, unwrap
+from evaldrift.records import ReadStats, Source
+
+_DOCUMENT = Field([*names.DOCUMENT, "id", "metadata.doc_id", "metadata.id"])
+_GRADE = Field(names.GRADE)
+
+
+def by_score(scores: Mapping[str, float]) -> tuple[str, ...]:
+    """trec_eval's order: by score, and among ties by id, both descending."""
+    return tuple(sorted(scores, key=lambda document: (scores[document], document), reverse=True))
+
+
+def required_number(value: Any, what: str) -> float:
+    try:
+        number = as_number(value)
+    except ValueError:
+        number = None
+    if number is None:
+        raise BadRow(f"a document's {what} is missing or not a number. Write it like 1 or 0.5")
+    return number
+
+
+def document_id(item: Any) -> str:
+    if isinstance(item, dict):
+        item = _DOCUMENT.get(item)
+    elif isinstance(item, list) and item:  # [id, score]
+        item = item[0]
+    if (id_ := as_id(item)) is None:
+        raise BadRow('a document has no id. Write documents like ["d1", "d2"]')
+    return id_
+
+
+def as_ranking(value: Any) -> tuple[str, ...] | None:
+    """A list is in rank order already. An object maps ids to scores."""
+    value = unwrap(value)
+    if not isinstance(value, str | list | dict):  # absent, or how many were retrieved
+        return None
+    if isinstance(value, dict):
+        return by_score({document_id(k): required_number(v, "score") for k, v in value.items()})
+    items = as_list(value)
+    if items and all(isinstance(item, dict) and _DOCUMENT.get(item) is None for item in items):
+        return None  # passages without ids
+    return tuple(map(document_id, items))
+
+
+def as_judgements(value: Any) -> dict[str, float]:
+    value = unwrap(value)
+    if isinstance(value, dict):
+        return {document_id(k): required_number(v, "grade") for k, v in value.items()}
+    return {document_id(item): _grade(item) for item in as_list(value)}
+
+
+def _grade(item: Any) -> float:
+    if isinstance(item, list) and len(item) == 2:
+        return required_number(item[1], "grade")
+    if isinstance(item, dict) and _GRADE.keys_in(item):
+        return required_number(_GRADE.get(item), "grade")
+    return 1.0
+
+
+def read_qrels(files: Sequence[Source]) -> tuple[dict[str, dict[str, float]], ReadStats]:
+    """Query id to document id to grade."""
+    tables = open_tables(files, ReadOptions())
+    roles = {
+        "id": Field([*names.ID, "topic", "query"]),
+        "document": Field(names.DOCUMENT),
+        "grade": Field(names.GRADE),
+        "relevant": Field([*names.RELEVANT, names.RANKING]),
+    }
+    qrels: dict[str, dict[str, float]] = {}
+    records, skipped = 0, Counter[str]()
+    for table in tables:
+        if table.format == RUN:
+            raise InputError(f"{table.file.name}: this is a run, not qrels. Give it as results.")
+        for place, row in table.rows():
+            records += 1
+            with table.blaming(place):
+                query, grades = _judgements_in(row, roles)
+                known = qrels.setdefault(query, {})
+                if any(known.get(document, grade) != grade for document, grade in grades.items()):
+                    raise BadRow("the document was given another grade before. Keep one of them")
+                if grades and grades.keys() <= known.keys():
+                    skipped["repeated judgement"] += 1
+                known.update(grades)
+    if not qrels:
+        raise Unavailable(f"{input_name(files)}: it has no judgements. Add some.")
+    fields = fields_used((role, field.used) for role, field in roles.items())
+    return qrels, ReadStats(format_names(tables), fields, records, len(qrels), dict(skipped))
+
+
+def _judgements_in(row: Row, roles: dict[str, Field]) -> tuple[str, dict[str, float]]:
+    query = as_id(roles["id"].get(row))
+    if query is not None and (document := roles["document"].get(row)) is not None:
+        graded = roles["grade"].keys_in(row)
+        grade = required_number(roles["grade"].get(row), "grade") if graded else 1.0
+        return query, {document_id(document): grade}
+    if query is not None and (relevant := roles["relevant"].get(row)) is not None:
+        return query, as_judgements(relevant)
+    raise BadRow(
+        "not a judgement. Write lines like `q1 0 d7 2`, a table with the columns query-id, "
+        'corpus-id and score, or JSON like {"q1": {"d7": 2}}'
+    )

@@ -1,0 +1,201 @@
+"""Per-query results: rankings, ready scores, answers and their contexts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.metrics import is_score_name
+from evaldrift.readers import names
+from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
+from evaldrift.readers.formats.sniffing import QRELS
+from evaldrift.readers.formats.streams import Place
+from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.case_fields import (
+    CaseFields,
+    as_passages,
+    case_fields_used,
+    is_deepeval,
+    repeat_share,
+)
+from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
+from evaldrift.readers.shapes.ready_scores import Scores, has_errored, not_a_score, ready_scores
+from evaldrift.readers.values import BadRow, as_label, as_number, clean
+from evaldrift.records import ReadStats, ResultRow, Results, Source
+
+Variant = tuple[str, ...]  # what tells one system's rows from another's: provider, prompt, run
+Tagged = tuple[Variant, ResultRow, int]  # with the number of records behind the row
+
+_VARIANT_PARTS = [
+    Field(paths)
+    for paths in (
+        ["variant", "run", "run_name", "system_name"],
+        ["provider.label", "provider.id", "provider", "model"],
+        ["promptIdx", "prompt_id", "prompt_version"],
+    )
+]
+_DOCUMENT = Field(names.DOCUMENT)
+_DOCUMENT_SCORE, _RANK = Field(["score", "similarity"]), Field(["rank"])
+_OF_DOCUMENT = names.folded(_DOCUMENT.paths, _DOCUMENT_SCORE.paths, _RANK.paths)
+_NOT_SCORES = names.QUERY | names.folded(names.ID, names.TIME, names.CLUSTER, ["reference", "name"])
+
+
+def read_results(files: Sequence[Source], options: ReadOptions) -> Results:
+    tables = open_tables(files, options)
+    readers = [_ResultFields(table, options) for table in tables]
+    tagged = [item for reader in readers for item in reader.read()]
+    if not tagged:
+        raise Unavailable(f"{input_name(files)}: it has no rows. Check the step that writes it.")
+    chosen = _one_variant(tagged, options.variant, input_name(files))
+    rows = _with_same_scores([row for _, row, _ in chosen])
+    fields = case_fields_used(readers)
+    if rows[0].scores:
+        fields["scores"] = ", ".join(rows[0].scores)
+    records = sum(count for _, _, count in tagged)
+    others = Counter({"another variant": records - sum(count for _, _, count in chosen)})
+    stats = ReadStats(
+        format=format_names(tables),
+        fields=fields,
+        records=records,
+        count=len(rows),
+        skipped=dict(+others),
+        repeat_share=repeat_share([row.text for row in rows if row.text]),
+    )
+    return Results(tuple(rows), stats)
+
+
+def lists_one_document(row: Row) -> bool:
+    """Whether this is a line of a run or of qrels, rather than a query's whole result."""
+    whole = Field([*names.RETRIEVED, *names.ANSWER]).keys_in(row)
+    graded = any(field.keys_in(row) for field in (Field(names.GRADE), _DOCUMENT_SCORE, _RANK))
+    return bool(_DOCUMENT.keys_in(row)) and graded and not whole
+
+
+class _ResultFields(CaseFields):
+    def __init__(self, table: RowSource, options: ReadOptions) -> None:
+        super().__init__(table, options)
+        self.table = table
+        self.roles |= {
+            "retrieved": Field(names.RETRIEVED),
+            "score": Field((), table.if_present(options.score_field)),
+            "answer": Field(names.ANSWER),
+            "contexts": Field(names.CONTEXTS),
+        }
+
+    def read(self) -> Iterator[Tagged]:
+        if self.table.format == QRELS:
+            raise InputError(
+                f"{self.table.file.name}: these are judgements, not results. Give them as qrels, "
+                "or write a run's lines like: query Q0 document rank score tag."
+            )
+        if lists_one_document(self.table.first_row()):
+            yield from self._run()
+            return
+        for place, row in self.table.rows():
+            with self.table.blaming(place):
+                yield _variant(row), self._result(row, self.table.where(place)), 1
+
+    def _key(self, row: Row) -> tuple[str | None, str | None]:
+        # promptfoo gives each result a random id, which would join nothing.
+        id_ = None if "testIdx" in row and not self.roles["id"].named else self.id(row)
+        text = self.finder.text(row) or None
+        if id_ is None and text is None:
+            raise BadRow(
+                "the row has neither an id nor a query. Add one, or name its field with id-field "
+                f"or query-field.{self.table.field_hint()}".removesuffix(".")
+            )
+        return id_, text
+
+    def _result(self, row: Row, where: str) -> ResultRow:
+        id_, text = self._key(row)
+        answer, contexts = self.get("answer", row), self.get("contexts", row)
+        if is_deepeval(row) and contexts is row.get("context"):
+            contexts = None
+        return ResultRow(
+            where=where,
+            id=id_,
+            text=text,
+            retrieved=as_ranking(self.get("retrieved", row)),
+            scores=self._scores(row),
+            answer=clean(answer) if isinstance(answer, str) else None,
+            contexts=as_passages(contexts),
+            judge=as_label(row.get("judge")),
+            **self.shared(row),
+        )
+
+    def _scores(self, row: Row) -> Scores:
+        chosen = self.roles["score"]
+        fields = [field for field in self.roles.values() if field is not chosen]
+        taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
+        scores = ready_scores(row, taken | {k for k in row if names.fold(k) in _NOT_SCORES})
+        if chosen.paths:
+            try:
+                scores["score"] = as_number(chosen.get(row))
+            except ValueError:
+                raise not_a_score(chosen.paths[0]) from None
+        return dict.fromkeys(scores) if has_errored(row) else scores
+
+    def _run(self) -> Iterator[Tagged]:
+        """Gather the lines of a run, each of which ranks one document for one query."""
+        runs: dict[tuple[Variant, str | None, str | None], tuple[str, dict[str, float]]] = {}
+        lines: Counter[object] = Counter()
+        # A run has up to millions of lines, but neighbours mostly share their query.
+        for _, group in groupby(self.table.rows(), _without_document):
+            neighbours = list(group)
+            place, row = neighbours[0]
+            try:
+                key = (_variant(row), *self._key(row))
+                _, scores = runs.setdefault(key, (self.table.where(place), {}))
+                for place, row in neighbours:  # noqa: B007 (the error names the place)
+                    document, score = document_id(_DOCUMENT.get(row)), _document_score(row)
+                    scores[document] = max(score, scores.get(document, score))
+            except BadRow as error:
+                raise InputError(f"{self.table.where(place)}: {error}.") from None
+            lines[key] += len(neighbours)
+        for key, (where, scores) in runs.items():
+            variant, id_, text = key
+            yield variant, ResultRow(where, id_, text, retrieved=by_score(scores)), lines[key]
+
+
+def _without_document(line: tuple[Place, Row]) -> Row:
+    return {key: value for key, value in line[1].items() if names.fold(key) not in _OF_DOCUMENT}
+
+
+def _document_score(row: Row) -> float:
+    score = _DOCUMENT_SCORE.get(row)
+    if score is None and (rank := _RANK.get(row)) is not None:
+        return -required_number(rank, "rank")
+    return required_number(score, "score")
+
+
+def _variant(row: Row) -> Variant:
+    return tuple(label for part in _VARIANT_PARTS if (label := as_label(part.get(row))))
+
+
+def _one_variant(tagged: list[Tagged], wanted: str | None, name: str) -> list[Tagged]:
+    variants = list(dict.fromkeys(variant for variant, _, _ in tagged))
+    matches = [v for v in variants if wanted == "/".join(v)] or [v for v in variants if wanted in v]
+    if len(matches) == 1:
+        return [item for item in tagged if item[0] == matches[0]]
+    # A router's log names several models too, but answers each query once.
+    answered = {(variant, row.id or row.text) for variant, row, _ in tagged}
+    if len(answered) == len({query for _, query in answered}):
+        return tagged
+    choices = ", ".join(sorted("/".join(variant) for variant in variants)[:20])
+    raise InputError(
+        f"{name}: it holds results for several prompts, providers or runs. "
+        f"Set variant to one of: {choices}."
+    )
+
+
+def _with_same_scores(rows: list[ResultRow]) -> list[ResultRow]:
+    """Give every row every score, so that one that is left out reads as unscored."""
+    present = dict.fromkeys(name for row in rows for name in row.scores)
+    scored = {name for row in rows for name, value in row.scores.items() if value is not None}
+    # A column that is empty throughout is a score only if its name says so.
+    kept = sorted(name for name in present if name in scored or is_score_name(name))
+    return [replace(row, scores={name: row.scores.get(name) for name in kept}) for row in rows]

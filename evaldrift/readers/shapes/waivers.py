@@ -1,0 +1,50 @@
+"""The waivers file: checks or clusters, each excused for a reason until a date."""
+
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from evaldrift.errors import InputError
+from evaldrift.readers.formats.yaml_files import read_document
+from evaldrift.readers.shapes.times import Clock, as_datetime
+from evaldrift.readers.values import BadRow
+from evaldrift.records import Waiver
+
+_KEYS = {"check", "cluster", "reason", "expires"}
+
+
+def read_waivers(path: Path) -> list[Waiver]:
+    document = read_document(path, "waivers")
+    entries = document.get("waivers", [document]) if isinstance(document, dict) else document
+    if not isinstance(entries or [], list):
+        raise InputError(f"{path}: expected a list of waivers, each starting with `- check:`.")
+    return [_parse(entry, f"{path}, waiver {n}") for n, entry in enumerate(entries or [], 1)]
+
+
+def _parse(entry: Any, where: str) -> Waiver:
+    items = entry.items() if isinstance(entry, dict) else ()
+    given = {str(key).lower(): str(value).strip() for key, value in items if value is not None}
+    if (
+        given.keys() - _KEYS
+        or not (given.get("check") or given.get("cluster"))
+        or not given.get("reason")
+    ):
+        raise InputError(
+            f"{where}: a waiver takes `check` or `cluster` (or both), `reason` and `expires`, "
+            "and nothing else."
+        )
+    if (expires := _day(given.get("expires", ""))) is None:
+        raise InputError(f"{where}: `expires` is missing or unclear. Write it like 2026-08-28.")
+    return Waiver(
+        given.get("check") or None, given.get("cluster") or None, given["reason"], expires
+    )
+
+
+def _day(text: str) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(text[:10])
+    with suppress(BadRow):  # 01/02/2027 could be either month.
+        seconds = Clock(None, lambda: [text]).seconds(text, "expires")
+        return as_datetime(seconds).date() if seconds else None
+    return None

@@ -1,0 +1,127 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.verdict import Verdict, verdict_of
+from evaldrift.text.prepare import prepare
+from tests.running import DEMO, read_rows
+from tests.synthetic import queries, reworded, rng
+
+RED = {Verdict.STALE, Verdict.ROTTING}
+OLD, NEW = range(26), range(26, 40)  # equally busy, so 35% of traffic is new
+
+
+def measure(evals, prod):
+    return measure_coverage(evals, prod, rng())
+
+
+def of_texts(encoder, evals, prod):
+    return measure(*map(encoder.encode, prepare(evals, prod)))
+
+
+def test_samples_of_one_source_are_fresh():
+    assert verdict_of(measure(queries(OLD, 20, 1), queries(OLD, 50, 2))) is Verdict.FRESH
+
+
+def test_new_topics_are_measured_and_pointed_out():
+    found = measure(queries(OLD, 20, 1), queries([*OLD, *NEW], 30, 2))
+    assert found.low <= 0.35 <= found.high < found.low + 0.22
+    assert found.uncovered.mean() == pytest.approx(found.share, abs=0.01)
+    assert found.uncovered[: 26 * 30].mean() < 0.25 < 0.7 < found.uncovered[26 * 30 :].mean()
+
+
+@pytest.mark.parametrize("family", [3, 10])
+def test_paraphrases_in_the_eval_set_neither_raise_nor_hide_an_alarm(family):
+    evals = reworded(np.repeat(queries(OLD, 3, 1), family, axis=0), 3, noise=0.3)
+    assert verdict_of(measure(evals, queries(OLD, 60, 2))) is Verdict.FRESH
+    assert verdict_of(measure(evals, queries([*OLD, *NEW], 40, 2))) in RED
+
+
+def test_two_queries_per_topic_are_enough_when_much_is_new():
+    evals = queries(range(24), 2, 1)
+    assert verdict_of(measure(evals, queries(range(24), 60, 2))) is Verdict.FRESH
+    assert verdict_of(measure(evals, queries(range(60), 25, 2))) in RED
+
+
+def test_a_changed_mix_of_known_topics_is_not_uncovered():
+    prod = np.vstack([queries(OLD, 20, 2), queries([0], 500, 3)])
+    assert verdict_of(measure(queries(OLD, 20, 1), prod)) not in RED
+
+
+def test_one_off_topic_query_counts_as_often_as_it_is_asked():
+    prod = np.vstack([queries(OLD, 25, 2), np.tile(queries([50], 1, 3), (350, 1))])
+    found = measure(queries(OLD, 20, 1), prod)
+    assert verdict_of(found) in RED
+    assert found.uncovered[-350:].min() == 1
+
+
+def test_a_busy_covered_query_hides_nothing():
+    evals = queries(OLD, 20, 1)
+    busy = np.tile(reworded(evals[:1], 4, noise=0.2), (600, 1))
+    assert measure(evals, np.vstack([busy, queries(NEW, 30, 2)])).share > 0.35
+
+
+@pytest.mark.parametrize(("distinct", "in_eval", "in_prod"), [(60, 1, 1), (60, 1, 5), (1, 40, 400)])
+def test_the_same_queries_on_both_sides_are_covered(distinct, in_eval, in_prod):
+    rows = queries(range(distinct), 1, 1)
+    found = measure(np.tile(rows, (in_eval, 1)), np.tile(rows, (in_prod, 1)))
+    assert (found.share, found.uncovered.max(), verdict_of(found)) == (0, 0, Verdict.FRESH)
+
+
+@pytest.mark.parametrize(("evals", "prod"), [(1, 1), (1, 100), (5, 100), (100, 1), (100, 3)])
+def test_a_handful_of_queries_is_unknown(evals, prod):
+    found = measure(queries([0], evals, 1), queries([0], prod, 2))
+    assert verdict_of(found) is Verdict.UNKNOWN
+
+
+def test_a_sampled_log_gives_the_same_figures_in_any_order():
+    evals, prod = queries(OLD, 10, 1), queries([*OLD, *NEW], 60, 2)
+    order = rng().permutation(len(prod))
+    first, second = measure(evals, prod), measure(evals[::-1], prod[order])
+    assert (first.share, first.low, first.high) == (second.share, second.low, second.high)
+    assert np.array_equal(first.uncovered[order], second.uncovered)
+
+
+@given(*[st.lists(st.integers(0, 59), min_size=1, max_size=90)] * 2, st.integers(1, 96))
+def test_any_input_gives_an_ordered_interval(eval_rows, prod_rows, dimensions):
+    rows = queries(range(6), 10, 1)[:, :dimensions]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    found = measure(rows[eval_rows], rows[prod_rows])
+    assert 0 <= found.low <= found.share <= found.high <= 1
+    assert ((found.uncovered >= 0) & (found.uncovered <= 1)).all()
+
+
+@pytest.mark.parametrize("prepared", [True, False])
+def test_templates_are_judged_by_topic_and_not_by_number(encoder, prepared):
+    def orders(topics, first):
+        topics = topics.split()
+        return [f"how do i {topics[n % len(topics)]} my order {first + n}" for n in range(300)]
+
+    def verdict(prod):
+        sides = orders("refund login billing", 1000), prod
+        return verdict_of(measure(*map(encoder.encode, prepare(*sides) if prepared else sides)))
+
+    assert verdict(orders("refund login billing", 5000)) not in {*RED, Verdict.UNKNOWN}
+    assert verdict(orders("refund login billing export sync timezone", 5000)) in RED
+    assert verdict(orders("export sync timezone", 5000)) is Verdict.ROTTING
+
+
+def test_a_real_shops_eval_set_is_stale(encoder, data):
+    sides = [
+        [json.loads(line)["text"] for line in path.read_text(encoding="utf-8").splitlines()]
+        for path in (data / "hint3-sofmattress" / name for name in ("eval.jsonl", "prod.jsonl"))
+    ]
+    assert verdict_of(of_texts(encoder, *sides)) in RED
+
+
+def test_plainly_new_topics_are_red_even_against_a_small_eval_set(encoder):
+    evals, prod = (
+        [row["query"] for row in read_rows(DEMO / name)]
+        for name in ("eval.jsonl", "prod-drifted.jsonl")
+    )
+    found = of_texts(encoder, evals[::3], prod)
+    assert verdict_of(found) in RED and found.share == pytest.approx(0.33, abs=0.08)
