@@ -62,6 +62,15 @@ inputs:
   score-field:
     description: "Path to a ready score, gated as the metric `score`."
     default: "(not set)"
+  user-field:
+    description: "Path to the id of the user who sent a production query."
+    default: "(not set)"
+  conversation-field:
+    description: "Path to the id of a query's conversation."
+    default: "(not set)"
+  feedback-field:
+    description: "Path to the user's rating of a production answer."
+    default: "(not set)"
   where:
     description: "Filter that production rows must pass."
     default: "(not set)"
@@ -75,7 +84,7 @@ inputs:
     description: "The prompt or provider to gate, if results hold several."
     default: "(not set)"
   window:
-    description: "Span of production to use, such as `7d`. All rows by default; `30d` for refresh."
+    description: "Span of production to use, such as `7d`, or `all`. By default, the log's latest 30 days."
     default: "(not set)"
   as-of:
     description: "Date or time to use as now."
@@ -110,11 +119,17 @@ inputs:
   metric:
     description: "Metrics to gate, as a comma list. By default `ndcg@10`, and `faithfulness` for answers."
     default: "(not set)"
+  score-range:
+    description: "Scale of ready scores, to map them to 0\u20131: `1-5`, or a list of `metric=0-100`."
+    default: "(not set)"
+  lower-is-better:
+    description: "Metrics for which it is, or `none`. Names such as toxicity or latency need no setting."
+    default: "(not set)"
   min-score:
-    description: "Floor: a number, or a list of `metric=number`. 0.70 by default; generation has its own."
+    description: "Floor, or ceiling where lower is better: a number, or a list of `metric=number`. 0.70 by default; generation has its own."
     default: "(not set)"
   max-drop:
-    description: "Largest fall from the baseline: a number, or a list of `metric=number`. Default: `0.01`."
+    description: "Largest change for the worse: a number, a share such as `10%`, or a list of `metric=\u2026`. 0.01 by default, and 10% for latency and cost."
     default: "(not set)"
   drop-rule:
     description: "`fixed`, `noise-aware`, or `auto`: fixed for retrieval metrics, noise-aware for the rest. Default: `auto`."

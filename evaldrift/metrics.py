@@ -13,6 +13,9 @@ class Layer(Enum):
     CONTEXT = auto()
     ANSWER = auto()
     WHOLE = auto()
+    VERDICT = auto()  # a test's own pass or fail
+    RESOURCE = auto()  # time and money, which have no upper bound
+    UNKNOWN = auto()  # a number that may be no score at all
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Metric:
     layer: Layer = Layer.WHOLE
     span: tuple[float, float] | None = (0, 1)  # None when it is not known
     lower_is_better: bool = False
-    floor: float = 0.70
+    floor: float = 0.70  # where lower is better, the ceiling is 1 less this
     noisy: bool = True  # an unchanged system may get another score
     everyday: bool = False  # the name is an ordinary word too, so its column may hold no scores
     cutoff: int | None = None
@@ -45,13 +48,16 @@ def _ranking(name: str, title: str = "", *aliases: str) -> Metric:
     return Metric(name, title, aliases, Layer.RANKING, noisy=False)
 
 
-_WHOLE_RANKINGS = (_ranking("mrr", "MRR", "rr"), _ranking("map", "MAP", "ap"))
+_WHOLE_RANKINGS = (
+    _ranking("mrr", "MRR", "rr", "recip_rank", "reciprocal_rank"),
+    _ranking("map", "MAP", "ap", "average_precision"),
+)
 # These take a cutoff, as in `ndcg@10`.
 _CUT_RANKINGS = (
     _ranking("ndcg", "nDCG"),
     _ranking("recall", "", "r"),
     _ranking("precision", "", "p"),
-    _ranking("hit", "", "success"),
+    _ranking("hit", "", "success", "hits", "hit_rate"),
     *_WHOLE_RANKINGS,
 )
 # docs/generation.md shows how often good and bad clusters pass the judged metrics' floors.
@@ -65,35 +71,64 @@ _PLAIN = (
     Metric("context_precision", layer=Layer.CONTEXT, floor=0.2),
     Metric("ndcg", "nDCG"),
     *map(Metric, ("score", "correctness", "accuracy", "f1", "recall", "precision", "hit")),
-    Metric("recip_rank"),
+    *(Metric(name, layer=Layer.VERDICT, everyday=True) for name in ("success", "pass", "passed")),
 )
+# Any other name is known by its words.
+_HARM = re.compile(
+    r"hallucinat\w*|toxic\w*|bias(ed)?|errors?|fail(s|ed|ures?)?|harm(ful\w*)?|unsafe|violen\w+"
+    r"|hate\w*|misuse|leak\w*|violations?|contradict\w*|refus\w+|jailbr\w+|attacks?|defects?|wrong"
+    r"|incorrect|unfaithful|ungrounded|unsupported|irrelevan\w+|timeouts?|noise|loss|perplexity"
+    r"|distance|[wc]er|r?mse|mae"
+)
+_RESOURCE = re.compile(r"latency|cost|duration|elapsed|time|ttft|ms|secs?|seconds|tokens|usd|price")
+_QUALITY = re.compile(
+    r"scores?|rating|grade|quality|correct(ness)?|accura\w+|relevan\w+|faithful\w*|grounded\w*"
+    r"|coheren\w+|fluen\w+|helpful\w*|similarity|match|em|f1|recall|precision|bleu|rouge\w*"
+    r"|meteor|pass(ed)?|success|win|reward"
+)
+_NEGATION = re.compile(r"no|non|not|anti|free|ok|pass(ed)?|within|resist\w+|per")
 
 
-@lru_cache(maxsize=4096)
-def score_name(text: str) -> str:
+def _spelled(text: str) -> str:
     """One spelling for a score: "Answer Relevancy" is "answer_relevance"."""
     name = re.sub(r"(?i)ndcg", "ndcg", text)
     name = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", name).casefold()
     name = re.sub(r"[^\w@]+", "_", name).strip("_")
     name = re.sub(r"_*@_*", "@", name)
-    name = re.sub(r"^(ndcg|recall|precision|hit)_(?:at_|cut_)?(\d+)$", r"\1@\2", name)
     return name.replace("relevancy", "relevance").replace("contextual_", "context_")
 
 
 @lru_cache(maxsize=4096)
 def metric_named(text: str) -> Metric:
-    """The metric that any spelling or alias means. Of an unknown one, only the name is known."""
-    name = score_name(text)
-    cut = re.fullmatch(r"(.+)@([1-9]\d{0,8})", name)
+    """The metric that any spelling or alias means."""
+    name = _spelled(text)
+    cut = re.fullmatch(r"(.+?)(?:@|_at_|_cut_|_)([1-9]\d{0,8})", name)
     for metric in _CUT_RANKINGS if cut else _PLAIN:
         if (cut[1] if cut else name) in (metric.name, *metric.aliases):
             return _at(metric, int(cut[2])) if cut else metric
-    return Metric(name, span=None, everyday=True)
+    return _from_words(name)
+
+
+def score_name(text: str) -> str:
+    return metric_named(text).name
 
 
 def is_score_name(text: str) -> bool:
     """Whether the name can only be a score's, so that text under it is a mistake."""
     return not metric_named(text).everyday
+
+
+def _from_words(name: str) -> Metric:
+    words = name.split("_")
+
+    def has(kind: re.Pattern[str]) -> bool:
+        return any(map(kind.fullmatch, words))
+
+    layer = Layer.WHOLE if has(_HARM) or has(_QUALITY) else Layer.UNKNOWN
+    if has(_RESOURCE) and layer is Layer.UNKNOWN:
+        layer = Layer.RESOURCE
+    lower = (has(_HARM) or layer is Layer.RESOURCE) and not has(_NEGATION)
+    return Metric(name, layer=layer, span=None, lower_is_better=lower, everyday=True)
 
 
 def _at(metric: Metric, k: int) -> Metric:

@@ -8,6 +8,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evaldrift.metrics import Metric
+
 if TYPE_CHECKING:
     import numpy as np
 
@@ -102,6 +104,7 @@ class ResultRow:
     reference_contexts: tuple[str, ...] | None = None
     cluster: str | None = None
     high_stakes: bool = False
+    variant: tuple[str, ...] = ()  # what tells one system's rows from another's
     judge: str | None = None  # which judge made the scores, in our own scores.jsonl
 
 
@@ -109,6 +112,8 @@ class ResultRow:
 class Results:
     rows: tuple[ResultRow, ...]
     stats: ReadStats
+    declared: Mapping[str, Metric] = field(default_factory=dict)  # what the producing tool says
+    unread_passages: bool = False  # rows hold lists of texts under a name that is not known
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from evaldrift.records import (
 )
 from evaldrift.report import InputNote
 from evaldrift.sources import is_url
+from evaldrift.wording import listed, quoted
 
 T = TypeVar("T")
 
@@ -47,6 +48,7 @@ class Inputs:
     stats: dict[str, ReadStats] = field(default_factory=dict)
     uploaded: dict[str, datetime] = field(default_factory=dict)
     unavailable: dict[str, Unavailable] = field(default_factory=dict)
+    paths: dict[str, set[Path]] = field(default_factory=dict)  # the files read, resolved
 
     def missing(self, *settings: str) -> str | None:
         return next((str(self.unavailable[s]) for s in settings if s in self.unavailable), None)
@@ -101,6 +103,7 @@ def load_inputs(session: Session) -> Inputs:
         try:
             found = fetch(session, setting)
             files = [file for file in found if isinstance(file, SourceFile)]
+            inputs.paths[setting] = {file.path.resolve() for file in files}
             if times := [file.uploaded for file in files if file.uploaded]:
                 inputs.uploaded[setting] = max(times)
             are_npy = {file.path.suffix.lower() for file in files} == {".npy"}
@@ -139,6 +142,8 @@ def load_inputs(session: Session) -> Inputs:
         inputs.reranker = inputs.traffic.reranker
 
     _check_vectors(inputs)
+    _check_two_runs(session, inputs)
+    _check_variant(settings.variant, inputs.results)
     _check_fields_were_found(settings, inputs)
     return inputs
 
@@ -210,6 +215,35 @@ def _check_vectors(inputs: Inputs) -> None:
                 f"`{side}-embeddings` has {len(vectors):,} rows, but `{side}` has {stats.count:,} "
                 "queries. Give one row per query, in the order of `evaldrift inspect --json`."
             )
+
+
+def _check_two_runs(session: Session, inputs: Inputs) -> None:
+    if inputs.results is None or inputs.baseline is None:
+        return
+    settings, sides = session.settings, ("results", "baseline")
+    ours, theirs = ({_file_identity(path) for path in inputs.paths[side]} for side in sides)
+    same_url = settings.results == settings.baseline and is_url(settings.results or "")
+    same_object = session.held.get("results", ours) is session.held.get("baseline")
+    if ours & theirs or same_url or same_object:
+        raise InputError(
+            "`baseline` and `results` name the same data, and a run compared with itself always "
+            "passes. Give an earlier run's results as `baseline`, or set `state` instead."
+        )
+
+
+def _file_identity(path: Path) -> tuple[int, int]:
+    return (stat := path.stat()).st_dev, stat.st_ino
+
+
+def _check_variant(wanted: str | None, results: Results | None) -> None:
+    """Only `results` must have it: an earlier run may have gone by another name."""
+    held = {row.variant for row in results.rows} if results else set()
+    names = {name.casefold() for variant in held for name in (*variant, "/".join(variant))}
+    if wanted and results and wanted.casefold() not in names:
+        holds = listed(sorted(map("/".join, held))) if any(held) else "no variants"
+        raise InputError(
+            f"`variant` is {quoted(wanted)}, but `results` holds {holds}. Correct it or remove it."
+        )
 
 
 def _check_fields_were_found(settings: Settings, inputs: Inputs) -> None:

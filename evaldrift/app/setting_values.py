@@ -4,10 +4,13 @@ import math
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Literal, TypeVar
 
-from evaldrift.gate.choices import EVERY_METRIC
+from evaldrift.gate.choices import EVERY_METRIC, Drop
 from evaldrift.metrics import metric_named
 from evaldrift.report import Identity
+
+T = TypeVar("T")
 
 _GROUPS = ("drift", "floor", "regression", "reranker")
 
@@ -82,20 +85,37 @@ def metrics(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(metric_named(item).name for item in _items(text)))
 
 
-def per_metric(low: float) -> Callable[[str], dict[str, float]]:
+def per_metric(value: Callable[[str], T]) -> Callable[[str], dict[str, T]]:
     """`0.7` for every metric, `faithfulness=0.8` for one, or a list of both kinds."""
 
-    def parse(text: str) -> dict[str, float]:
-        limits: dict[str, float] = {}
+    def parse(text: str) -> dict[str, T]:
+        limits: dict[str, T] = {}
         for item in _items(text):
-            name, _, value = item.replace(":", "=").rpartition("=")
+            name, _, typed = item.replace(":", "=").rpartition("=")
             key = metric_named(name).name if name else EVERY_METRIC
             if key in limits:
-                raise ValueError("one number per metric, with a decimal point, such as 0.5")
-            limits[key] = number(low)(value.strip())
+                raise ValueError("one value per metric, with a decimal point, such as 0.5")
+            limits[key] = value(typed.strip())
         return limits
 
     return parse
+
+
+def drop(text: str) -> Drop:
+    if text.endswith("%"):
+        return Drop(number(0)(text[:-1].strip()) / 100, relative=True)
+    return Drop(number(0)(text))
+
+
+def score_range(text: str) -> tuple[float, float]:
+    ends = re.fullmatch(r"(-?\d+(?:\.\d+)?) ?(?:-|–|to|\.\.) ?(-?\d+(?:\.\d+)?)", text)
+    if not ends or float(ends[1]) >= float(ends[2]):
+        raise ValueError("the lowest and the highest possible score, such as 1-5")
+    return float(ends[1]), float(ends[2])
+
+
+def window(text: str) -> timedelta | Literal["all"]:
+    return "all" if text.lower() == "all" else span(text)
 
 
 def allowance(text: str) -> float:
@@ -117,7 +137,7 @@ def _check(name: str) -> Identity:
 
     kind, metric, cluster = [*name.split("/", 2), "", ""][:3]
     if kind in (("floor", "regression") if metric else _GROUPS):
-        return Identity(kind, kind, metric or None, cluster or None)
+        return Identity(kind, kind, metric_named(metric).name or None, cluster or None)
     if name in DRIFT_CHECKS:
         return Identity("drift", name)
     raise ValueError("all, none, or a list of " + ", ".join(_GROUPS + DRIFT_CHECKS))

@@ -1,6 +1,5 @@
 """Every setting, declared once. The CLI, action.yml and docs/settings.md are made from this."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
@@ -9,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from evaldrift.app import setting_values as values
 from evaldrift.errors import InputError
+from evaldrift.gate.choices import Drop
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.report import Identity
 
@@ -72,6 +72,9 @@ class Settings:
     label_field: str | None = _reading("Path to the intent label.")
     cluster_field: str | None = _reading("Path to your own cluster name, instead of K-Means.")
     score_field: str | None = _reading("Path to a ready score, gated as the metric `score`.")
+    user_field: str | None = _reading("Path to the id of the user who sent a production query.")
+    conversation_field: str | None = _reading("Path to the id of a query's conversation.")
+    feedback_field: str | None = _reading("Path to the user's rating of a production answer.")
     where: str | None = _reading("Filter that production rows must pass.")
     strip_pattern: str | None = _reading(
         "Regular expression cut from every query, such as a template.", None, values.pattern
@@ -80,10 +83,10 @@ class Settings:
         "`dmy` or `mdy`, for dates such as 01/02/2026.", None, values.one_of("dmy", "mdy")
     )
     variant: str | None = _reading("The prompt or provider to gate, if results hold several.")
-    window: timedelta | None = _reading(
-        "Span of production to use, such as `7d`. All rows by default; `30d` for refresh.",
+    window: timedelta | Literal["all"] | None = _reading(
+        "Span of production to use, such as `7d`, or `all`. By default, the log's latest 30 days.",
         None,
-        values.span,
+        values.window,
     )
     as_of: datetime | None = _reading("Date or time to use as now.", None, values.moment)
     max_age: timedelta = _reading(
@@ -110,15 +113,27 @@ class Settings:
         None,
         values.metrics,
     )
-    min_score: Mapping[str, float] | None = _gate(
-        "Floor: a number, or a list of `metric=number`. 0.70 by default; generation has its own.",
+    score_range: Mapping[str, tuple[float, float]] | None = _gate(
+        "Scale of ready scores, to map them to 0–1: `1-5`, or a list of `metric=0-100`.",
         None,
-        values.per_metric(-math.inf),
+        values.per_metric(values.score_range),
     )
-    max_drop: Mapping[str, float] = _gate(
-        "Largest fall from the baseline: a number, or a list of `metric=number`.",
-        "0.01",
-        values.per_metric(0),
+    lower_is_better: tuple[str, ...] | None = _gate(
+        "Metrics for which it is, or `none`. Names such as toxicity or latency need no setting.",
+        None,
+        values.metrics,
+    )
+    min_score: Mapping[str, float] | None = _gate(
+        "Floor, or ceiling where lower is better: a number, or a list of `metric=number`. "
+        "0.70 by default; generation has its own.",
+        None,
+        values.per_metric(values.number()),
+    )
+    max_drop: Mapping[str, Drop] | None = _gate(
+        "Largest change for the worse: a number, a share such as `10%`, or a list of `metric=…`. "
+        "0.01 by default, and 10% for latency and cost.",
+        None,
+        values.per_metric(values.drop),
     )
     drop_rule: str = _gate(
         "`fixed`, `noise-aware`, or `auto`: fixed for retrieval metrics, noise-aware for the rest.",

@@ -1,9 +1,18 @@
 """The settings that the gate obeys."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 EVERY_METRIC = "*"
+
+
+@dataclass(frozen=True)
+class Drop:
+    amount: float
+    relative: bool = False  # a share of the earlier score
+
+    def allowed(self, before: float | None) -> float:
+        return self.amount * abs(before or 0) if self.relative else self.amount
 
 
 @dataclass(frozen=True)
@@ -12,7 +21,9 @@ class GateOptions:
 
     metric: Sequence[str] | None = None
     min_score: Mapping[str, float] | None = None
-    max_drop: Mapping[str, float] = field(default_factory=dict)
+    max_drop: Mapping[str, Drop] | None = None
+    score_range: Mapping[str, tuple[float, float]] | None = None
+    lower_is_better: Sequence[str] | None = None
     drop_rule: str = "auto"
     clusters: int = 5
     min_cluster_size: int = 5

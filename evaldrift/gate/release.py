@@ -11,7 +11,7 @@ from evaldrift.drift.weighting import Covered, weighted_score
 from evaldrift.errors import InputError
 from evaldrift.gate import baseline_checks
 from evaldrift.gate.baselines import Baseline, Grouping, Track
-from evaldrift.gate.choices import EVERY_METRIC, GateOptions
+from evaldrift.gate.choices import EVERY_METRIC, Drop, GateOptions
 from evaldrift.gate.diagnosis import advice_for, describe_generation
 from evaldrift.gate.grouping import group
 from evaldrift.gate.joining import Case, Joined, join, join_baseline
@@ -26,7 +26,7 @@ from evaldrift.records import EvalSet, Qrels, Results
 from evaldrift.report import Check, Gate, Generation
 from evaldrift.wording import counted, listed, queries, quoted
 
-_USUAL_DROP = 0.01
+_USUAL_DROP = Drop(0.01)
 
 
 @dataclass(frozen=True)
@@ -134,13 +134,13 @@ def judge_gate(
 
 
 def limits_for(name: str, column: Column, options: GateOptions) -> Limits:
-    metric, floors, drops = metric_named(name), options.min_score or {}, options.max_drop
+    metric, floors, drops = metric_named(name), options.min_score or {}, options.max_drop or {}
     floor = floors.get(EVERY_METRIC, metric.floor)
     if name == "answered" and name not in (options.metric or ()):
         floor = min(floor, metric.floor)  # A floor meant for faithfulness must not tighten this.
     noisy = metric.noisy and column.scorer != RETRIEVAL
     noise_aware = noisy if options.drop_rule == "auto" else options.drop_rule != "fixed"
-    drop = drops.get(name, drops.get(EVERY_METRIC, _USUAL_DROP))
+    drop = drops.get(name, drops.get(EVERY_METRIC, _USUAL_DROP)).amount
     return Limits(name, floors.get(name, floor), drop, noise_aware)
 
 

@@ -6,7 +6,7 @@ from evaldrift.readers.shapes.describing import describe
 from evaldrift.readers.shapes.evalset import read_eval
 from evaldrift.readers.shapes.production import read_reranker_scores, read_traffic
 from evaldrift.readers.shapes.rankings import read_qrels
-from evaldrift.readers.shapes.results import read_results
+from evaldrift.readers.shapes.results import read_results, read_systems
 from evaldrift.readers.shapes.windows import NoTimestamps
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "read_qrels",
     "read_reranker_scores",
     "read_results",
+    "read_systems",
     "read_traffic",
     "read_vectors",
 ]

@@ -118,6 +118,10 @@ def _typed_number(text: str) -> float | None:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
+def is_truth(value: Any) -> bool:
+    return isinstance(value, bool) or (isinstance(value, str) and value.strip().lower() in _TRUTHS)
+
+
 def as_flag(value: Any) -> bool:
     if isinstance(value, str) and value.strip().lower() in ("x", "y", "n"):
         return value.strip().lower() != "n"

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from typing import Any
 
-from evaldrift.metrics import is_score_name, score_name
+from evaldrift.metrics import Layer, Metric, is_score_name, metric_named, score_name
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.names import fold
-from evaldrift.readers.values import BadRow, as_number, is_blank, unwrap
+from evaldrift.readers.values import BadRow, as_number, is_blank, is_truth, unwrap
 
 Scores = dict[str, float | None]
 
@@ -26,16 +27,25 @@ _BOOKKEEPING = re.compile(
 _PROMPTFOO_ERROR = 2  # its failureReason for "never graded"; 1 is a failed check
 
 
-def ready_scores(row: Row, taken: set[str]) -> Scores:
-    """Every number in the row outside the `taken` keys, by name. None is unscored."""
+def ready_scores(
+    row: Row, taken: set[str], wanted: Container[str], declared: dict[str, Metric]
+) -> Scores:
+    """Every number in the row outside the `taken` keys, by name. None is unscored.
+
+    What the row shows of a score's meaning is added to `declared`.
+    """
     scores: Scores = {}
-    for raw_name, value in _named_values(row, taken):
+    for group, raw_name, item in _named_values(row, taken, wanted):
         name = score_name(raw_name)
+        value = _score_in(item) if group or is_score_name(name) else item
         try:
-            scores[name] = as_number(value)
+            scores[name] = number = as_number(value)
         except ValueError:
             if isinstance(value, str) and is_score_name(name) and re.search(r"\d", value):
                 raise not_a_score(raw_name) from None
+            continue
+        if number is not None and name not in declared and (said := _meaning(name, group, item)):
+            declared[name] = said
     if any(map(has_errored, _objects(row.get("metricsData")))) and "success" in scores:
         scores["success"] = None
     return scores
@@ -49,7 +59,10 @@ def _objects(value: Any) -> list[Row]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _named_values(row: Row, taken: set[str]) -> Iterator[tuple[str, Any]]:
+def _named_values(
+    row: Row, taken: set[str], wanted: Container[str]
+) -> Iterator[tuple[str, str, Any]]:
+    """The group of scores that each value is in, if any, its name, and the value."""
     for key, value in row.items():
         if key in taken:
             continue
@@ -57,12 +70,31 @@ def _named_values(row: Row, taken: set[str]) -> Iterator[tuple[str, Any]]:
         if fold(key) in _GROUPS:
             value = unwrap(value)
             pairs = value.items() if isinstance(value, dict) else []
-            yield from ((name, _score_in(item)) for name, item in pairs)
-            yield from ((str(n), _score_in(x)) for x in _objects(value) if (n := _NAME.get(x)))
+            yield from ((key, name, item) for name, item in pairs)
+            yield from ((key, str(n), x) for x in _objects(value) if (n := _NAME.get(x)))
         elif member and fold(group) in _GROUPS:  # flattened into a column
-            yield member, value
-        elif not _BOOKKEEPING.fullmatch(score_name(key)) or "@" in key:
-            yield key, _score_in(value) if is_score_name(key) else value
+            yield group, member, value
+        elif "@" in (name := score_name(key)) or name in wanted or not _BOOKKEEPING.fullmatch(name):
+            yield "", key, value
+
+
+def _meaning(name: str, group: str, item: Any) -> Metric | None:
+    metric = metric_named(name)
+    graded = replace(metric, span=(0, 1), layer=metric.layer if metric.span else Layer.WHOLE)
+    if fold(group) == "namedscores":  # promptfoo scores every assertion so that 1 is a pass
+        return replace(graded, lower_is_better=False)
+    if isinstance(item, dict) and isinstance(passed := item.get("success"), bool):
+        # DeepEval's direction differs by metric and version, but shows in what it lets pass.
+        score, threshold = item.get("score"), item.get("threshold")
+        if isinstance(score, int | float) and isinstance(threshold, int | float):
+            lower = passed == (score < threshold)
+            return None if score == threshold else replace(graded, lower_is_better=lower)
+    if is_truth(item):
+        passes = name == "status" and str(item).strip().lower().startswith(("pass", "fail"))
+        layer = Layer.WHOLE if metric.layer is Layer.RESOURCE else metric.layer
+        return replace(metric, span=(0, 1), layer=Layer.VERDICT if passes else layer)
+    is_score = fold(group) in ("scores", "feedback") and metric.layer is Layer.UNKNOWN
+    return replace(metric, layer=Layer.WHOLE) if is_score else None
 
 
 def _score_in(item: Any) -> Any:

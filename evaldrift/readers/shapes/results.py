@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.metrics import is_score_name
+from evaldrift.metrics import Metric, is_score_name, metric_named
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
@@ -24,7 +25,7 @@ from evaldrift.readers.shapes.case_fields import (
 )
 from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.shapes.ready_scores import Scores, has_errored, not_a_score, ready_scores
-from evaldrift.readers.values import BadRow, as_label, as_number, clean
+from evaldrift.readers.values import BadRow, as_label, as_number, clean, is_truth, unwrap
 from evaldrift.records import ReadStats, ResultRow, Results, Source
 
 Variant = tuple[str, ...]  # what tells one system's rows from another's: provider, prompt, run
@@ -45,27 +46,49 @@ _NOT_SCORES = names.QUERY | names.folded(names.ID, names.TIME, names.CLUSTER, ["
 
 
 def read_results(files: Sequence[Source], options: ReadOptions) -> Results:
+    """One system's results: those of `variant`, if the files hold several."""
+    systems = read_systems(files, options)
+    choices = ", ".join(sorted(filter(None, systems))[:20])
+    if options.variant:
+        wanted = options.variant.casefold()
+        matches = [name for name in systems if name.casefold() == wanted] or [
+            name
+            for name, found in systems.items()
+            if all(wanted in map(str.casefold, row.variant) for row in found.rows)
+        ]
+        if len(matches) == 1:
+            return systems[matches[0]]
+    if len(systems) == 1:
+        return next(iter(systems.values()))
+    raise InputError(
+        f"{input_name(files)}: it holds results for several prompts, providers or runs. "
+        f"Set variant to one of: {choices}."
+    )
+
+
+def read_systems(files: Sequence[Source], options: ReadOptions) -> dict[str, Results]:
+    """The results of each prompt, provider or run, by its name."""
     tables = open_tables(files, options)
     readers = [_ResultFields(table, options) for table in tables]
     tagged = [item for reader in readers for item in reader.read()]
     if not tagged:
         raise Unavailable(f"{input_name(files)}: it has no rows. Check the step that writes it.")
-    chosen = _one_variant(tagged, options.variant, input_name(files))
-    rows = _with_same_scores([row for _, row, _ in chosen])
-    fields = case_fields_used(readers)
-    if rows[0].scores:
-        fields["scores"] = ", ".join(rows[0].scores)
     records = sum(count for _, _, count in tagged)
-    others = Counter({"another variant": records - sum(count for _, _, count in chosen)})
-    stats = ReadStats(
-        format=format_names(tables),
-        fields=fields,
-        records=records,
-        count=len(rows),
-        skipped=dict(+others),
-        repeat_share=repeat_share([row.text for row in rows if row.text]),
-    )
-    return Results(tuple(rows), stats)
+    declared = {name: said for reader in readers for name, said in reader.declared.items()}
+
+    def results(chosen: list[Tagged]) -> Results:
+        rows = _with_same_scores(chosen)
+        fields = case_fields_used(readers)
+        if rows[0].scores:
+            fields["scores"] = ", ".join(rows[0].scores)
+        others = Counter({"another variant": records - sum(count for _, _, count in chosen)})
+        repeats = repeat_share([row.text for row in rows if row.text])
+        stats = ReadStats(
+            format_names(tables), fields, records, len(rows), dict(+others), repeat_share=repeats
+        )
+        return Results(tuple(rows), stats, declared, any(r.unread_passages for r in readers))
+
+    return {name: results(chosen) for name, chosen in _by_variant(tagged, options.variant).items()}
 
 
 def lists_one_document(row: Row) -> bool:
@@ -78,7 +101,9 @@ def lists_one_document(row: Row) -> bool:
 class _ResultFields(CaseFields):
     def __init__(self, table: RowSource, options: ReadOptions) -> None:
         super().__init__(table, options)
-        self.table = table
+        self.table, self.wanted = table, options.metric or ()
+        self.declared: dict[str, Metric] = {}
+        self.unread_passages = False
         self.roles |= {
             "retrieved": Field(names.RETRIEVED),
             "score": Field((), table.if_present(options.score_field)),
@@ -115,6 +140,8 @@ class _ResultFields(CaseFields):
         answer, contexts = self.get("answer", row), self.get("contexts", row)
         if is_deepeval(row) and contexts is row.get("context"):
             contexts = None
+        if contexts is None and isinstance(answer, str) and not is_deepeval(row):
+            self.unread_passages = self.unread_passages or _has_passages(row)
         return ResultRow(
             where=where,
             id=id_,
@@ -131,12 +158,15 @@ class _ResultFields(CaseFields):
         chosen = self.roles["score"]
         fields = [field for field in self.roles.values() if field is not chosen]
         taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
-        scores = ready_scores(row, taken | {k for k in row if names.fold(k) in _NOT_SCORES})
+        taken |= {key for key in row if names.fold(key) in _NOT_SCORES}
+        scores = ready_scores(row, taken, self.wanted, self.declared)
         if chosen.paths:
             try:
                 scores["score"] = as_number(chosen.get(row))
             except ValueError:
                 raise not_a_score(chosen.paths[0]) from None
+            if is_truth(chosen.get(row)):
+                self.declared["score"] = metric_named("score")
         return dict.fromkeys(scores) if has_errored(row) else scores
 
     def _run(self) -> Iterator[Tagged]:
@@ -161,6 +191,16 @@ class _ResultFields(CaseFields):
             yield variant, ResultRow(where, id_, text, retrieved=by_score(scores)), lines[key]
 
 
+def _has_passages(row: Row) -> bool:
+    """Whether some list holds prose, bare or under a key such as `text`."""
+    for key, value in row.items():
+        with suppress(BadRow):
+            listed = names.fold(key) not in names.QUERY and isinstance(unwrap(value), list)
+            if listed and any(text.count(" ") > 2 for text in as_passages(value) or ()):
+                return True
+    return False
+
+
 def _without_document(line: tuple[Place, Row]) -> Row:
     return {key: value for key, value in line[1].items() if names.fold(key) not in _OF_DOCUMENT}
 
@@ -176,26 +216,25 @@ def _variant(row: Row) -> Variant:
     return tuple(label for part in _VARIANT_PARTS if (label := as_label(part.get(row))))
 
 
-def _one_variant(tagged: list[Tagged], wanted: str | None, name: str) -> list[Tagged]:
-    variants = list(dict.fromkeys(variant for variant, _, _ in tagged))
-    matches = [v for v in variants if wanted == "/".join(v)] or [v for v in variants if wanted in v]
-    if len(matches) == 1:
-        return [item for item in tagged if item[0] == matches[0]]
+def _by_variant(tagged: list[Tagged], wanted: str | None) -> dict[str, list[Tagged]]:
+    systems = defaultdict(list)
+    for item in tagged:
+        systems["/".join(item[0])].append(item)
     # A router's log names several models too, but answers each query once.
     answered = {(variant, row.id or row.text) for variant, row, _ in tagged}
-    if len(answered) == len({query for _, query in answered}):
-        return tagged
-    choices = ", ".join(sorted("/".join(variant) for variant in variants)[:20])
-    raise InputError(
-        f"{name}: it holds results for several prompts, providers or runs. "
-        f"Set variant to one of: {choices}."
-    )
+    routed = len(answered) == len({query for _, query in answered})
+    named = {name.casefold() for variant, _ in answered for name in (*variant, "/".join(variant))}
+    is_one = routed and len(systems) > 1 and (wanted or "").casefold() not in named - {""}
+    return {"": tagged} if is_one else systems
 
 
-def _with_same_scores(rows: list[ResultRow]) -> list[ResultRow]:
+def _with_same_scores(tagged: list[Tagged]) -> list[ResultRow]:
     """Give every row every score, so that one that is left out reads as unscored."""
-    present = dict.fromkeys(name for row in rows for name in row.scores)
-    scored = {name for row in rows for name, value in row.scores.items() if value is not None}
+    present = dict.fromkeys(name for _, row, _ in tagged for name in row.scores)
+    scored = {name for _, row, _ in tagged for name, x in row.scores.items() if x is not None}
     # A column that is empty throughout is a score only if its name says so.
     kept = sorted(name for name in present if name in scored or is_score_name(name))
-    return [replace(row, scores={name: row.scores.get(name) for name in kept}) for row in rows]
+    return [
+        replace(row, variant=variant, scores={name: row.scores.get(name) for name in kept})
+        for variant, row, _ in tagged
+    ]
