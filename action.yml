@@ -6,7 +6,7 @@ branding:
   color: orange
 inputs:
   command:
-    description: "`run` or `refresh`."
+    description: "`run`, `compare` or `refresh`."
     default: "run"
   config:
     description: "File of these settings, or `none`. Default: `.evaldrift/config.yml`."
@@ -18,7 +18,7 @@ inputs:
     description: "The production sample, from any of the same sources."
     default: "(not set)"
   results:
-    description: "Per-query results. Turns on the release gate."
+    description: "Per-query results, for the gate. For `compare`, a list of them."
     default: "(not set)"
   qrels:
     description: "Relevance judgements, if they are in a file of their own."
@@ -116,6 +116,9 @@ inputs:
   intents:
     description: "Your intent classes: lines of `name: description`, or a YAML file of them."
     default: "(not set)"
+  scope:
+    description: "Your rulings on topics, as `evaldrift review` writes them. Default: `.evaldrift/scope.yml`."
+    default: "(not set)"
   metric:
     description: "Metrics to gate, as a comma list. By default `ndcg@10`, and `faithfulness` for answers."
     default: "(not set)"
@@ -146,6 +149,9 @@ inputs:
   judge:
     description: "`embedding`, `local` or `claude`. By default `local`, unless rows hold that score."
     default: "(not set)"
+  judge-traffic:
+    description: "Production answers to judge, where the log has them. 0 turns it off. Default: `50`."
+    default: "(not set)"
   anthropic-api-key:
     description: "Key for Claude."
     default: "(not set)"
@@ -162,7 +168,7 @@ inputs:
     description: "Seconds for each job given to Claude. Default: `600`."
     default: "(not set)"
   claude-labels:
-    description: "`topics`, `intents` or both: send production queries to Claude to name or label them."
+    description: "Production text to send to Claude: `topics` to name, `intents` to label, `answers` to judge."
     default: "(not set)"
   reranker-scores:
     description: "Top-1 reranker scores, if they are in a file of their own."
@@ -219,7 +225,7 @@ inputs:
     description: "Reason to accept a regression as the new baseline. Manual runs only."
     default: "(not set)"
   count:
-    description: "Queries to propose. Default: `50`."
+    description: "Queries to propose. By default, as many as it takes to reach Fresh."
     default: "(not set)"
   to:
     description: "File to write them to."

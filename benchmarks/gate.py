@@ -1,4 +1,4 @@
-"""The gate on noisy scores and on Cranfield, and the reranker watch.
+"""The gate on Cranfield, and the reranker watch.
 
 python -m benchmarks.gate DATA
 """
@@ -12,33 +12,10 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 import evaldrift
-from evaldrift.gate.baselines import Baseline
-from evaldrift.gate.joining import Case
-from evaldrift.gate.metric_gate import Frame, gate_metric
-from evaldrift.gate.pairing import snapshot
-from evaldrift.gate.rules import Limits
-from evaldrift.gate.scoring import READY, Column
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.models.encoder import ModelEncoder
 from evaldrift.records import RerankerScores
 from evaldrift.reranker import Level, judge_reranker
-
-
-def blocked_share(sizes, drop, runs, noise_aware=True):
-    """Both runs add noise of 0.05 to each query's true score; the first cluster loses `drop`."""
-    clusters = [str(number) for number, size in enumerate(sizes) for _ in range(size)]
-    cases = [Case(str(n)) for n in range(len(clusters))]
-    frame = Frame(cases, clusters, {str(n): size for n, size in enumerate(sizes)}, 5, 0, 1, False)
-    blocked = 0
-    for seed in range(runs):
-        rng = np.random.default_rng(seed)
-        old, new = rng.uniform(0.7, 0.9, len(cases)) + rng.normal(0, 0.05, (2, len(cases)))
-        new[: sizes[0]] -= drop
-        baseline = Baseline("score", READY, snapshot(cases, clusters, Column(READY, old.tolist())))
-        limits = Limits("score", 0, 0.01, noise_aware)
-        _, checks = gate_metric(frame, Column(READY, new.tolist()), baseline, limits, "")
-        blocked += any(c.status == "fail" and (not drop or c.cluster == "0") for c in checks)
-    return blocked / runs
 
 
 def alarm_share(levels, spread, launch, runs):
@@ -97,14 +74,7 @@ def _bm25(queries, documents, k1=1.2, b=0.75):
 
 
 def main(data):
-    print("Clusters | unchanged, fixed rule | unchanged, noise-aware | 0.15 drop caught")
-    for sizes in ([12] * 5, [8, 10, 12, 14, 16], [5, 8, 12, 15, 20]):
-        shares = [
-            blocked_share(sizes, 0, 2000, False),
-            *(blocked_share(sizes, d, 2000) for d in (0, 0.15)),
-        ]
-        print(sizes, *(f"{share:.1%}" for share in shares), sep=" | ")
-    print("\nLaunch level | 0.08 drop caught | steady alarms | steady logits alarm")
+    print("Launch level | 0.08 drop caught | steady alarms | steady logits alarm")
     for launch in (Level(0.7), None):
         cases = (([0.7, 0.7, 0.62], 0.2), ([0.7] * 3, 0.2), ([0.7] * 3, 4.0))
         shares = (f"{alarm_share(*case, launch, 2000):.2%}" for case in cases)

@@ -11,7 +11,7 @@ from evaldrift.drift.coverage import measure_coverage
 from evaldrift.drift.picks import pick_for_gaps
 from evaldrift.drift.topics import find_topics
 from evaldrift.drift.verdict import Verdict, verdict_of
-from evaldrift.drift.weighting import weighted_score
+from evaldrift.drift.weighting import Covered, weighted_score
 
 
 def topics(queries: LabelledSet, seed: int) -> dict[str, float]:
@@ -37,7 +37,7 @@ def weighting(queries: LabelledSet, seed: int) -> dict[str, float]:
     scores = np.where(np.isin(queries.labels, busiest), 0.4, 0.9)
     truth, (evals, prod) = scores[drawn.prod].mean(), queries.sides(drawn)
     found = weighted_score(
-        evals, scores[drawn.evals], prod, measure_coverage(evals, prod, rng), rng
+        scores[drawn.evals], Covered(evals, prod, measure_coverage(evals, prod, rng))
     )
     return {
         "Error of the plain mean": abs(scores[drawn.evals].mean() - truth),

@@ -10,7 +10,7 @@ from evaldrift.errors import InputError
 from evaldrift.report import Proposal, Report
 
 __version__ = "1.0.0"
-__all__ = ["InputError", "Proposal", "Report", "refresh", "run"]
+__all__ = ["InputError", "Proposal", "Report", "compare", "refresh", "run"]
 
 
 def run(*, encoder: Any = None, **settings: Any) -> Report:
@@ -21,6 +21,17 @@ def run(*, encoder: Any = None, **settings: Any) -> Report:
     from evaldrift.app import api
 
     return api.run(settings, encoder)
+
+
+def compare(*systems: Any, encoder: Any = None, **settings: Any) -> Report:
+    """Say which system to ship, in `report.comparison`.
+
+    Give each system's results as an argument, or all as `results`: a list, a dict by name, or one
+    input with several variants.
+    """
+    from evaldrift.app import api
+
+    return api.compare(systems, settings, encoder)
 
 
 def refresh(*, encoder: Any = None, **settings: Any) -> Proposal:

@@ -71,7 +71,12 @@ _PLAIN = (
     Metric("context_precision", layer=Layer.CONTEXT, floor=0.2),
     Metric("ndcg", "nDCG"),
     *map(Metric, ("score", "correctness", "accuracy", "f1", "recall", "precision", "hit")),
-    *(Metric(name, layer=Layer.VERDICT, everyday=True) for name in ("success", "pass", "passed")),
+    *(
+        Metric(name, "pass rate", layer=Layer.VERDICT, everyday=True)
+        for name in ("success", "pass", "passed")
+    ),
+    # A verdict only where it holds `PASS` and `FAIL`, which the reader sees.
+    Metric("status", "pass rate", layer=Layer.UNKNOWN, span=None, everyday=True),
 )
 # Any other name is known by its words.
 _HARM = re.compile(

@@ -4,11 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from unicodedata import normalize
 
+from evaldrift.errors import InputError
+from evaldrift.metrics import score_name
 from evaldrift.records import Waiver
 from evaldrift.report import Check, Drift, Identity, Status
-from evaldrift.wording import quoted
+from evaldrift.wording import label_key, listed, quoted
 
 PASSED, BREACHED, COULD_NOT_JUDGE = 0, 1, 2
 GATE_GROUPS = ("floor", "regression")
@@ -39,6 +40,7 @@ class Decision:
 
 
 def decide(measured: Sequence[Check], policy: Policy) -> Decision:
+    _refuse_idle_names(measured, policy.fail_on or ())
     checks = [
         replace(_excused(check, policy), blocking=_blocks(check, policy.fail_on))
         for check in measured
@@ -54,6 +56,27 @@ def decide(measured: Sequence[Check], policy: Policy) -> Decision:
     return Decision(checks, PASSED, None, accepted)
 
 
+def _refuse_idle_names(checks: Sequence[Check], fail_on: Sequence[Identity]) -> None:
+    """A mistyped name would let everything through."""
+    ran = [check.identity for check in checks]
+    gated = {(own.metric, own.cluster or own.part) for own in ran if own.group in GATE_GROUPS}
+    metrics = sorted({metric for metric, _ in gated if metric})
+    for chosen in fail_on:
+        parts = sorted({part for metric, part in gated if part and metric == chosen.metric})
+        if chosen.metric and metrics and chosen.metric not in metrics:
+            raise _idle(chosen, f"The gated metrics are {listed(metrics)}.")
+        if chosen.cluster and parts and label_key(chosen.cluster) not in map(label_key, parts):
+            raise _idle(chosen, f"That metric is gated on {listed(parts, 12)}.")
+    groups = sorted({own.group for own in ran} - {"state"})
+    if fail_on and not any(chosen.group in groups for chosen in fail_on):
+        raise _idle(fail_on[0], f"With these inputs, the groups of checks are {listed(groups)}.")
+
+
+def _idle(chosen: Identity, choices: str) -> InputError:
+    name = quoted(chosen.names[-1])
+    return InputError(f"`fail-on` names {name}, which matches no check of this run. {choices}")
+
+
 def _blocks(check: Check, fail_on: Sequence[Identity] | None) -> bool:
     if fail_on is None or any(_is_named(check, chosen.names[-1]) for chosen in fail_on):
         return True
@@ -66,11 +89,7 @@ def _blocks(check: Check, fail_on: Sequence[Identity] | None) -> bool:
 def _excused(check: Check, policy: Policy) -> Check:
     failed = check.status is Status.FAIL
     # Rewriting the whole eval set can be accepted too. An unreadable baseline cannot.
-    if (
-        policy.accept
-        and check.group == "regression"
-        and (failed or check.identity.part == "shared")
-    ):
+    if policy.accept and check.group == "regression" and (failed or check.acceptable):
         note = f"Accepted as the new baseline: {quoted(policy.accept, 300)}"
         return replace(check, status=Status.WARN, waived=note, accepted=True, next_step=None)
     if not failed:
@@ -90,13 +109,11 @@ def _excused(check: Check, policy: Policy) -> Check:
 
 
 def _waives(waiver: Waiver, check: Check) -> bool:
-    same_cluster = waiver.cluster is None or _fold(waiver.cluster) == _fold(check.cluster or "")
-    return same_cluster and (waiver.check is None or _is_named(check, waiver.check))
+    elsewhere = waiver.cluster and label_key(waiver.cluster) != label_key(check.cluster or "")
+    return not elsewhere and (waiver.check is None or _is_named(check, waiver.check))
 
 
-def _is_named(check: Check, name: str) -> bool:
-    return _fold(name) in map(_fold, check.identity.names)
-
-
-def _fold(name: str) -> str:
-    return normalize("NFKC", name).casefold()
+def _is_named(check: Check, typed: str) -> bool:
+    kind, *rest = typed.split("/", 2)
+    spellings = {typed, "/".join([kind, *map(score_name, rest[:1]), *rest[1:]])}
+    return not set(map(label_key, spellings)).isdisjoint(map(label_key, check.identity.names))

@@ -58,6 +58,10 @@ class Check:
     waiver: str | None = None  # the YAML that would excuse this red
     waived: str | None = None  # the reason and expiry that did
     accepted: bool = False  # by `accept-regression`, whose reason is then in `waived`
+    against: str | None = None  # what a regression check compared with: "baseline" or "anchor"
+    # Unknown only because the eval set or its scoring changed, which `accept-regression` settles.
+    acceptable: bool = field(default=False, metadata={"written": False})
+    headline: str | None = field(default=None, metadata={"written": False})  # if this one blocks
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.identity.names[-1])
@@ -135,6 +139,7 @@ class Cluster:
     delta_high: float | None
     detectable_drop: float | None
     status: Status
+    anchor_delta: float | None = None
 
 
 @dataclass(frozen=True)
@@ -164,7 +169,7 @@ class Gate:
     mean: float | None
     baseline_mean: float | None
     delta: float | None
-    min_score: float
+    min_score: float | None  # a ceiling where lower is better
     max_drop: float
     drop_rule: str
     clusters: list[Cluster]
@@ -175,6 +180,53 @@ class Gate:
     removed: list[QueryNote]
     weighted_mean: float | None = None
     weighted: Weighted | None = None
+    anchor_mean: float | None = None
+    anchor_delta: float | None = None
+    lower_is_better: bool = False
+    raw_units: bool = False  # the figures are not on a scale of 0 to 1
+    trials: float = 1.0  # results per query
+
+
+@dataclass(frozen=True)
+class Lead:
+    """How far a system is ahead of the leader, paired by query. Negative is behind."""
+
+    delta: float
+    low: float | None
+    high: float | None
+    wins: int
+    losses: int
+    ties: int
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    mean: float
+    weighted_mean: float | None
+    against_leader: Lead | None
+    best_in: list[str]  # clusters
+    other_means: dict[str, float | None]  # of the metrics that do not decide
+
+
+@dataclass(frozen=True)
+class ClusterMeans:
+    name: str
+    n: int
+    means: list[float]  # in the order of `systems`
+
+
+@dataclass(frozen=True)
+class Comparison:
+    winner: str | None
+    systems: list[System]  # best first
+    metric: str
+    n: int
+    clusters: list[ClusterMeans]
+    lower_is_better: bool
+    raw_units: bool
+    unweighted_leader: str  # differs from the first system when traffic changes the order
+    more_queries: int | None  # about how many more would tell the first two apart
 
 
 @dataclass(frozen=True)
@@ -251,6 +303,7 @@ class Report:
     history: list[dict[str, Any]] = field(default_factory=list)
     run_url: str | None = None
     schema_version: int = SCHEMA_VERSION
+    comparison: Comparison | None = None
 
     @property
     def gates(self) -> list[Gate]:

@@ -1,6 +1,7 @@
 """Figures and names as they read in a sentence."""
 
 from collections.abc import Iterable
+from unicodedata import normalize
 
 NOT_MEASURED = "–"
 
@@ -31,6 +32,28 @@ def points(change: float | None) -> str:
     if change is None:
         return NOT_MEASURED
     return f"{change * 100:+.1f}".replace("-", "−") if round(change * 100, 1) else "0.0"
+
+
+def amount(value: float | None, raw_units: bool, beside: float | None = None) -> str:
+    """A score. In its own units it may be 0.0004 dollars or 12,000 milliseconds."""
+    if value is None or not raw_units:
+        return figure(value, beside)
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def movement(change: float | None, raw_units: bool) -> str:
+    if change is None or not raw_units:
+        return points(change) + " points" * (change is not None)
+    return ("−" if change < 0 else "+" * (change > 0)) + amount(abs(change), True)
+
+
+def distance(change: float, raw_units: bool) -> str:
+    return movement(abs(change), raw_units).lstrip("+")
+
+
+def label_key(name: str) -> str:
+    """Letter case, spacing and a closing full stop make no new name."""
+    return "".join(normalize("NFKC", name).casefold().split()).rstrip(".。")
 
 
 def percent(share: float | None) -> str:

@@ -1,6 +1,7 @@
 """Rewrite the files that are made from the declared settings and the report's types."""
 
 import json
+from dataclasses import fields
 from itertools import groupby
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import msgspec
 
 from evaldrift.app.action import NOT_GIVEN
 from evaldrift.app.settings import DECLARED
-from evaldrift.report import Report
+from evaldrift.report import Check, Report
 
 ROOT = Path(__file__).parent.parent
 TABLE_MARK = "<!-- The tables below are written by scripts/generate.py. -->"
@@ -23,7 +24,7 @@ OUTPUTS = {
 
 
 def action_yml() -> str:
-    inputs = {"command": ("`run` or `refresh`.", "run")}
+    inputs = {"command": ("`run`, `compare` or `refresh`.", "run")}
     for name, declared in DECLARED.items():
         usual = f" Default: `{declared.default}`." if declared.default else ""
         inputs[name] = declared.help + usual, RUNNER_DEFAULTS.get(name, NOT_GIVEN)
@@ -59,11 +60,11 @@ def settings_page() -> str:
 def report_schema() -> str:
     schema = msgspec.json.schema(Report)
     definitions = schema["$defs"]
-    del definitions["Identity"], definitions["Check"]["properties"]["identity"]
-    for definition in definitions.values():
-        # Every field is always written, whether or not it has a default.
-        if "properties" in definition:
-            definition["required"] = list(definition["properties"])
+    del definitions["Identity"]
+    for item in fields(Check):
+        if not item.metadata.get("written", True):
+            del definitions["Check"]["properties"][item.name]
+    definitions["Check"]["required"].remove("identity")
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(draft | definitions.pop("Report") | {"$defs": definitions}, indent=1) + "\n"
 

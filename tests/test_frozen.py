@@ -88,6 +88,7 @@ RUNS = {
             "eval": FORMATS / "eval/trec_topics.tsv",
             "results": FORMATS / "results/trec.run",
             "qrels": FORMATS / "results/trec.qrels",
+            "name": "trec",
             "metric": "nDCG@10, AP, P@5",
             "min_score": "0.4, p@5=0.2",
             **NO_MODEL,

@@ -1,9 +1,11 @@
+import json
 import os
 import shutil
 import subprocess
 import sys
 import zipfile
 
+import jsonschema
 import pytest
 import yaml
 
@@ -54,3 +56,9 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     )
     [wheel] = tmp_path.glob("*.whl")
     assert expected <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_a_report_of_the_first_release_fits_the_schema():
+    report = json.loads((ROOT / "tests/fixtures/report-1.json").read_text())
+    schema = json.loads((ROOT / "evaldrift/report.schema.json").read_text())
+    assert list(jsonschema.Draft202012Validator(schema).iter_errors(report)) == []

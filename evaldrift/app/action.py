@@ -14,7 +14,7 @@ from evaldrift.wording import listed
 # Every input's default in action.yml. It tells "not given" from an unset secret, and lets a
 # variable or the config file speak.
 NOT_GIVEN = "(not set)"
-COMMANDS = ("run", "refresh")
+COMMANDS = ("run", "compare", "refresh")
 
 
 def main(env: Mapping[str, str] = os.environ) -> int:

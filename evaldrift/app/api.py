@@ -1,16 +1,16 @@
 """Python's keywords as settings, and the same work as the commands do, without the publishing."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from evaldrift.app import refreshing
+from evaldrift.app import comparing, refreshing
 from evaldrift.app.config import gather_settings, setting_name, setting_text
 from evaldrift.app.pipeline import judge
-from evaldrift.app.recording import recall_state, record
+from evaldrift.app.recording import recall_state, record, save_report
 from evaldrift.app.session import Session, open_session
 from evaldrift.app.settings import DECLARED
 from evaldrift.errors import InputError
@@ -30,6 +30,20 @@ def run(keywords: Mapping[str, Any], encoder: Any) -> Report:
     notices: list[str] = []
     report = record(session, memory, judged, notices)
     return replace(report, notes=report.notes + notices)
+
+
+def compare(systems: Sequence[Any], keywords: Mapping[str, Any], encoder: Any) -> Report:
+    others = dict(keywords)
+    given = systems or others.pop("results", None)
+    # A list of dicts is the rows of one input. Any other list has an input for each system.
+    is_many = isinstance(given, list | tuple) and not any(isinstance(x, dict) for x in given[:1])
+    if not (is_many or isinstance(given, Mapping)):
+        given = [] if given is None else [given]
+    with _session(others, encoder) as session:
+        report = comparing.compare(session, given or ())
+    if session.out:
+        save_report(report, session.out, {})
+    return report
 
 
 def refresh(keywords: Mapping[str, Any], encoder: Any) -> Proposal:

@@ -17,12 +17,16 @@ from evaldrift.renderers.escaping import log_text
 
 _COMMANDS = {
     "run": "Judge drift, gate the release and write the reports.",
+    "compare": "Say which of several systems to ship.",
     "demo": "Run on a bundled example, first healthy and then drifted.",
     "inspect": "Show how a file is read.",
+    "review": "Go through the doubtful topics, and write your rulings to `scope`.",
     "refresh": "Propose production queries to add to the eval set.",
 }
 _ACCESS = {"config", "auth-header", "github-token", "show-examples"}
 _MODEL = {"model", "cache", "out"}
+_PUBLISHING = {"out", "show-examples", "comment", "matrix"}
+_OPERANDS = {"inspect": " FILE", "compare": " RESULTS..."}
 _SAMPLING = {"window", "as-of", "max-age", "sample-size", "seed"}
 
 
@@ -34,6 +38,8 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None, env: Mapping[str, str] = os.environ) -> int:
     parser = _parser()
     arguments, unknown = parser.parse_known_args(argv)
+    if arguments.command == "compare" and not any(word.startswith("-") for word in unknown):
+        arguments.systems, unknown = arguments.systems + unknown, []  # files after a later flag
     if unknown:
         # Only flags are echoed: the value after a mistyped one may be a secret.
         flags = [word.partition("=")[0] for word in unknown if word.startswith("--")]
@@ -79,10 +85,15 @@ def _takes(command: str, name: str) -> bool:
     section = DECLARED[name].section
     return {
         "run": section != "Refresh",
+        "compare": (
+            section in ("Inputs", "Reading", "Drift", "Gate", "Generation") or name in _PUBLISHING
+        )
+        and name not in ("baseline", "max-drop", "drop-rule"),
         "demo": name in _MODEL,
         "inspect": name in _ACCESS or (section == "Reading" and name not in _SAMPLING),
         "refresh": section in ("Reading", "Refresh")
-        or name in {"eval", "prod", "intents"} | _MODEL | _ACCESS,
+        or name in {"eval", "prod", "intents", "scope", "results", "qrels"} | _MODEL | _ACCESS,
+        "review": section == "Reading" or name in {"eval", "prod", "scope"} | _MODEL | _ACCESS,
     }[command]
 
 
@@ -100,7 +111,7 @@ def _parser() -> argparse.ArgumentParser:
             help=job,
             description=job,
             allow_abbrev=False,
-            usage=f"evaldrift {command}{' FILE' * (command == 'inspect')} [options]",
+            usage=f"evaldrift {command}{_OPERANDS.get(command, '')} [options]",
         )
         if command == "inspect":
             sub.add_argument("spec", metavar="FILE", help="A path, glob, folder, URL or artifact.")
@@ -109,6 +120,13 @@ def _parser() -> argparse.ArgumentParser:
                 dest="as_json",
                 action="store_true",
                 help="Print the counts and every query.",
+            )
+        if command == "compare":
+            sub.add_argument(
+                "systems",
+                nargs="*",
+                metavar="RESULTS",
+                help="One file for each system, or one with several variants.",
             )
         groups: dict[str, argparse._ArgumentGroup] = {}
         for name, declared in DECLARED.items():

@@ -1,25 +1,22 @@
 """Loaded inputs in, one report out: each part of the core is handed what it needs."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
-from evaldrift.app.loading import Inputs, input_note, load_inputs, load_intents, load_waivers
+from evaldrift.app.drift_step import age_checks, assess_drift
+from evaldrift.app.gate_step import assess_gate, learn_baselines, state_checks
+from evaldrift.app.loading import Inputs, input_note, load_inputs, load_waivers
 from evaldrift.app.session import Session
-from evaldrift.drift.assessment import DriftOutcome, judge_drift
-from evaldrift.drift.checks import DriftOptions, check_age
-from evaldrift.drift.sides import eval_side, prod_side
-from evaldrift.errors import InputError, Unavailable
-from evaldrift.gate.choices import GateOptions
-from evaldrift.gate.release import Candidate, GateOutcome, Past, judge_gate
+from evaldrift.errors import InputError
+from evaldrift.gate.metric_gate import with_statuses
 from evaldrift.headline import answers_of, headline_of, next_steps_of
-from evaldrift.judges.claude_labels import Labeller
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import Policy, decide
-from evaldrift.report import Check, Drift, Identity, Report, Status, unknown_group
+from evaldrift.report import Identity, Report, unknown_group
 from evaldrift.reranker import WINDOW, Level, RerankerOutcome, judge_reranker
-from evaldrift.sources import NoArtifact
-from evaldrift.state.recall import Memory, StateOptions
-from evaldrift.state.renewal import Learned, renews_baseline
+from evaldrift.state.recall import Memory
+from evaldrift.state.renewal import Learned
 
 _NOTHING_TO_CHECK = (
     "There is nothing to check. Give `eval` and `prod` for drift, `results` for the release gate, "
@@ -33,6 +30,7 @@ class Judged:
     score_rows: list[dict[str, Any]] = field(default_factory=list)
     learned: Learned = field(default_factory=Learned)
     accepted: str | None = None
+    read: frozenset[Path] = frozenset()  # the input files, which nothing may overwrite
     unavailable: str | None = None  # why an input that a blocking check needs was not read
 
 
@@ -44,21 +42,19 @@ def judge(session: Session, memory: Memory) -> Judged:
     inputs = load_inputs(session)
 
     drift = assess_drift(session, inputs)
-    gate = _gate(session, inputs, memory, drift, replies)
+    gate = assess_gate(session, inputs, memory, drift, replies)
     reranker = _reranker(session, inputs, memory)
     measured = gate.checks + reranker.checks + drift.checks
     if not measured:
         raise InputError(inputs.missing(*inputs.unavailable) or _NOTHING_TO_CHECK)
-    decision = decide(measured + _state_checks(memory), policy)
+    decision = decide(measured + state_checks(memory), policy)
     checks, code = decision.checks, decision.exit_code
+    gates = [with_statuses(found, checks) for found in gate.gates]
 
     launch = None if memory.writer == "change" else reranker.launch
-    learned = Learned(launch=launch, claude_replies=dict(replies))
-    if gate.baselines and renews_baseline(checks, code, memory, settings.options(StateOptions)):
-        stamp: dict[str, Any] = {"sha": context.sha, "accepted": decision.accepted}
-        baselines = [replace(baseline, **stamp) for baseline in gate.baselines]
-        learned = replace(learned, baselines=baselines, grouping=gate.grouping)
-        notes += ["This run is the new baseline."] if settings.state else []
+    learned = learn_baselines(session, memory, gate, decision, policy)
+    learned = replace(learned, launch=launch, claude_replies=dict(replies))
+    notes += ["This run is the new baseline."] if learned.baselines and settings.state else []
 
     report = Report(
         name=memory.name,
@@ -66,13 +62,13 @@ def judge(session: Session, memory: Memory) -> Judged:
         status=decision.status(drift.drift),
         exit_code=code,
         headline=headline_of(checks, code, drift.drift),
-        answers=answers_of(checks, code, drift.drift, gate.gates),
+        answers=answers_of(checks, code, drift.drift, gates),
         next_steps=next_steps_of(checks),
         error=decision.cause,
         checks=checks,
         drift=drift.drift,
-        gate=gate.gates[0] if gate.gates else None,
-        other_gates=gate.gates[1:],
+        gate=gates[0] if gates else None,
+        other_gates=gates[1:],
         generation=gate.generation,
         reranker=reranker.figures,
         inputs=[input_note(setting, stats) for setting, stats in inputs.stats.items()],
@@ -81,28 +77,10 @@ def judge(session: Session, memory: Memory) -> Judged:
     )
     needed = {check.detail for check in checks if check.blocking and check.essential}
     unread = needed & {memory.failure, *map(str, inputs.unavailable.values())}
-    return Judged(report, gate.score_rows, learned, decision.accepted, min(unread, default=None))
-
-
-def assess_drift(session: Session, inputs: Inputs) -> DriftOutcome:
-    settings = session.settings
-    if settings.prod is None and settings.prod_embeddings is None:
-        return DriftOutcome()
-    if why := inputs.missing("eval", "eval-embeddings", "prod", "prod-embeddings"):
-        return DriftOutcome([unknown_group("drift", "Drift", why)])
-    evals = eval_side(inputs.eval_set, inputs.eval_vectors)
-    prod = prod_side(inputs.traffic, inputs.prod_vectors, settings.sample_size, settings.seed)
-    if not evals or not prod:
-        return DriftOutcome(notes=["Drift was not judged, since there is no `eval`."])
-    options = settings.options(DriftOptions, intents=load_intents(settings.intents))
-    # Labels derive from production text, so they stay out of the state.
-    labels = Replies({}, session.disk_cache)
-    labeller = Labeller(settings.claude_labels or (), session.claude, labels)
-    try:
-        found = judge_drift(evals, prod, options, session.encoder, settings.seed, labeller)
-    except Unavailable as error:  # Claude's key, on a fork.
-        return DriftOutcome([unknown_group("drift", "Drift", str(error))])
-    return replace(found, checks=found.checks + _age(session, inputs, "prod"))
+    read = frozenset().union(*inputs.paths.values())
+    return Judged(
+        report, gate.score_rows, learned, decision.accepted, read, min(unread, default=None)
+    )
 
 
 def _policy(session: Session) -> tuple[Policy, list[str]]:
@@ -117,46 +95,6 @@ def _policy(session: Session) -> tuple[Policy, list[str]]:
     )
     ignored = bool(settings.accept_regression) and not is_manual
     return policy, ["`accept-regression` was ignored, since this is not a manual run."] * ignored
-
-
-def _gate(
-    session: Session, inputs: Inputs, memory: Memory, drift: DriftOutcome, replies: Replies
-) -> GateOutcome:
-    settings = session.settings
-    if settings.results is None:
-        if settings.baseline is not None or settings.qrels is not None:
-            raise InputError("`baseline` and `qrels` need `results`. Give it, or remove them.")
-        return GateOutcome()
-    if why := inputs.missing("eval", "results", "qrels"):
-        titles = {"floor": "Score floor", "regression": "Regression"}
-        return GateOutcome([unknown_group(group, title, why) for group, title in titles.items()])
-    assert inputs.results
-    candidate = Candidate(
-        inputs.results, inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered
-    )
-    past, options = _past(session, inputs, memory, drift.drift), settings.options(GateOptions)
-    claude = session.claude, replies
-    return judge_gate(candidate, past, options, session.encoder, settings.seed, claude)
-
-
-def _past(session: Session, inputs: Inputs, memory: Memory, drift: Drift | None) -> Past:
-    today, uploaded = session.now.date(), inputs.uploaded.get("baseline")
-    lines = [(line.get("verdict"), line.get("date")) for line in memory.own.history]
-    lines.append((drift and drift.verdict, today.isoformat()))
-    known = [(str(verdict), str(day)) for verdict, day in lines if verdict not in (None, "unknown")]
-    past = Past(
-        today,
-        memory.track,
-        inputs.baseline,
-        uploaded.date() if uploaded else None,
-        grouping=memory.own.grouping,
-        verdict=known[-1] if known else None,
-    )
-    if isinstance(inputs.unavailable.get("baseline"), NoArtifact):
-        return replace(past, lost=inputs.missing("baseline"))
-    failure = None if session.settings.state is None else memory.failure
-    unreadable = inputs.missing("baseline") or failure
-    return replace(past, stored=memory.own.baselines, lost=memory.loss, unreadable=unreadable)
 
 
 def _reranker(session: Session, inputs: Inputs, memory: Memory) -> RerankerOutcome:
@@ -174,19 +112,7 @@ def _reranker(session: Session, inputs: Inputs, memory: Memory) -> RerankerOutco
     if found.figures is None or found.figures.n < WINDOW:
         return found
     identity, title = Identity("reranker", "reranker", part="age"), "Age of the reranker scores"
-    ages = [replace(age, identity=identity, title=title) for age in _age(session, inputs, source)]
+    ages = [
+        replace(age, identity=identity, title=title) for age in age_checks(session, inputs, source)
+    ]
     return replace(found, checks=found.checks + ages)
-
-
-def _age(session: Session, inputs: Inputs, setting: str) -> list[Check]:
-    newest = inputs.newest(setting)
-    return [check_age(newest, session.now, session.settings.max_age)] if newest else []
-
-
-def _state_checks(memory: Memory) -> list[Check]:
-    if memory.failure:
-        return [unknown_group("state", "State", memory.failure)]
-    if memory.loss:
-        identity = Identity("state", "state")
-        return [Check(identity, "State", Status.WARN, memory.loss, value_text="incomplete")]
-    return []

@@ -33,7 +33,14 @@ def record(session: Session, memory: Memory, judged: Judged, notices: list[str])
     if session.out:
         # A run without scores must not wipe the file that the next one takes as `baseline`.
         keeps_scores = not judged.score_rows and (session.out / "scores.jsonl").exists()
-        scores = {} if keeps_scores else {"scores.jsonl": render_scores(judged.score_rows)}
+        name = "scores.jsonl"
+        if (session.out / name).resolve() in judged.read:
+            name = "scores-new.jsonl"
+            notices.append(
+                f"`scores.jsonl` was an input, so this run's scores are in `{name}`. Copy it over "
+                "to move the baseline on, or set `state`, which does that for you."
+            )
+        scores = {} if keeps_scores else {name: render_scores(judged.score_rows)}
         save_report(report, session.out, scores)
     return report
 

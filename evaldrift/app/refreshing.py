@@ -30,13 +30,15 @@ def refresh(session: Session) -> Proposal:
     evals = [query.text for query in readers.read_eval(eval_files, reading).queries]
     if settings.to:
         _refuse_to_overwrite(settings.to, eval_files, reading)
-    options = settings.options(RefreshOptions, intents=load_intents(settings.intents))
+    options = settings.options(
+        RefreshOptions, intents=load_intents(settings.intents), count=settings.count or 50
+    )
     proposal = propose(evals, traffic.texts, options, session.encoder, settings.seed)
     if settings.to and proposal.queries:
         write_atomically(
             settings.to, _shaped(eval_files[0], proposal.queries, settings.to, reading)
         )
-    if 0 < (n := len(proposal.queries)) < settings.count:
+    if 0 < (n := len(proposal.queries)) < options.count:
         notes.append(f"Production had no more than {n:,} new, distinct queries to pick from.")
     return replace(proposal, notes=notes)
 

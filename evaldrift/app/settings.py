@@ -56,7 +56,7 @@ class Settings:
     config: str = _input("File of these settings, or `none`.", ".evaldrift/config.yml")
     eval: str | None = _source("The eval set: a path, glob, folder, https URL or artifact:NAME.")
     prod: str | None = _source("The production sample, from any of the same sources.")
-    results: str | None = _source("Per-query results. Turns on the release gate.")
+    results: str | None = _source("Per-query results, for the gate. For `compare`, a list of them.")
     qrels: str | None = _source("Relevance judgements, if they are in a file of their own.")
     baseline: str | None = _source("Results to compare with, instead of those in the state.")
     eval_embeddings: str | None = _source("Ready-made .npy embeddings, a row per eval query.")
@@ -107,6 +107,9 @@ class Settings:
     intents: str | None = _drift(
         "Your intent classes: lines of `name: description`, or a YAML file of them."
     )
+    scope: Path = _drift(
+        "Your rulings on topics, as `evaldrift review` writes them.", ".evaldrift/scope.yml", Path
+    )
 
     metric: tuple[str, ...] | None = _gate(
         "Metrics to gate, as a comma list. By default `ndcg@10`, and `faithfulness` for answers.",
@@ -151,6 +154,11 @@ class Settings:
         None,
         values.one_of("embedding", "local", "claude"),
     )
+    judge_traffic: int = _judge(
+        "Production answers to judge, where the log has them. 0 turns it off.",
+        "50",
+        values.whole(0),
+    )
     anthropic_api_key: str | None = _judge("Key for Claude.", secret=True)
     claude_model: str = _judge("The Claude model.", "claude-haiku-5-5")
     claude_rows: Literal["all", "high-stakes"] = _judge(
@@ -165,9 +173,9 @@ class Settings:
         "Seconds for each job given to Claude.", "600", values.number(0)
     )
     claude_labels: tuple[str, ...] | None = _judge(
-        "`topics`, `intents` or both: send production queries to Claude to name or label them.",
+        "Production text to send to Claude: `topics` to name, `intents` to label, `answers` to judge.",
         None,
-        values.some_of("topics", "intents"),
+        values.some_of("topics", "intents", "answers"),
     )
 
     reranker_scores: str | None = _reranker(
@@ -220,7 +228,9 @@ class Settings:
         "Reason to accept a regression as the new baseline. Manual runs only.", may_be_empty=True
     )
 
-    count: int = _refresh("Queries to propose.", "50", values.whole(1))
+    count: int | None = _refresh(
+        "Queries to propose. By default, as many as it takes to reach Fresh.", None, values.whole(1)
+    )
     to: Path | None = _refresh("File to write them to.", None, Path)
     strategy: str = _refresh(
         "`gaps` fills what is missing first; `sample` is a plain representative sample.",

@@ -50,7 +50,7 @@ def judge_drift(
     verdict, charts = Verdict.UNKNOWN, {}
     if evals.vectors is not None and prod.vectors is not None:
         coverage = measure_coverage(evals.vectors, prod.vectors, stream(seed, "coverage"))
-        covered = Covered(evals.vectors, prod.vectors, coverage)
+        covered = Covered(evals.vectors, prod.vectors, coverage, seed)
         verdict, overlap = verdict_of(coverage), overlap_of(coverage.share)
         uncovered = Interval(coverage.share, coverage.low, coverage.high)
     if evals.texts and prod.texts:

@@ -1,11 +1,12 @@
 """The score that production would see."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from evaldrift.drift.coverage import Coverage
-from evaldrift.models.vectors import centred, distinct, nearest, thin, toward_topic
+from evaldrift.models.vectors import centred, distinct, nearest, stream, thin, toward_topic
 from evaldrift.report import Weighted
 
 _NEIGHBOURS = 3
@@ -20,21 +21,22 @@ class Covered:
     evals: np.ndarray
     prod: np.ndarray
     coverage: Coverage
+    seed: int = 0
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each eval query's share of all traffic."""
+        rng = stream(self.seed, "weights")
+        return _traffic_by_eval_row(self.evals, self.prod, self.coverage, rng)
 
 
-def weighted_score(
-    evals: np.ndarray,
-    scores: np.ndarray,
-    prod: np.ndarray,
-    coverage: Coverage,
-    rng: np.random.Generator,
-) -> Weighted | None:
+def weighted_score(scores: np.ndarray, covered: Covered) -> Weighted | None:
     """Average `scores` (NaN where unscored), each weighted by the covered traffic near it.
 
     None when no covered traffic is near a scored query.
     """
     scored = ~np.isnan(scores)
-    weights = _traffic_by_eval_row(evals, prod, coverage, rng)[scored]
+    weights = covered.weights[scored]
     spoken, values = float(weights.sum()), scores[scored]
     if spoken < 1e-6:
         return None
@@ -43,7 +45,7 @@ def weighted_score(
     # Each score's error is its distance from the mean, but no less than the usual one: the
     # mean sits close to a score that carries much of the traffic.
     spread = np.maximum((values - mean) ** 2, values.var())
-    error = 1.96 * float(np.sqrt((weights**2 + weights / len(prod)) @ spread))
+    error = 1.96 * float(np.sqrt((weights**2 + weights / len(covered.prod)) @ spread))
     low, high = np.clip([mean - error, mean + error], values.min(), values.max()).tolist()
     return Weighted(mean, min(low, mean), max(high, mean), max(1 - spoken, 0.0))
 

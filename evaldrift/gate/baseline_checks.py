@@ -5,7 +5,7 @@ from datetime import date
 
 from evaldrift.gate.baselines import Baseline
 from evaldrift.gate.rules import ACCEPT
-from evaldrift.metrics import metric_named
+from evaldrift.metrics import Metric
 from evaldrift.report import Check, Identity, Status
 from evaldrift.wording import counted, quoted
 
@@ -13,16 +13,20 @@ MAX_AGE_DAYS = 7
 _RENEW = "Run the gate on the default branch, by a push or a schedule, to renew the baseline."
 
 
-def check_absent(metric: str, loss: str | None) -> Check:
+def check_absent(metric: Metric, loss: str | None, *, has_bound: bool) -> Check:
     """`loss` says why a baseline that was to be expected is not there."""
-    detail = f"There is no baseline for {metric_named(metric).title}, so only the floor applies."
-    check = replace(_about(metric), status=Status.SKIPPED, detail=detail, value_text="none")
+    rest = (
+        "only the floor applies" if has_bound else "nothing limits it. Give one, or a `min-score`"
+    )
+    detail = f"There is no baseline for {metric.title}, so {rest}."
+    status = Status.SKIPPED if has_bound else Status.UNKNOWN
+    check = replace(_about(metric), status=status, detail=detail, value_text="none")
     if loss:
         return replace(check, status=Status.WARN, detail=f"{detail} {loss}", next_step=_RENEW)
     return check
 
 
-def check_unusable(metric: str, why: str, step: str | None = None) -> Check:
+def check_unusable(metric: Metric, why: str, step: str | None = None) -> Check:
     return replace(
         _about(metric),
         status=Status.UNKNOWN,
@@ -33,14 +37,26 @@ def check_unusable(metric: str, why: str, step: str | None = None) -> Check:
     )
 
 
-def check_disjoint(metric: str) -> Check:
-    title = metric_named(metric).title
-    check = check_unusable(
-        metric,
-        f"No scored query is shared with the baseline, so {title} was not compared.",
-        f"Check that the baseline is of this eval set and that it was not rewritten. {ACCEPT}",
-    )
-    return replace(check, identity=replace(check.identity, part="shared"))
+def check_disjoint(metric: Metric) -> Check:
+    why = f"No scored query is shared with the baseline, so {metric.title} was not compared."
+    step = "Check that the baseline is of this eval set and that it was not rewritten."
+    return _changed(metric, "shared", why, step)
+
+
+def check_rescaled(metric: Metric) -> Check:
+    why = f"The baseline's {metric.title} is on another scale than today's, so it was not compared."
+    return _changed(metric, "scale", why, "Score both on one scale, and give it as `score-range`.")
+
+
+def check_vanished(metric: Metric) -> Check:
+    why = f"The baseline has {metric.title}, but `results` no longer gives it."
+    step = "Restore the field that it came from, or list the metrics to gate in `metric`."
+    return _changed(metric, "lost", why, step)
+
+
+def _changed(metric: Metric, part: str, why: str, step: str) -> Check:
+    check = check_unusable(metric, why, f"{step} {ACCEPT}")
+    return replace(check, identity=replace(check.identity, part=part), acceptable=True)
 
 
 def check_age(baseline: Baseline, today: date, verdict: tuple[str, str] | None) -> list[Check]:
@@ -80,6 +96,6 @@ def check_age(baseline: Baseline, today: date, verdict: tuple[str, str] | None) 
     return [check]
 
 
-def _about(metric: str) -> Check:
-    title = f"Baseline for {metric_named(metric).title}"
-    return Check(Identity("regression", "regression", metric), title, Status.PASS, "")
+def _about(metric: Metric) -> Check:
+    identity = Identity("regression", "regression", metric.name)
+    return Check(identity, f"Baseline for {metric.title}", Status.PASS, "")

@@ -4,6 +4,8 @@ import datetime
 from dataclasses import dataclass
 from typing import Literal
 
+from evaldrift.gate.matching import Key
+
 Track = Literal["branch", "release"]
 
 
@@ -13,7 +15,12 @@ class Scored:
     text_hash: str | None
     judgements_hash: str | None
     cluster: str | None
-    score: float | None
+    score: float | None  # in the units that the results had
+    wording_hash: str | None = None  # if the text has punctuation
+
+    @property
+    def key(self) -> Key:
+        return Key(self.id, self.text_hash, self.wording_hash or self.text_hash)
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Baseline:
     track: Track | None = None  # None for a file given as `baseline`
     sha: str | None = None
     accepted: str | None = None  # why a regression was let in
+    # The level that small falls add up against. None when it is this baseline itself.
+    anchor: list[Scored] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,44 +1,36 @@
-"""The mean score of a group of queries, and its change on those shared with the baseline."""
+"""The mean score of a group of queries, and how surely it is past a limit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-
-from evaldrift.gate.paired import Change, measure_change
 
 
 @dataclass(frozen=True)
 class GroupScore:
     n: int
     scored: int
-    mean: float | None
-    least: float | None  # the mean if every unscored query had failed outright
-    paired: int
-    baseline: float | None
-    change: Change | None
+    mean: float | None = None
+    worst: float | None = None  # the mean if every unscored query had failed outright
+    chance: float = 1.0  # of so bad a mean, if the true one were at the limit
 
 
-def differences(scores: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    """NaN marks an unscored or unpaired query. Sorted, so that sums ignore row order."""
-    return np.sort((scores - baseline)[~np.isnan(scores - baseline)])
+def measure_group(scores: np.ndarray, limit: float | None, sign: int, *, exact: bool) -> GroupScore:
+    """NaN is unscored. `sign` is −1 where lower is better. `exact` is for true/false scores."""
+    from scipy.special import bdtr, stdtr
 
-
-def measure_group(
-    scores: np.ndarray, baseline: np.ndarray, *, tests: int, pooled: tuple[float, int] = (0.0, 0)
-) -> GroupScore:
     scored = np.sort(scores[~np.isnan(scores)])
-    moves = differences(scores, baseline)
-    if not len(scored):
-        return GroupScore(len(scores), 0, None, None, 0, None, None)
-    worst = min(float(scored[0]), 0.0)
-    return GroupScore(
-        n=len(scores),
-        scored=len(scored),
-        mean=float(scored.mean()),
-        least=float(scored.sum() + worst * (len(scores) - len(scored))) / len(scores),
-        paired=len(moves),
-        baseline=float(np.sort(baseline[~np.isnan(scores - baseline)]).mean())
-        if len(moves)
-        else None,
-        change=measure_change(moves, tests=tests, pooled=pooled) if len(moves) else None,
-    )
+    if not (n := len(scored)):
+        return GroupScore(len(scores), 0)
+    mean, chance = float(scored.mean()), 1.0
+    failure = min(scored[0], 0.0) if sign > 0 else max(scored[-1], 1.0)
+    if limit is not None and exact:
+        good, rate = (scored.sum(), limit) if sign > 0 else (n - scored.sum(), 1 - limit)
+        # The mid-p value: the plain one would excuse five failures out of five.
+        tails = [bdtr(k, n, np.clip(rate, 0, 1)) if k >= 0 else 0 for k in (good - 1, good)]
+        chance = float(np.mean(tails))
+    elif limit is not None and n > 1:
+        error = max(float(scored.std(ddof=1)) / math.sqrt(n), 1e-12)
+        chance = float(stdtr(n - 1, sign * (mean - limit) / error))
+    worst = float(scored.sum() + failure * (len(scores) - n)) / len(scores)
+    return GroupScore(len(scores), n, mean, worst, chance)

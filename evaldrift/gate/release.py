@@ -1,58 +1,38 @@
 """The release gate: join, score, cluster, find each metric's baseline, judge."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from typing import Any
 
 import numpy as np
 
 from evaldrift.drift.weighting import Covered, weighted_score
-from evaldrift.errors import InputError
-from evaldrift.gate import baseline_checks
-from evaldrift.gate.baselines import Baseline, Grouping, Track
-from evaldrift.gate.choices import EVERY_METRIC, Drop, GateOptions
+from evaldrift.gate import baseline_checks, escapes
+from evaldrift.gate.baselines import Baseline, Grouping
+from evaldrift.gate.choices import EVERY_METRIC, GateOptions
 from evaldrift.gate.diagnosis import advice_for, describe_generation
 from evaldrift.gate.grouping import group
 from evaldrift.gate.joining import Case, Joined, join, join_baseline
-from evaldrift.gate.metric_gate import Frame, gate_metric
+from evaldrift.gate.metric_gate import Frame, MetricGate
 from evaldrift.gate.pairing import snapshot
-from evaldrift.gate.rules import Limits, check_missing
-from evaldrift.gate.scoring import RETRIEVAL, ClaudeAccess, Column, Scorer, Scores, gated_metrics
+from evaldrift.gate.past import Past
+from evaldrift.gate.scales import Limits, limits_for
+from evaldrift.gate.scoring import RETRIEVAL, ClaudeAccess, Column, Scorer, Scores
+from evaldrift.gate.selection import gated_metrics, ready_scores, usual_metrics
 from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
-from evaldrift.models.vectors import stream
 from evaldrift.records import EvalSet, Qrels, Results
 from evaldrift.report import Check, Gate, Generation
 from evaldrift.wording import counted, listed, queries, quoted
 
-_USUAL_DROP = Drop(0.01)
-
 
 @dataclass(frozen=True)
-class Candidate:
-    """The system to judge, and what it is judged on."""
+class Bench:
+    """What a system is judged on."""
 
-    results: Results
     eval_set: EvalSet | None = None
     qrels: Qrels | None = None
     eval_vectors: np.ndarray | None = None
     covered: Covered | None = None
-
-
-@dataclass(frozen=True)
-class Past:
-    """What there is to compare with. A file wins over stored baselines."""
-
-    today: date
-    track: Track = "branch"
-    file: Results | None = None
-    file_date: date | None = None
-    stored: Sequence[Baseline] = ()
-    grouping: Grouping | None = None
-    lost: str | None = None  # why a baseline that was to be expected is not there
-    unreadable: str | None = None
-    verdict: tuple[str, str] | None = None  # the eval set's latest, with its date
 
 
 @dataclass(frozen=True)
@@ -64,124 +44,143 @@ class GateOutcome:
     baselines: list[Baseline] = field(default_factory=list)  # this run, should it become one
     grouping: Grouping | None = None
     notes: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class _BaselineFile:
-    cases: list[Case]
-    clusters: list[str | None]
-    scores: Scores
+    given_up: list[str] = field(default_factory=list)  # metrics that the baseline alone has
 
 
 def judge_gate(
-    candidate: Candidate,
+    results: Results,
+    bench: Bench,
     past: Past,
     options: GateOptions,
     encoder: Encoder | None,
     seed: int,
     claude: ClaudeAccess | None = None,
 ) -> GateOutcome:
-    joined = join(candidate.eval_set, candidate.results, candidate.qrels)
-    former = join_baseline(past.file, joined, candidate.qrels) if past.file else []
+    joined = join(bench.eval_set, results.rows, bench.qrels)
+    former = join_baseline(past.file.rows, joined, bench.qrels) if past.file else []
     scorer = Scorer(options, encoder, claude)
-    scores = scorer.score(joined.cases)
-    metrics = gated_metrics(options, scores)
-    _refuse_unused_limits(options, metrics)
-    private = candidate.eval_set is None
+    scores, old_scores = scorer.score(joined.cases), scorer.score(former)
+    before = past.last_gated()
+    if past.file:
+        usual = usual_metrics(options, old_scores, past.file.declared)
+        before = [name for name in usual if old_scores.columns[name].has_values]
+    metrics = gated_metrics(options, scores, results.declared, before)
+    private = bench.eval_set is None
     clusters, old_clusters, grouping = group(
         joined.cases,
         former,
         past.grouping,
-        candidate.eval_vectors,
+        bench.eval_vectors,
         options.clusters,
         encoder,
         seed,
         private=private,
     )
-    file = _BaselineFile(former, old_clusters, scorer.score(former)) if past.file else None
+
+    baselines, limits = {}, {}
+    for name in metrics:
+        found = _baseline(name, scores.columns[name], past, former, old_clusters, old_scores)
+        earlier = np.array([query.score for query in found.queries], float) if found else None
+        baselines[name] = found
+        limits[name] = limits_for(name, scores.columns, metrics, results.declared, options, earlier)
     frame = Frame(
         joined.cases,
         clusters,
         grouping.peaks,
         options.min_cluster_size,
         options.max_unscored,
-        len(metrics),
+        max(sum(own.noise_aware for own in limits.values()), 1),
+        has_eval=not private,
         quotable=not private or options.show_examples,
     )
-    floor = limits_for("faithfulness", Column("", []), options).min_score
-    generation = describe_generation(frame, scores, scorer.judge, floor)
+    generation = describe_generation(frame, scores, scorer.judge, _faithfulness_floor(options))
 
-    gates, checks, baselines, ages = [], [], [], []
-    for metric in metrics:
-        column = scores.columns[metric]
-        found = _baseline(metric, column, file, past)
-        baseline = found if isinstance(found, Baseline) else None
-        why = _why_unscored(metric, joined, scores)
-        advice = advice_for(metric_named(metric), generation)
-        limits = replace(limits_for(metric, column, options), advice=advice)
-        gate, own = gate_metric(frame, column, baseline, limits, why)
-        gates.append(_weighted(gate, column, None if private else candidate.covered, seed))
-        checks += own + ([found] if isinstance(found, Check) else [])
+    outcome = GateOutcome(
+        generation=generation, score_rows=_score_rows(frame, scores), grouping=grouping
+    )
+    ages = []
+    for name, own in limits.items():
+        column, own = (
+            scores.columns[name],
+            replace(own, advice=advice_for(metric_named(name), generation)),
+        )
+        baseline, doubts = _usable(baselines[name], column, own, past)
+        judged = MetricGate(frame, column, baseline, own)
+        gate, checks = judged.judge(_why_unscored(name, joined, scores))
+        gate = replace(gate, unjudged=gate.unjudged + len(joined.strangers))
+        outcome.gates.append(_weighted(gate, own.scale.mapped(column.array), bench))
+        outcome.checks.extend(checks + doubts)
         ages += baseline_checks.check_age(baseline, past.today, past.verdict) if baseline else []
-        taken = sorted(snapshot(joined.cases, clusters, column), key=lambda query: query.id)
-        baselines.append(Baseline(metric, column.scorer, taken, past.today, past.track))
-    checks += check_missing(max(len(scores.columns[metric].zeroed) for metric in metrics))
-    checks += sorted(ages, key=lambda age: age.value or 0)[-1:]
+        if past.file and (stored := past.stored_for(name, column.scorer)):
+            judged = MetricGate(frame, column, stored, own)  # A file must not reset the anchor.
+        taken, anchor = sorted(judged.today, key=lambda query: query.id), judged.next_anchor()
+        outcome.baselines.append(
+            Baseline(name, column.scorer, taken, past.today, past.track, anchor=anchor)
+        )
 
-    gates = [replace(gate, unjudged=gate.unjudged + len(joined.strangers)) for gate in gates]
-    rows, notes = _score_rows(frame, scores), _notes(gates[0], scores)
-    return GateOutcome(checks, gates, generation, rows, baselines, grouping, notes)
-
-
-def limits_for(name: str, column: Column, options: GateOptions) -> Limits:
-    metric, floors, drops = metric_named(name), options.min_score or {}, options.max_drop or {}
-    floor = floors.get(EVERY_METRIC, metric.floor)
-    if name == "answered" and name not in (options.metric or ()):
-        floor = min(floor, metric.floor)  # A floor meant for faithfulness must not tighten this.
-    noisy = metric.noisy and column.scorer != RETRIEVAL
-    noise_aware = noisy if options.drop_rule == "auto" else options.drop_rule != "fixed"
-    drop = drops.get(name, drops.get(EVERY_METRIC, _USUAL_DROP)).amount
-    return Limits(name, floors.get(name, floor), drop, noise_aware)
-
-
-def _refuse_unused_limits(options: GateOptions, metrics: list[str]) -> None:
-    for setting, limits in (("min-score", options.min_score), ("max-drop", options.max_drop)):
-        if unused := sorted(set(limits or ()) - {EVERY_METRIC, *metrics}):
-            raise InputError(
-                f"`{setting}` names {listed(unused)}, but the gated metrics are {listed(metrics)}. "
-                "Add it to `metric`."
+    outcome.checks.extend(
+        escapes.check_left_out(joined, [scores.columns[name] for name in metrics])
+    )
+    outcome.checks.extend(sorted(ages, key=lambda age: age.value or 0)[-1:])
+    outcome.notes.extend(_notes(outcome.gates[0], scores))
+    if not options.metric:
+        outcome.given_up.extend(name for name in before if name not in metrics)
+        lost = [metric_named(name) for name in outcome.given_up if name != "answered"]
+        outcome.checks.extend(map(baseline_checks.check_vanished, lost))
+        if "faithfulness" not in scores.columns:
+            outcome.checks.extend(
+                escapes.check_unjudged_answers(joined, unread_passages=results.unread_passages)
             )
+        if idle := [
+            m.name for m in ready_scores(scores, results.declared) if m.name not in metrics
+        ]:
+            outcome.notes.append(f"Not gated: {listed(idle)}. To gate more, list them in `metric`.")
+    return outcome
+
+
+def _faithfulness_floor(options: GateOptions) -> float:
+    floors = options.min_score or {}
+    return floors.get("faithfulness", floors.get(EVERY_METRIC, metric_named("faithfulness").floor))
 
 
 def _baseline(
-    metric: str, column: Column, file: _BaselineFile | None, past: Past
-) -> Baseline | Check:
-    """The scores to compare with, or the check that says why there are none."""
-    if file:
-        old = file.scores.columns.get(metric)
-        if old and old.scorer == column.scorer:
-            taken = snapshot(file.cases, file.clusters, old)
-            return Baseline(metric, old.scorer, taken, past.file_date)
-        return baseline_checks.check_unusable(
-            metric,
-            f"`baseline` has no {metric_named(metric).title} from {quoted(column.scorer)}.",
-            "Give a `baseline` with the same fields as `results`.",
-        )
+    name: str,
+    column: Column,
+    past: Past,
+    former: list[Case],
+    clusters: list[str | None],
+    scores: Scores,
+) -> Baseline | None:
+    if not past.file:
+        return None if past.unreadable else past.stored_for(name, column.scorer)
+    old = scores.columns.get(name)
+    if old is None or old.scorer != column.scorer:
+        return None
+    return Baseline(name, old.scorer, snapshot(former, clusters, old), past.file_date)
+
+
+def _usable(
+    baseline: Baseline | None, column: Column, limits: Limits, past: Past
+) -> tuple[Baseline | None, list[Check]]:
+    """The baseline if it can be compared with, or else the check that says why not."""
+    metric = limits.scale.metric
+    if baseline:
+        earlier = np.array([query.score for query in baseline.queries], float)
+        if limits.scale.fits(earlier, column.array):
+            return baseline, []
+        return None, [baseline_checks.check_rescaled(metric)]
+    if past.file:
+        why = f"`baseline` has no {metric.title} from {quoted(column.scorer)}."
+        step = "Give a `baseline` with the fields of `results`, or set `metric` to what both have."
+        return None, [baseline_checks.check_unusable(metric, why, step)]
     if past.unreadable:
-        return baseline_checks.check_unusable(metric, past.unreadable)
-    stored = {(b.track, b.metric, b.scorer): b for b in past.stored}
-    for track in (past.track, "branch"):
-        if found := stored.get((track, metric, column.scorer)):
-            return found
-    changed = "The stored scores are of another metric or judge." if stored else None
-    return baseline_checks.check_absent(metric, changed or past.lost)
+        return None, [baseline_checks.check_unusable(metric, past.unreadable)]
+    loss = "The stored scores are of another metric or judge." if past.stored else past.lost
+    return None, [baseline_checks.check_absent(metric, loss, has_bound=limits.bound is not None)]
 
 
-def _weighted(gate: Gate, column: Column, covered: Covered | None, seed: int) -> Gate:
-    if covered is None or gate.mean is None:
-        return gate
-    scores, rng = np.array(column.values, dtype=float), stream(seed, "weights")
-    found = weighted_score(covered.evals, scores, covered.prod, covered.coverage, rng)
+def _weighted(gate: Gate, scores: np.ndarray, bench: Bench) -> Gate:
+    found = weighted_score(scores, bench.covered) if bench.covered and bench.eval_set else None
     return replace(gate, weighted_mean=found.mean, weighted=found) if found else gate
 
 
@@ -189,7 +188,7 @@ def _why_unscored(metric: str, joined: Joined, scores: Scores) -> str:
     column = scores.columns[metric]
     reasons = list(scores.problems) if metric_named(metric).is_judged else []
     if absent := sum(
-        c.row is None and x is None for c, x in zip(joined.cases, column.values, strict=True)
+        not case.rows and x is None for case, x in zip(joined.cases, column.values, strict=True)
     ):
         reasons.append(f"`results` has no row with the id and text of {queries(absent)}.")
     if column.scorer == RETRIEVAL and not any(case.relevant for case in joined.cases):
@@ -199,7 +198,8 @@ def _why_unscored(metric: str, joined: Joined, scores: Scores) -> str:
 
 def _notes(gate: Gate, scores: Scores) -> list[str]:
     left_out = f"Left out as unjudged or not in the eval set: {counted(gate.unjudged, 'result')}."
-    return [*([left_out] if gate.unjudged else []), *scores.problems]
+    trials = f"Rows for the same query were averaged as trials, {gate.trials:.3g} to a query."
+    return [left_out] * bool(gate.unjudged) + [trials] * (gate.trials > 1) + scores.problems
 
 
 def _score_rows(frame: Frame, scores: Scores) -> list[dict[str, Any]]:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import fsum
 
-from evaldrift.errors import InputError, Unavailable
+import numpy as np
+
+from evaldrift.errors import Unavailable
 from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.joining import Case
 from evaldrift.gate.retrieval import retrieval_score
 from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
 from evaldrift.metrics import Layer, metric_named
 from evaldrift.models import Encoder
-from evaldrift.wording import listed
 
-DEFAULT_METRIC = "ndcg@10"
 CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
 RETRIEVAL, READY = "retrieval", "ready scores"
 
@@ -27,6 +29,15 @@ class Column:
     values: list[float | None]
     exempt: frozenset[int] = frozenset()  # rows it does not apply to: unjudged, or refusals
     zeroed: frozenset[int] = frozenset()  # rows that score 0 only because they are missing
+    ready: bool = False  # the rows brought these scores
+
+    @cached_property
+    def array(self) -> np.ndarray:
+        return np.array(self.values, dtype=float)
+
+    @property
+    def has_values(self) -> bool:
+        return any(value is not None for value in self.values)
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,21 @@ class Scorer:
         self.judge: Judge | None = None
 
     def score(self, cases: Sequence[Case]) -> Scores:
+        """A query's score is the mean of its trials'."""
+        if all(len(case.rows) < 2 for case in cases):
+            return self._score_once(cases)
+        trials: list[Case] = []
+        spans = []
+        for case in cases:
+            start = len(trials)
+            trials += [replace(case, rows=(row,)) for row in case.rows] or [case]
+            spans.append(range(start, len(trials)))
+        each = self._score_once(trials)
+        columns = {name: _averaged(column, spans) for name, column in each.columns.items()}
+        answers = [_least_faithful(each.answers[s.start : s.stop]) for s in spans if each.answers]
+        return Scores(columns, answers, each.problems)
+
+    def _score_once(self, cases: Sequence[Case]) -> Scores:
         columns = self._ready(cases)
         answered = any(
             c.row and c.row.answer is not None and c.row.contexts is not None for c in cases
@@ -70,7 +96,9 @@ class Scorer:
                 scorer = ", ".join(judges)
             elif name == "score" and self._options.score_field:
                 scorer = f"{READY} at {self._options.score_field}"
-            columns[name] = Column(scorer, [row.scores.get(name) if row else None for row in rows])
+            columns[name] = Column(
+                scorer, [row.scores.get(name) if row else None for row in rows], ready=True
+            )
         return columns
 
     def _judge(self, cases: Sequence[Case]) -> tuple[list[AnswerScores | None], list[str]]:
@@ -118,42 +146,21 @@ class Scorer:
         return columns
 
 
-def gated_metrics(options: GateOptions, scores: Scores) -> list[str]:
-    columns = scores.columns
-    metrics = list(options.metric or _default_metrics(options, scores))
-    if unknown := [metric for metric in metrics if metric not in columns]:
-        choices = (
-            f"Set `metric` to one of {listed(columns, 12)}."
-            if columns
-            else (
-                "Write `retrieved_ids` and `relevant_ids`, `answer` and `contexts`, "
-                "or a `score` on each row."
-            )
-        )
-        raise InputError(f"`results` has no values for {listed(unknown)}. {choices}")
-    # Refusals are left out of faithfulness, so refusing everything must fail somewhere else.
-    if {"faithfulness", "support"} & set(metrics) and "answered" in columns:
-        metrics.append("answered")
-    return list(dict.fromkeys(metrics))
+def _averaged(column: Column, spans: list[range]) -> Column:
+    def whole(rows: frozenset[int]) -> frozenset[int]:
+        return frozenset(i for i, span in enumerate(spans) if rows.issuperset(span))
+
+    scored = ([x for i in span if (x := column.values[i]) is not None] for span in spans)
+    values = [fsum(trials) / len(trials) if trials else None for trials in scored]
+    return replace(column, values=values, exempt=whole(column.exempt), zeroed=whole(column.zeroed))
 
 
-def _default_metrics(options: GateOptions, scores: Scores) -> list[str]:
-    columns = scores.columns
-    ranked = DEFAULT_METRIC in columns and _has_values(columns[DEFAULT_METRIC])
-    main = "score" if options.score_field or not ranked else DEFAULT_METRIC
-    metrics = [main] if main in columns else []
-    cannot_judge = scores.answers and options.model.lower() == "none"
-    if "faithfulness" in columns and not (metrics and cannot_judge):
-        metrics.append("faithfulness")
-    return metrics or (list(columns) if len(columns) == 1 else [DEFAULT_METRIC])
+def _least_faithful(trials: list[AnswerScores | None]) -> AnswerScores | None:
+    return max(filter(None, trials), key=lambda scores: len(scores.unsupported), default=None)
 
 
 def _is_ranking(name: str) -> bool:
     return metric_named(name).layer is Layer.RANKING
-
-
-def _has_values(column: Column) -> bool:
-    return any(value is not None for value in column.values)
 
 
 def _retrieval_columns(
@@ -181,4 +188,4 @@ def _retrieval_columns(
     ours = {
         m: Column(RETRIEVAL, [value(case, m) for case in cases], unjudged, zeroed) for m in wanted
     }
-    return ours | others | {m: column for m, column in ours.items() if _has_values(column)}
+    return ours | others | {m: column for m, column in ours.items() if column.has_values}

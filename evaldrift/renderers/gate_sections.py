@@ -3,7 +3,15 @@
 from evaldrift.metrics import metric_named
 from evaldrift.renderers.document import ICONS, Bullets, Paragraph, Section, Table, first, section
 from evaldrift.report import Cluster, Gate, Generation, QueryNote, Status
-from evaldrift.wording import NOT_MEASURED, counted, figure, points, quoted
+from evaldrift.wording import (
+    NOT_MEASURED,
+    amount,
+    counted,
+    distance,
+    figure,
+    movement,
+    quoted,
+)
 
 _MOST_CHANGES, _MOST_SENTENCES = 15, 25
 
@@ -19,7 +27,7 @@ def gate_sections(gate: Gate) -> list[Section]:
             _clusters(gate),
             folded=gate.metric == "answered" and not blocked,
         ),
-        *section(f"Worst-hit queries: {title}", _worst(gate.worst), folded=not blocked),
+        *section(f"Worst-hit queries: {title}", _worst(gate), folded=not blocked),
         *section(
             f"Eval queries for {title}: {len(gate.added):,} added, {len(gate.edited):,} edited, "
             f"{len(gate.removed):,} removed",
@@ -75,48 +83,52 @@ def generation_section(generation: Generation | None) -> list[Section]:
 
 
 def _rules(gate: Gate) -> str:
-    rules = f"Each cluster must score {figure(gate.min_score)} or more"
+    raw, lower = gate.raw_units, gate.lower_is_better
+    rules = []
+    if gate.min_score is not None:
+        rules.append(f"score {amount(gate.min_score, raw)} or {'less' if lower else 'more'}")
     if gate.delta is not None:
-        beyond = ", unless that is within noise" if gate.drop_rule == "noise-aware" else ""
-        rules += f" and fall by no more than {points(gate.max_drop).lstrip('+')} points{beyond}"
-    missing = f" {gate.missing:,} of {gate.n:,} queries are missing from the results." * bool(
-        gate.missing
-    )
-    return f"{rules}.{missing}"
+        rules.append(
+            f"{'rise' if lower else 'fall'} by no more than {distance(gate.max_drop, raw)}"
+        )
+    noise = ". A breach that is within noise only warns" * (gate.drop_rule == "noise-aware")
+    missing = f" {gate.missing:,} of {gate.n:,} queries are missing from the results."
+    told = f"Each cluster must {' and '.join(rules)}{noise}." if rules else "No limit applies."
+    return told + missing * bool(gate.missing)
 
 
 def _clusters(gate: Gate) -> Table:
     compared, noisy = gate.delta is not None, gate.drop_rule == "noise-aware"
+    raw, anchored = gate.raw_units, any(c.anchor_delta != c.delta for c in gate.clusters)
+
+    def moved(change: float | None) -> str:
+        return movement(change, raw).removesuffix(" points")
 
     def row(cluster: Cluster, name: str) -> list[str]:
         scored = "" if cluster.scored == cluster.n else f" ({cluster.scored:,} scored)"
-        cells = [name, f"{cluster.n:,}{scored}", figure(cluster.score, gate.min_score)]
-        if compared:
-            known = cluster.delta_low is not None
-            interval = f"{points(cluster.delta_low)} to {points(cluster.delta_high)}"
-            cells += [
-                figure(cluster.baseline),
-                points(cluster.delta),
-                interval if known else NOT_MEASURED,
-            ]
-        if compared and noisy:
-            cells.append(points(cluster.detectable_drop).lstrip("+"))
+        cells = [name, f"{cluster.n:,}{scored}", amount(cluster.score, raw, gate.min_score)]
+        interval = f"{moved(cluster.delta_low)} to {moved(cluster.delta_high)}"
+        interval = NOT_MEASURED if cluster.delta_low is None else interval
+        cells += [amount(cluster.baseline, raw), moved(cluster.delta), interval] * compared
+        cells += [moved(cluster.anchor_delta)] * anchored
+        cells += [moved(cluster.detectable_drop).lstrip("+")] * (compared and noisy)
         small = "in the pool" if gate.small_clusters and cluster.n else "too small to gate"
         mark = small if cluster.status is Status.SKIPPED else cluster.status
         return [*cells, f"{ICONS[cluster.status]} {mark}"]
 
     head = ["Cluster", "Queries", "Score"]
-    head += ["Baseline", "Change, points", "95% interval"] * compared
-    head += ["Smallest drop seen"] * (compared and noisy)
+    head += ["Baseline", "Change" if raw else "Change, points", "Interval"] * compared
+    head += ["Against the anchor"] * anchored + ["Smallest drop seen"] * (compared and noisy)
     rows = [row(cluster, quoted(cluster.name)) for cluster in gate.clusters]
     rows += [row(gate.small_clusters, "Pool of small clusters")] if gate.small_clusters else []
     return Table([*head, "Status"], rows)
 
 
-def _worst(notes: list[QueryNote]) -> Table:
+def _worst(gate: Gate) -> Table:
     rows = [
-        [_query(note), quoted(note.cluster or "", 60), figure(note.score), figure(note.baseline)]
-        for note in notes
+        [_query(note), quoted(note.cluster or "", 60)]
+        + [amount(score, gate.raw_units) for score in (note.score, note.baseline)]
+        for note in gate.worst
     ]
     return Table(["Query", "Cluster", "Score", "Baseline"], rows)
 

@@ -1,6 +1,7 @@
 """The first screen, and the order of everything after it."""
 
 from evaldrift.metrics import Layer, metric_named
+from evaldrift.renderers.comparison_tables import comparison_sections, systems_table
 from evaldrift.renderers.document import (
     Bullets,
     Code,
@@ -29,6 +30,7 @@ def sections_of(report: Report) -> list[Section]:
     ]
     return [
         *_first_screen(report),
+        *comparison_sections(report.comparison),
         *(part for gate in report.gates if gate not in judged for part in gate_sections(gate)),
         *generation_section(report.generation),
         *(part for gate in judged for part in gate_sections(gate)),
@@ -79,6 +81,7 @@ def _first_screen(report: Report) -> list[Section]:
         title_of(report),
         Paragraph(report.error) if report.error else None,
         *map(Paragraph, report.answers),
+        systems_table(report.comparison) if report.comparison else None,
         Table(["Check", "Value", "Limit", "Status"], rows),
         Paragraph(f"{len(left_out):,} more cluster checks are left out of this table.")
         if left_out

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from evaldrift.gate.baselines import Baseline, Grouping
 from evaldrift.reranker import Level
 
-VERSION = 1
+VERSION = 2  # 1 had no anchors, which is the same as each baseline being its own
 
 Writer = Literal["branch", "release", "change"]
 

@@ -19,6 +19,7 @@ MAX_CLAUDE_REPLIES = 50_000
 class Learned:
     baselines: list[Baseline] = field(default_factory=list)
     grouping: Grouping | None = None
+    given_up: list[str] = field(default_factory=list)  # metrics that are no longer gated
     launch: Level | None = None
     claude_replies: dict[str, str] = field(default_factory=dict)
 
@@ -82,9 +83,12 @@ def remember(
     compared = options.state is not None or options.baseline is not None
 
     def update(old: EvalState) -> EvalState:
-        ordered = (
-            old.baselines + learned.baselines if compared else learned.baselines + old.baselines
-        )
+        kept = [
+            baseline
+            for baseline in old.baselines
+            if baseline.track != memory.track or baseline.metric not in learned.given_up
+        ]
+        ordered = kept + learned.baselines if compared else learned.baselines + old.baselines
         replies = list((old.claude_replies | learned.claude_replies).items())
         return replace(
             old,

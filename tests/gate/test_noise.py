@@ -1,14 +1,19 @@
+import numpy as np
 import pytest
 
-from benchmarks.gate import alarm_share, blocked_share
+from benchmarks.gate import alarm_share
+from benchmarks.noise import cluster_drop, flaky_judge, slide
 from evaldrift.reranker import Level
 
 
-def test_the_noise_aware_rule_passes_noise_and_catches_a_drop():
-    sizes = [12] * 5
-    assert blocked_share(sizes, 0, 200) <= 0.05
-    assert blocked_share(sizes, 0.15, 100) >= 0.9
-    assert blocked_share(sizes, 0, 50, noise_aware=False) > 0.5
+def test_a_flaky_judge_rarely_blocks_an_unchanged_system_however_long_the_state_runs():
+    assert np.mean([flaky_judge(seed, 30) for seed in range(15)]) <= 0.05
+
+
+def test_a_slide_and_a_drop_in_one_cluster_are_caught():
+    assert all(map(slide, range(20)))
+    assert np.mean([cluster_drop(seed, 0.15) for seed in range(60)]) >= 0.95
+    assert np.mean([cluster_drop(seed, 0) for seed in range(200)]) <= 0.06
 
 
 @pytest.mark.parametrize("launch", [None, Level(0.7)])

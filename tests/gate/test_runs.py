@@ -109,9 +109,11 @@ def test_without_a_baseline_it_says_so_and_applies_the_floor():
 
 def test_changed_queries_are_reported_and_not_paired():
     old = [ranked(f"q{n}", 1, query=f"question {n}") for n in range(9)]
+    old += [ranked(f"r{n}", 1, query=f"request {n}") for n in range(9)]
     new = shuffled(
         [
             *old[:6],
+            *old[9:],
             ranked("q6", 9, query="another question"),
             ranked("q7", 1, query="question 7") | {"relevant_ids": ["elsewhere"]},
             ranked("q9", 9, query="a new question"),
@@ -148,8 +150,8 @@ def test_scores_jsonl_serves_as_a_baseline():
     assert (found.code, found.gate["baseline_mean"]) == (1, 1.0)
 
 
-def test_two_results_for_one_query_are_an_error_with_both_lines():
-    found = gate(results=[ranked("a", 1), ranked("b", 1), ranked("a", 2)])
+def test_one_id_for_two_queries_is_an_error_with_both_lines():
+    found = gate(results=[ranked("a", 1, query="x"), ranked("b", 1), ranked("a", 2, query="y")])
     assert found.code == 2
     assert "results.jsonl:3" in found.report["error"] and "results.jsonl:1" in found.report["error"]
 

@@ -121,10 +121,10 @@ def test_edits_leave_the_clusters_and_their_names_alone():
 def test_deleting_queries_cannot_take_a_cluster_out_of_the_gate():
     many = {"login": [1.0] * 30}
     local(scored({"billing": [0.5] * 6, **many}))
-    for _ in range(2):
-        assert local(scored({"billing": [0.5] * 2, **many})).named("fail") == {
-            "floor/score/billing"
-        }
+    fewer = scored({"billing": [0.5] * 2, **many})
+    assert local(fewer).named("fail") == {"floor/score/billing", "regression/score/billing"}
+    local(fewer, accept_regression="retired")
+    assert local(fewer).named("fail") == {"floor/score/billing"}
     emptied = local(scored(many))
     assert emptied.named("fail") == {"regression/score/billing"}
     assert "2 removed" in emptied.summary
@@ -135,7 +135,7 @@ def test_deleting_queries_cannot_take_a_cluster_out_of_the_gate():
     [
         (lambda text: text[:40], "damaged"),
         (lambda text: "", "damaged"),
-        (lambda text: text.replace('"score":0.9}', '"score":"high"}'), "damaged"),
+        (lambda text: text.replace('"score":0.9,', '"score":"high",'), "damaged"),
         (lambda text: json.dumps(json.loads(text) | {"version": 99}), "Upgrade evaldrift"),
     ],
 )
@@ -183,7 +183,7 @@ def test_changes_and_forks_never_supply_the_baseline(platform):
 
 def test_small_drops_add_up_against_the_last_passing_release(platform):
     assert job(platform, "release", level(0.9), state="artifact:r").code == 0
-    assert [job(platform, results=level(x)).code for x in (0.9, 0.893, 0.886)] == [0, 0, 0]
+    assert [job(platform, results=level(x)).code for x in (0.893, 0.886)] == [0, 0]
     assert (
         job(platform, "release", level(0.886), state="artifact:r", runner={"tag": "v2"}).code == 1
     )
@@ -242,13 +242,15 @@ def test_a_waiver_needs_a_reason_and_an_expiry_and_excuses_only_what_it_names(wa
     assert run(results=results, model="none", waivers="w.yml").code == code
 
 
-def test_the_state_of_release_1_opens():
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_format_of_the_state_opens_with_its_anchor(version):
     Path("state").mkdir()
-    Path("state/state.json").write_bytes(
-        (Path(__file__).parent.parent / "fixtures/state-1.json").read_bytes()
-    )
-    found = local(WORSE)
-    assert (found.code, len(found.history)) == (1, 2)
+    fixture = Path(__file__).parent.parent / f"fixtures/state-{version}.json"
+    Path("state/state.json").write_bytes(fixture.read_bytes())
+    slid = [scored({"billing": [x] * 6, "login": [0.8] * 6}) for x in (0.893, 0.886)]
+    first, second = map(local, slid)
+    assert (first.code, second.code, len(second.history)) == (0, 1, 2 + version)
+    assert second.check("regression/score/billing")["against"] == "anchor"
 
 
 def test_a_result_missing_from_the_baseline_is_no_gain_later():

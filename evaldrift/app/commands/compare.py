@@ -1,0 +1,22 @@
+"""`evaldrift compare`: which of these systems to ship. It never touches the state."""
+
+from collections.abc import Mapping, Sequence
+
+from evaldrift.app.comparing import NAME, compare
+from evaldrift.app.failure import explain
+from evaldrift.app.recording import save_report
+from evaldrift.app.session import open_session
+from evaldrift.app.settings import Settings
+from evaldrift.app.showing import show, unjudged
+from evaldrift.renderers.terminal import progress_bar
+
+
+def main(settings: Settings, env: Mapping[str, str], *, systems: Sequence[str] = ()) -> int:
+    with progress_bar() as progress, open_session(settings, env, progress=progress) as session:
+        try:
+            report = compare(session, systems)
+        except Exception as error:  # Whatever went wrong, the summary must say so.
+            report = unjudged(explain(error, env), NAME, session)
+    save_report(report, settings.out, {})
+    show(report, [], session, env)
+    return report.exit_code

@@ -1,0 +1,117 @@
+"""Loading the systems that `compare` is given, and building its report."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from evaldrift import readers
+from evaldrift.app.drift_step import assess_drift
+from evaldrift.app.loading import input_note, load_inputs
+from evaldrift.app.session import Session
+from evaldrift.errors import InputError
+from evaldrift.gate.choices import GateOptions
+from evaldrift.gate.comparison import compare_systems
+from evaldrift.gate.release import Bench
+from evaldrift.judges.replies import Replies
+from evaldrift.policy import PASSED
+from evaldrift.readers.formats.objects import hold
+from evaldrift.recommendation import recommend
+from evaldrift.records import HeldRows, Results, Source
+from evaldrift.report import Report, Status
+from evaldrift.wording import listed
+
+NAME = "compare"
+
+
+def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> Report:
+    """`given` are the systems' results, or else `results` lists them. A mapping names them."""
+    settings = session.settings
+    settings.raise_fault()
+    of_one_run = ("results", "baseline", "reranker_scores", "variant", "score_field")
+    unused: dict[str, Any] = dict.fromkeys(of_one_run)
+    shared = replace(session, settings=replace(settings, **unused))
+    inputs = load_inputs(shared)
+    if why := inputs.missing("eval", "qrels"):
+        raise InputError(why)
+    systems = _read_systems(session, given or _listed_in(settings.results or ""))
+    drift = assess_drift(shared, inputs)
+
+    bench = Bench(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
+    claude = session.claude, Replies({}, session.disk_cache)
+    options = settings.options(GateOptions)
+    found, notes = compare_systems(systems, bench, options, session.encoder, settings.seed, claude)
+    doubts = [
+        replace(check, blocking=False)
+        for check in drift.checks
+        if check.identity.kind == "overlap" or check.status is Status.UNKNOWN
+    ]
+    advice = recommend(found, drift.drift, doubts)
+    stats = inputs.stats | {name: results.stats for name, results in systems.items()}
+    return Report(
+        name=NAME,
+        date=session.now.date().isoformat(),
+        status=advice.status,
+        exit_code=PASSED,
+        headline=advice.headline,
+        answers=advice.answers,
+        next_steps=advice.next_steps,
+        checks=doubts,
+        drift=drift.drift,
+        inputs=[input_note(name, own) for name, own in stats.items()],
+        notes=notes + drift.notes,
+        run_url=session.context.run_url,
+        comparison=advice.comparison,
+    )
+
+
+def _listed_in(text: str) -> list[str]:
+    """A URL may hold a comma, but not one with a space after it."""
+    separator = r"\n|,\s" if "://" in text else r"\n|,"
+    return [spec.strip() for spec in re.split(separator, text) if spec.strip()]
+
+
+def _read_systems(session: Session, given: Sequence[Any] | Mapping[str, Any]) -> dict[str, Results]:
+    if isinstance(given, Mapping):
+        inputs = [(str(name), _sources(session, str(name), x)) for name, x in given.items()]
+    else:
+        files = [f for n, x in enumerate(given, 1) for f in _sources(session, f"system {n}", x)]
+        inputs = list(zip(_short_names(files), ([file] for file in files), strict=True))
+    options = session.settings.options(readers.ReadOptions)
+    systems = {}
+    for name, sources in inputs:
+        variants = readers.read_systems(sources, options)
+        if options.variant and len(variants) > 1 and len(inputs) > 1:
+            variants = {"": readers.read_results(sources, options)}
+        for variant, results in variants.items():
+            own = name if len(variants) == 1 else f"{name}/" * (len(inputs) > 1) + variant
+            systems[own or name] = results
+    if len(systems) < 2:
+        raise InputError(
+            "`compare` needs two or more results files, or one whose rows name several values of "
+            f"`variant`, `provider` or `model`. It found {listed(systems) or 'none'}."
+        )
+    return systems
+
+
+def _sources(session: Session, name: str, value: Any) -> Sequence[Source]:
+    if isinstance(value, str | PurePath):
+        files = session.sources.fetch(str(value), setting="results")
+        # A URL is a secret, so every download has the same name.
+        return [replace(f, name=name) if "://" in str(value) else f for f in files]
+    if not isinstance(held := hold(value, name), HeldRows):
+        raise InputError(f"`{name}` takes rows, not an array of numbers. Give a list of dicts.")
+    return [held]
+
+
+def _short_names(files: Sequence[Source]) -> list[str]:
+    """Each file's stem or, where two share one, as much more of its path as tells them apart."""
+    paths = [PurePath(file.name.removesuffix(".gz")) for file in files]
+    if repeated := [str(path) for path, n in Counter(paths).items() if n > 1]:
+        raise InputError(f"{listed(repeated)} is given twice. Give each system's results once.")
+    names = [path.stem for path in paths]
+    if len(set(names)) < len(names):
+        names = [f"{path.parent.name}/{path.stem}" for path in paths]
+    return names if len(set(names)) == len(names) else list(map(str, paths))
