@@ -1,6 +1,8 @@
-"""Hide contact and payment details in a production query before it is written to a file."""
+"""Hide contact details, card numbers and keys in a production query before it is shown."""
 
 import re
+
+from evaldrift.text.credentials import mask_credentials
 
 # Chinese and Japanese put no space around an address, so their letters are not part of one.
 _LETTER = r"[^\W\u3040-\u30ff\u4e00-\u9fff]"
@@ -25,11 +27,11 @@ _LEAST_CARD_DIGITS = 13
 
 
 def mask_personal(text: str) -> str:
-    """Replace e-mail addresses, phone numbers and card numbers with `[email]` and the like.
+    """Replace e-mail addresses, phone and card numbers, and keys with `[email]` and the like.
 
     A long number of any other kind is masked too: a mistyped card number is still private.
     """
-    return _DIGITS.sub(_mask_number, _EMAIL.sub("[email]", text))
+    return _DIGITS.sub(_mask_number, _EMAIL.sub("[email]", mask_credentials(text)))
 
 
 def _mask_number(match: re.Match[str]) -> str:
