@@ -1,16 +1,15 @@
 """Readable names for groups of queries, such as "export, csv"."""
 
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from os.path import commonprefix
+from itertools import chain, islice
 
-from evaldrift.text.privacy import publishable
-from evaldrift.text.terms import is_han, terms
+from evaldrift.text.log import Log
+from evaldrift.text.privacy import Privacy
+from evaldrift.text.terms import clip, is_variant, sample, terms
 
 _WORDS, _CANDIDATES = 2, 10
-_MAX_GROUP, _MAX_BACKGROUND, _MAX_CHARACTERS = 300, 5000, 600
+_MAX_GROUP, _MAX_BACKGROUND = 300, 5000
 
 
 def name_groups(
@@ -20,20 +19,21 @@ def name_groups(
 
     With `private`, a name holds only words that are safe to publish, if there are any.
     """
-    sample = [_clip(text) for text in _sample(background, _MAX_BACKGROUND)]
+    others = [clip(text) for text in sample(background, _MAX_BACKGROUND)]
     having: defaultdict[str, list[str]] = defaultdict(list)
-    for text in sample:
+    for text in others:
         for term in terms(text):
             having[term].append(text)
+    sampled = [[clip(text) for text in sample(group, _MAX_GROUP)] for group in groups]
+    privacy = Privacy(Log(chain(others, *sampled))) if private else None
     names: list[str] = []
-    for number, group in enumerate(groups, 1):
-        texts = [_clip(text) for text in _sample(group, _MAX_GROUP)]
-        members = set(map(_clip, group))
+    for number, (group, texts) in enumerate(zip(groups, sampled, strict=True), 1):
+        members = set(map(clip, group))
         inside = Counter(term for text in texts for term in terms(text))
         elsewhere = {term: [t for t in having[term] if t not in members] for term in inside}
-        outsiders = sum(text not in members for text in sample)
+        outsiders = sum(text not in members for text in others)
         words = _telling_words(inside, len(texts), elsewhere, outsiders)
-        allowed = publishable(words, texts, elsewhere) if private else words
+        allowed = (word for word in words if privacy is None or privacy.allows((word,)))
         names.append(_new_name(_without_variants(allowed), names) or f"unnamed topic {number}")
     return names
 
@@ -47,20 +47,6 @@ def _new_name(words: Iterator[str], taken: list[str]) -> str | None:
             return f"{name} ({len(taken) + 1})"
         chosen.append(word)
     return name or None
-
-
-def _sample(texts: Iterable[str], limit: int) -> list[str]:
-    """Distinct texts, chosen by a checksum so that their order does not matter."""
-    ordered = sorted(set(texts), key=lambda text: (zlib.crc32(ascii(text).encode()), text))
-    return ordered[:limit]
-
-
-def _clip(text: str) -> str:
-    """A long prompt's two ends. It is cut between words, as half an address is not recognised."""
-    if len(text) <= _MAX_CHARACTERS:
-        return text
-    head, tail = text[: _MAX_CHARACTERS // 2], text[-_MAX_CHARACTERS // 2 :]
-    return f"{head.rsplit(' ', 1)[0]} {tail.split(' ', 1)[-1]}"
 
 
 def _telling_words(
@@ -79,12 +65,6 @@ def _without_variants(words: Iterable[str]) -> Iterator[str]:
     """Drop "exports" after "export", and a pair of Chinese characters that overlaps another."""
     kept: list[str] = []
     for word in words:
-        if not any(_is_variant(word, other) for other in kept):
+        if not any(is_variant(word, other) for other in kept):
             kept.append(word)
             yield word
-
-
-def _is_variant(a: str, b: str) -> bool:
-    if is_han(a):
-        return not set(a).isdisjoint(b)
-    return len(commonprefix([a, b])) >= min(len(a), len(b), 5)

@@ -35,6 +35,11 @@ COMPLAINTS = [
 ]
 
 
+def made_up_words(count):
+    rng = random.Random(0)
+    return ["".join(rng.choices("bdgklmnrtaeiou", k=9)) for _ in range(count)]
+
+
 def private_name(texts):
     return name_groups([texts], [*BACKGROUND, *texts], private=True)[0]
 
@@ -107,16 +112,13 @@ def test_row_order_changes_no_name():
     assert private_name(shuffled) == private_name(EXPORT)
 
 
-def test_german_nouns_are_not_taken_for_names():
-    cities = ["Bonn", "Kiel", "Ulm", "Jena", "Trier", "Mainz", "Essen", "Halle", "Gera", "Fulda"]
-    texts = [f"Wie wird das Wetter in {city}, fragt Zorvath" for city in cities]
-    assert private_name([text.removesuffix(", fragt Zorvath") for text in texts]) == "wetter"
-    assert "zorvath" not in private_name(texts)
+def test_a_word_outside_the_english_list_needs_a_crowd():
+    texts = [f"Wie wird das Wetter in {city}" for city in made_up_words(20)]
+    assert private_name(texts) == "wetter"
+    assert private_name(texts[:19]) == "unnamed topic 1"
+    assert "zorvath" not in private_name([f"{text}, fragt Zorvath" for text in texts])
 
 
 def test_chinese_without_spaces_is_named():
-    texts = [
-        f"{city}的天气"
-        for city in ["北京", "上海", "广州", "深圳", "成都", "杭州", "武汉", "西安", "南京"]
-    ]
-    assert private_name(texts) == "天气"
+    cities = [a + b for a in "东南西北中" for b in "京海州山"]
+    assert private_name([f"{city}的天气" for city in cities]) == "天气"
