@@ -168,7 +168,7 @@ inputs:
     description: "Seconds for each job given to Claude. Default: `600`."
     default: "(not set)"
   claude-labels:
-    description: "Production text to send to Claude: `topics` to name, `intents` to label, `answers` to judge."
+    description: "Send production text to Claude: `topics` to name, `intents` to label, `answers` to judge."
     default: "(not set)"
   reranker-scores:
     description: "Top-1 reranker scores, if they are in a file of their own."

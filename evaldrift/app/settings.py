@@ -173,7 +173,7 @@ class Settings:
         "Seconds for each job given to Claude.", "600", values.number(0)
     )
     claude_labels: tuple[str, ...] | None = _judge(
-        "Production text to send to Claude: `topics` to name, `intents` to label, `answers` to judge.",
+        "Send production text to Claude: `topics` to name, `intents` to label, `answers` to judge.",
         None,
         values.some_of("topics", "intents", "answers"),
     )
