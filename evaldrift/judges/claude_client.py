@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import json
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from evaldrift.errors import Unavailable
 from evaldrift.judges.base import ClaudeOptions
 
 if TYPE_CHECKING:
-    from anthropic import AsyncAnthropic
+    from anthropic import APIStatusError, AsyncAnthropic
 
 CONCURRENCY = 4
 _SECONDS_PER_TRY = 60
@@ -22,12 +23,27 @@ _MAX_TOKENS = 8192  # The model thinks out of the same allowance.
 # About 100,000 tokens, past which a prompt costs more or does not fit.
 _LONGEST_REQUEST = 400_000
 
+_UNPAID = "Claude's account is out of credit (HTTP {}): check billing in Anthropic's console"
+_CAPPED = "Claude's account reached its usage or spend limit (HTTP {}): raise it with Anthropic"
+_REFUSED = (
+    "Claude refused the request (HTTP {}): check the account's credit and spend limit, and that "
+    '"claude-model" has structured outputs'
+)
 # These would meet every later call too.
-_FATAL = {
-    401: 'Claude rejected the key (HTTP 401): check "anthropic-api-key"',
-    403: 'Claude denied access (HTTP 403): check what "anthropic-api-key" may use',
-    404: 'Claude does not know the model (HTTP 404): check "claude-model"',
+_BY_STATUS = {
+    401: 'Claude rejected the key (HTTP {}): check "anthropic-api-key"',
+    402: _UNPAID,
+    403: 'Claude denied access (HTTP {}): check what "anthropic-api-key" may use',
+    404: 'Claude does not know the model (HTTP {}): check "claude-model"',
+    429: _CAPPED,
 }
+# A 400 has many causes, and only its wording tells them apart.
+_BY_WORDING = {
+    "credit balance|billing": _UNPAID,
+    "(usage|spend\\w*) limit": _CAPPED,
+    "workspace": 'Claude needs a workspace (HTTP {}): make "anthropic-api-key" a key of one',
+}
+_ABOUT_ONE_ROW = re.compile("too long|too large|content filter")
 
 
 @dataclass(frozen=True)
@@ -152,9 +168,10 @@ class ClaudeClient:
                 output_config={"format": {"type": "json_schema", "schema": {**self._task.schema}}},
             )
         except APIStatusError as error:
-            if error.status_code in _FATAL:
-                self._fatal = Failure(_FATAL[error.status_code])
-            return self._fatal or Failure(f"Claude answered HTTP {error.status_code}: run again")
+            failure, is_lasting = _explain(error)
+            if is_lasting:
+                self._fatal = failure
+            return failure
         except APITimeoutError:
             return Failure("the call to Claude timed out: run again")
         except APIError:
@@ -171,8 +188,33 @@ class ClaudeClient:
             if message["stop_reason"] != "end_turn":
                 return Failure("Claude's reply was cut short: run again")
             text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
-            reply = json.loads(text)
+            reply = _respelled(json.loads(text), self._task.schema)
             jsonschema.validate(reply, self._task.schema)
         except (ValueError, KeyError, TypeError, jsonschema.ValidationError):
             return MALFORMED
         return reply
+
+
+def _explain(error: APIStatusError) -> tuple[Failure, bool]:
+    """The failure, and whether every later call would meet it too."""
+    status, said = error.status_code, str(error.body).lower()
+    # A rate limit says when to come back. The month's cap does not.
+    is_busy = status == 429 and any(h.startswith("retry-after") for h in error.response.headers)
+    if is_busy or status in (408, 409) or status >= 500:
+        return Failure(f"Claude answered HTTP {status}: run again"), False
+    if status == 413 or (status == 400 and _ABOUT_ONE_ROW.search(said)):
+        return Failure(f"too long or unfit for Claude (HTTP {status}): use the local judge"), False
+    worded = (reason for words, reason in _BY_WORDING.items() if re.search(words, said))
+    return Failure((_BY_STATUS.get(status) or next(worded, _REFUSED)).format(status)), True
+
+
+def _respelled(value: Any, schema: Mapping[str, Any]) -> Any:
+    """The API does not hold an enum's values to their letter case."""
+    if isinstance(value, dict):
+        fields = schema.get("properties", {})
+        return {key: _respelled(item, fields.get(key, {})) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_respelled(item, schema.get("items", {})) for item in value]
+    if isinstance(value, str) and value not in (choices := schema.get("enum", ())):
+        return next((choice for choice in choices if choice.casefold() == value.casefold()), value)
+    return value

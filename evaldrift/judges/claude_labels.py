@@ -54,12 +54,15 @@ class Labeller:
 
 
 def name_topics(
-    groups: Sequence[Sequence[str]], options: ClaudeOptions, cache: MutableMapping[str, str]
+    groups: Sequence[Sequence[str]],
+    options: ClaudeOptions,
+    cache: MutableMapping[str, str],
+    notes: list[str] | None = None,
 ) -> list[str | None]:
-    """A publishable name per group of queries, or None."""
+    """A publishable name per group of queries, or None. `notes` gains why a call failed."""
     samples = [_sample(group) for group in groups]
     client = ClaudeClient(options, _NAME_TOPICS)
-    return _label(samples, client, cache, _TOPICS_PER_CALL, _generic_name)
+    return _label(samples, client, cache, _TOPICS_PER_CALL, _generic_name, notes)
 
 
 def label_intents(
@@ -67,8 +70,9 @@ def label_intents(
     classes: Mapping[str, str],
     options: ClaudeOptions,
     cache: MutableMapping[str, str],
+    notes: list[str] | None = None,
 ) -> list[str | None]:
-    """One of `classes` (name to description) per text, or None."""
+    """One of `classes` (name to description) per text, or None. `notes` gains why a call failed."""
     if not classes:
         return [None] * len(texts)
     listed = "\n".join(f"- {name}: {classes[name]}" for name in sorted(classes))
@@ -79,7 +83,7 @@ def label_intents(
     queries = [text[:_CHARACTERS_PER_QUERY] for text in texts]
     client = ClaudeClient(options, task)
     known = {name: name for name in classes}
-    return _label(queries, client, cache, _INTENTS_PER_CALL, lambda label, _: known.get(label))
+    return _label(queries, client, cache, _INTENTS_PER_CALL, lambda text, _: known.get(text), notes)
 
 
 def _label(
@@ -88,6 +92,7 @@ def _label(
     cache: MutableMapping[str, str],
     per_call: int,
     accept: Callable[[str, Item], str | None],
+    notes: list[str] | None,
 ) -> list[str | None]:
     keys = [client.cache_key(item) for item in items]
     by_key = dict(zip(keys, items, strict=True))
@@ -95,6 +100,9 @@ def _label(
     missing = sorted(key for key, label in labels.items() if not label)
     batches = [missing[start : start + per_call] for start in range(0, len(missing), per_call)]
     replies = client.ask([{"items": numbered([by_key[k] for k in b], "item")} for b in batches])
+    if notes is not None:
+        reasons = {reply.reason for reply in replies if isinstance(reply, Failure)}
+        notes += [f"A call for labels failed: {reason}." for reason in sorted(reasons)]
     for batch, reply in zip(batches, replies, strict=True):
         if isinstance(reply, Failure):
             continue

@@ -116,10 +116,44 @@ def test_a_passing_fault_is_retried(score, server):
     assert score([HALF_TRUE])[0].faithfulness == 0.5
 
 
-def test_a_rejected_key_stops_the_calls(score, server):
-    server.respond = lambda request: error(401)
-    assert all("HTTP 401" in scores.unscored for scores in score(fees(30)))
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (error(401), "rejected the key"),
+        (error(402), "out of credit"),
+        (error(400, "Your credit balance is too low to access the API"), "out of credit"),
+        (error(400, "You have reached your specified workspace API usage limits"), "spend limit"),
+        (error(400, "anthropic-workspace-id is required"), "needs a workspace"),
+        (error(400, "Something new"), "refused the request (HTTP 400)"),
+        (error(422), "refused the request (HTTP 422)"),
+        (error(429, headers={"x-should-retry": "false"}), "spend limit (HTTP 429)"),
+    ],
+)
+def test_a_lasting_refusal_stops_the_calls_and_gives_its_cause(score, server, reply, cause):
+    server.respond = lambda request: reply
+    [reason] = {scores.unscored for scores in score(fees(30))}
+    assert cause in reason and "run again" not in reason
     assert len(server.requests) <= CONCURRENCY
+    notes = []
+    assert label_intents(["my bill"], INTENTS, OPTIONS, {}, notes) == [None]
+    assert notes == [f"A call for labels failed: {reason}."]
+
+
+@pytest.mark.parametrize("reply", [error(400, "prompt is too long"), error(413), error(429)])
+def test_a_refusal_of_one_call_spares_the_others(score, server, reply):
+    server.respond = lambda request: reply if "is 0 " in str(request.data) else literal(request)
+    assert sorted(scores.faithfulness or 0 for scores in score(fees(30))) == [0] + [1] * 29
+
+
+def test_enum_values_count_in_any_letter_case(score, server):
+    server.respond = lambda request: verdicts("Supported", "UNSUPPORTED")
+    cache = {}
+    assert score([HALF_TRUE], cache)[0].faithfulness == 0.5
+    assert list(cache.values()) == ["supported unsupported"]
+    classes = {"Order status": "Where it is", "US": "The country", "us": "The company"}
+    for said, meant in (("order Status", "Order status"), ("us", "us")):
+        server.respond = lambda request, said=said: labels(said)
+        assert label_intents(["my parcel"], classes, OPTIONS, {}) == [meant]
 
 
 @pytest.mark.parametrize(
