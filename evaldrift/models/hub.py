@@ -14,27 +14,31 @@ _UNUSED = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.tfl
 
 def model_folder(name: str) -> Path:
     """The folder itself, the image's copy, the hub cache's copy, or else a fresh download."""
-    baked = os.environ.get("EVALDRIFT_MODELS")
-    for folder in [*([Path(baked, name)] if baked else []), Path(name)]:
+    baked, names = os.environ.get("EVALDRIFT_MODELS"), _hub_names(name)
+    copies = {known: [Path(baked, known)] if baked else [] for known in names}
+    for folder in [*copies[name], Path(name), *copies[names[0]]]:
         if folder.is_dir():
             return folder
-    return _in_hub_cache(name) or download(name)
+    return next(filter(None, map(_in_hub_cache, names)), None) or download(name)
 
 
 def download(name: str, to: Path | None = None) -> Path:
     from huggingface_hub import snapshot_download
 
-    fetch = partial(snapshot_download, name, local_dir=to)
-    try:
-        folder = Path(fetch(ignore_patterns=[*_UNUSED, "*.bin"]))
-        if not any(folder.glob("*.safetensors")):
-            folder = Path(fetch(ignore_patterns=_UNUSED))
-    except Exception as error:  # The hub client raises its HTTP library's errors as well.
-        raise InputError(
-            f'Model "{name}" is not a folder and could not be downloaded from Hugging Face '
-            f"({type(error).__name__}). Check the name and the network, or give a local folder."
-        ) from error
-    return folder
+    errors = []
+    for known in _hub_names(name):
+        fetch = partial(snapshot_download, known, local_dir=to)
+        try:
+            folder = Path(fetch(ignore_patterns=[*_UNUSED, "*.bin"]))
+            if not any(folder.glob("*.safetensors")):
+                folder = Path(fetch(ignore_patterns=_UNUSED))
+            return folder
+        except Exception as error:  # The hub client raises its HTTP library's errors as well.
+            errors.append(error)
+    raise InputError(
+        f'Model "{name}" is not a folder and could not be downloaded from Hugging Face '
+        f"({type(errors[0]).__name__}). Check the name and the network, or give a local folder."
+    ) from errors[0]
 
 
 @contextmanager
@@ -49,6 +53,14 @@ def quietly() -> Iterator[None]:
     finally:
         if shown:
             logging.enable_progress_bar()
+
+
+def _hub_names(name: str) -> list[str]:
+    """sentence-transformers takes a bare name for one of its own, but for old ones such as gpt2.
+
+    Both are tried, since reading its list of those would import torch for a cached run.
+    """
+    return [name] if "/" in name else [f"sentence-transformers/{name}", name]
 
 
 def _in_hub_cache(name: str) -> Path | None:
