@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from evaldrift.app.cli import execute
-from evaldrift.app.config import gather_settings
+from evaldrift.app.config import gather_settings, without_blanks
+from evaldrift.app.mounts import Mounts
 from evaldrift.app.settings import DECLARED
 from evaldrift.files import hand_over
+from evaldrift.publishers.runner import set_outputs
 from evaldrift.wording import listed
 
 # Every input's default in action.yml. It tells "not given" from an unset secret, and lets a
@@ -19,16 +21,21 @@ COMMANDS = ("run", "compare", "refresh")
 
 def main(env: Mapping[str, str] = os.environ) -> int:
     inputs = {name: env.get(f"INPUT_{name.upper()}", NOT_GIVEN) for name in DECLARED}
-    settings = gather_settings({k: text for k, text in inputs.items() if text != NOT_GIVEN}, env)
-    command = env.get("INPUT_COMMAND", "run").strip().lower()
+    given = without_blanks({name: text for name, text in inputs.items() if text != NOT_GIVEN})
+    mounts = Mounts.from_env(env)
+    settings = mounts.confine(gather_settings(given, env))
+    command = env.get("INPUT_COMMAND", "").strip().lower() or "run"
     if command not in COMMANDS:
         fault = f"`command` is not valid. It takes {listed(COMMANDS)}."
         command, settings = "run", replace(settings, fault=fault)
     try:
-        return execute(command, settings, env)
+        code = execute(command, settings, env)
+        report = settings.to if command == "refresh" else settings.out / "report.json"
+        if report and report.is_file() and (outside := mounts.on_the_runner(report)):
+            set_outputs(env, {"report-path": outside})  # The runner keeps the last value.
+        return code
     finally:
-        workspace = Path(env.get("GITHUB_WORKSPACE", "."))
         written = [settings.out, settings.to, settings.state, settings.cache, "~/.cache"]
-        if workspace.is_dir():
+        if mounts.workspace.is_dir():
             paths = (Path(path).expanduser() for path in written if path)
-            hand_over(paths, workspace, Path(env.get("RUNNER_TEMP", workspace)))
+            hand_over(paths, mounts.workspace, mounts.temp)

@@ -14,7 +14,7 @@ from evaldrift.wording import quoted
 _USUAL_VARIABLES = {"github-token": "GITHUB_TOKEN", "anthropic-api-key": "ANTHROPIC_API_KEY"}
 # In the file, `accept-regression` would wave every later regression through.
 _OF_ONE_RUN = ("command", "config", "accept-regression")
-_URL_WITH_CREDENTIALS = re.compile(r"://[^/\s]*@|://\S*\?\S*=")
+URL_WITH_CREDENTIALS = re.compile(r"://[^/\s]*@|://\S*\?\S*=")
 
 
 def gather_settings(
@@ -25,7 +25,7 @@ def gather_settings(
     def inherited(found: Mapping[str, str]) -> dict[str, str]:
         return {name: text for name, text in found.items() if name not in only_chosen}
 
-    given = inherited(_from_variables(env)) | dict(chosen)
+    given = inherited(from_variables(env)) | dict(chosen)
     settings = parse_settings(given)
     path = Path(settings.config)
     if settings.config.lower() == "none" or not ("config" in given or path.exists()):
@@ -56,11 +56,18 @@ def setting_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _from_variables(env: Mapping[str, str]) -> dict[str, str]:
+def without_blanks(texts: Mapping[str, str]) -> dict[str, str]:
+    """A workflow cannot leave an input or a variable out on some events, only leave it empty."""
+    return {
+        name: text for name, text in texts.items() if text.strip() or DECLARED[name].may_be_empty
+    }
+
+
+def from_variables(env: Mapping[str, str]) -> dict[str, str]:
     """EVALDRIFT_X_Y sets x-y, which keeps a secret off the command line."""
     own = {name: "EVALDRIFT_" + name.upper().replace("-", "_") for name in DECLARED}
     pairs = [*_USUAL_VARIABLES.items(), *own.items()]
-    return {name: env[variable] for name, variable in pairs if variable in env}
+    return without_blanks({name: env[variable] for name, variable in pairs if variable in env})
 
 
 def _from_file(path: Path) -> tuple[dict[str, str], dict[str, str]]:
@@ -83,7 +90,7 @@ def _entry(key: str, text: str) -> tuple[str, str]:
     name = key if key in _OF_ONE_RUN else setting_name(key)
     if name in _OF_ONE_RUN:
         raise InputError(f"`{name}` belongs to one run. Give it as an input or a flag.")
-    if DECLARED[name].secret or (name != "strip-pattern" and _URL_WITH_CREDENTIALS.search(text)):
+    if DECLARED[name].secret or (name != "strip-pattern" and URL_WITH_CREDENTIALS.search(text)):
         raise InputError(
             f"`{name}` holds a secret, and this file is committed. Remove it, replace the secret, "
             "and give it as an input or a variable."

@@ -5,7 +5,8 @@ import pytest
 
 from evaldrift.app import action, cli
 from evaldrift.app.config import gather_settings
-from tests.running import as_settings, command, run, scored, write_rows
+from tests.fake_platform import read_outputs, read_summary
+from tests.running import as_settings, command, run, run_action, scored, write_rows
 
 LOW = scored({"billing": [0.5] * 6})
 
@@ -35,6 +36,35 @@ def test_an_input_wins_even_when_it_equals_the_default(platform, workspace):
     env = platform.runner_env(workspace, inputs=inputs) | {"EVALDRIFT_FAIL_ON": "none"}
     assert action.main(env) == 0
     assert action.main(env | {"INPUT_FAIL-ON": "all"}) == 1
+
+
+def test_an_empty_input_or_variable_lets_the_next_in_line_speak(platform, workspace):
+    configure("min-score: 0.4")
+    blanks = dict.fromkeys(("command", "window", "min-score", "config", "out", "fail-on"), "")
+    inputs = as_settings({"results": LOW, "model": "none"}) | blanks
+    env = platform.runner_env(workspace, inputs=inputs)
+    assert action.main(env | {"EVALDRIFT_MIN_SCORE": " "}) == 0
+    assert action.main(env | {"EVALDRIFT_MIN_SCORE": "0.6"}) == 1
+    for source in ("INPUT_BASELINE", "INPUT_STATE", "EVALDRIFT_QRELS"):
+        assert action.main(env | {"INPUT_MIN-SCORE": "0.4", source: ""}) == 2
+
+
+@pytest.mark.parametrize("name", ["out", "state", "to"])
+@pytest.mark.parametrize("path", ["{}/elsewhere", "../../elsewhere", "~/elsewhere"])
+def test_the_action_refuses_a_path_that_ends_with_its_container(platform, workspace, name, path):
+    found = run_action(platform, results=LOW, model="none", **{name: path.format(workspace)})
+    assert found.code == 2 and f"`{name}` is outside the folders" in found.summary
+    assert found.outputs["report-path"] == "evaldrift-report/report.json"
+    assert not list(workspace.rglob("elsewhere"))
+
+
+def test_a_report_in_the_temp_folder_is_named_as_the_next_step_knows_it(platform, tmp_path):
+    temp = tmp_path / "runner_temp"
+    inputs = as_settings({"results": LOW, "model": "none", "out": temp / "evals"})
+    env = platform.runner_env(tmp_path, inputs=inputs)
+    env |= {"RUNNER_TEMP": str(temp), "RUNNER_WORKSPACE": "/home/runner/work/search"}
+    assert action.main(env) == 1, read_summary(env)
+    assert read_outputs(env)["report-path"] == "/home/runner/work/_temp/evals/report.json"
 
 
 def test_yaml_s_lists_mappings_and_spellings_are_understood():
