@@ -146,13 +146,20 @@ def check_unjudged_answers(joined: Joined, *, unread_passages: bool) -> list[Che
     return [check if unread_passages else plain]
 
 
-def check_vacuous_floor(limits: Limits, mean: float | None) -> list[Check]:
+def check_scale(limits: Limits, mean: float | None) -> list[Check]:
     scale, bound = limits.scale, limits.bound or 0
-    if not (scale.raw and scale.sign > 0 and 0 < bound < 1 < (mean or 0)):
-        return []
     title = scale.metric.title
-    detail = f"`min-score` is {bound:g}, but {title} averages {mean:.3g}, so it can hardly fail."
-    step = "Give the scale as `score-range`, such as `1-5`, or set `min-score` in its units."
+    if scale.raw and scale.sign > 0 and 0 < bound < 1 < (mean or 0):
+        detail = (
+            f"`min-score` is {bound:g}, but {title} averages {mean:.3g}, so it can hardly fail."
+        )
+    elif limits.unproven:
+        detail = (
+            "Every score is 1. That was taken for the best on 0–1, but may be the worst of 1–5."
+        )
+    else:
+        return []
+    step = "Give the scale as `score-range`, such as `1-5` or `0-1`."
     identity = Identity("floor", "scale", scale.metric.name)
     return [Check(identity, f"Scale of {title}", Status.WARN, detail, next_step=step)]
 

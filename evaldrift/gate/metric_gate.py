@@ -83,7 +83,7 @@ class MetricGate:
         parts = {name: rows for name, rows in self._groups.items() if 0 < len(rows) < total.n}
         checks = [
             *escapes.check_scored(total, limits, frame.max_unscored, why_unscored),
-            *escapes.check_vacuous_floor(limits, total.mean),
+            *escapes.check_scale(limits, total.mean),
             *overall,
             *(check for name, rows in parts.items() for check in self._checks(name, rows)),
         ]

@@ -51,6 +51,7 @@ class Limits:
     max_drop: Drop
     noise_aware: bool
     true_or_false: bool = False  # if every score is 0 or 1, that is all that it can be
+    unproven: bool = False  # every score is 1, and only the name says that this is the best
     # What to do about a red, by cluster, where more is known than that a score is low.
     advice: Mapping[str, str] = field(default_factory=dict)
 
@@ -83,6 +84,14 @@ def limits_for(
 
     stated = _stated_span(metric, column, declared, options)
     scale = Scale(metric, _span(metric, columns, stated, bound, earlier))
+    seen = np.concatenate([column.array, [] if earlier is None else earlier])
+    told = (
+        stated
+        or bound is not None
+        or name in declared
+        or any(m.layer is Layer.VERDICT for m in fellows)
+    )
+    unproven = name == "score" and not told and np.unique(seen[~np.isnan(seen)]).tolist() == [1]
     if stated:
         # Beside a range such as 1-5, a limit under 1 can only be meant for the mapped score.
         if bound is not None and not (stated[1] > 1 and 0 <= bound < 1):
@@ -99,7 +108,8 @@ def limits_for(
     noisy = metric.noisy and column.scorer != RETRIEVAL
     noise_aware = noisy if options.drop_rule == "auto" else options.drop_rule != "fixed"
     true_or_false = not scale.raw and (column.ready or name == "answered")
-    return Limits(scale, None if bound == np.inf else bound, drop, noise_aware, true_or_false)
+    bound = None if bound == np.inf else bound
+    return Limits(scale, bound, drop, noise_aware, true_or_false, unproven)
 
 
 def _meaning(name: str, declared: Mapping[str, Metric], options: GateOptions) -> Metric:

@@ -16,6 +16,7 @@ from evaldrift.gate.retrieval import retrieval_score
 from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
 from evaldrift.metrics import Layer, metric_named
 from evaldrift.models import Encoder
+from evaldrift.wording import counted
 
 CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
 RETRIEVAL, READY = "retrieval", "ready scores"
@@ -68,7 +69,11 @@ class Scorer:
         each = self._score_once(trials)
         columns = {name: _averaged(column, spans) for name, column in each.columns.items()}
         answers = [_least_faithful(each.answers[s.start : s.stop]) for s in spans if each.answers]
-        return Scores(columns, answers, each.problems)
+        gaps = max(
+            (_gaps(each.columns[name], own, spans) for name, own in columns.items()), default=0
+        )
+        told = [f"{counted(gaps, 'trial')} without a score were left out of their queries' means."]
+        return Scores(columns, answers, each.problems + told * bool(gaps))
 
     def _score_once(self, cases: Sequence[Case]) -> Scores:
         columns = self._ready(cases)
@@ -153,6 +158,12 @@ def _averaged(column: Column, spans: list[range]) -> Column:
     scored = ([x for i in span if (x := column.values[i]) is not None] for span in spans)
     values = [fsum(trials) / len(trials) if trials else None for trials in scored]
     return replace(column, values=values, exempt=whole(column.exempt), zeroed=whole(column.zeroed))
+
+
+def _gaps(each: Column, averaged: Column, spans: list[range]) -> int:
+    """Unscored trials of queries that have a score all the same."""
+    scored = (span for span, x in zip(spans, averaged.values, strict=True) if x is not None)
+    return sum(each.values[i] is None and i not in each.exempt for span in scored for i in span)
 
 
 def _least_faithful(trials: list[AnswerScores | None]) -> AnswerScores | None:

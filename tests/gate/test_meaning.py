@@ -15,9 +15,18 @@ def test_a_scale_that_cannot_be_known_is_asked_for(fields):
     assert found.code == 2 and "score-range" in found.report["error"]
 
 
-@pytest.mark.parametrize("fields", [{"score": 1}, {"passed": True}, {"is_correct": "yes"}])
+@pytest.mark.parametrize(
+    "fields",
+    [{"score": 1, "success": True}, {"score": True}, {"passed": True}, {"is_correct": "yes"}],
+)
 def test_a_perfect_run_needs_no_range(fields):
     assert gate(rows(**fields)).report["status"] == "pass"
+
+
+def test_nothing_but_ones_under_the_name_score_is_not_a_plain_pass():
+    assert "score-range" in gate(rows(score=1)).check("scale/score")["next_step"]
+    for proof in ({"score_range": "0-1"}, {"baseline": rows(score=0.9)}):
+        assert gate(rows(score=1), **proof).report["status"] == "pass"
 
 
 def test_a_range_maps_the_scores_and_their_limits():

@@ -91,6 +91,10 @@ def test_trials_with_ids_of_their_own_are_averaged_in_both_runs():
     assert (found["mean"], found["delta"], found["removed"]) == (0.75, 0, [])
 
 
+def test_an_unscored_trial_is_told():
+    assert "100 trials without a score" in gate(rows(score=0.9) + rows(score=None)).summary
+
+
 def test_trials_lower_the_noise():
     def width(trials):
         rng = random.Random(0)
