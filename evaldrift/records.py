@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]  # done, and in all
 Qrels = Mapping[str, Mapping[str, float]]  # query id to document id to grade
 
+# Why a row of a log could not be read. Any other cause is a way of being broken.
+BLANK_QUERY = "blank query"
+NO_QUERY_FIELD = "no query field"
+NO_TIME = "no readable time"
+
 
 @dataclass(frozen=True)
 class SourceFile:
@@ -50,6 +55,9 @@ class ReadStats:
     last_time: datetime | None = None
     repeat_share: float | None = None
     no_later_than: datetime | None = None  # in place of last_time, if dates are ambiguous
+    newest: datetime | None = None  # when a log really ends, stray times aside
+    unread: Mapping[str, int] = field(default_factory=dict)  # of `skipped`, those not by design
+    unread_share: float = 0.0  # of the traffic in the window
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,18 @@ class RerankerScores:
 
 
 @dataclass(frozen=True)
+class SetAside:
+    """Queries that were read, and keep their positions, but are not judged."""
+
+    since: datetime | None = None  # the start of the log's latest days, if that left any out
+    older: int = 0
+    follow_ups: int = 0
+    capped_users: int = 0
+    capped: int = 0
+    top_user_share: float = 0.0  # before the cap
+
+
+@dataclass(frozen=True)
 class Traffic:
     """A uniform sample of the production queries in the window, in file order."""
 
@@ -87,6 +107,19 @@ class Traffic:
     in_window: int  # queries that the sample stands for
     reranker: RerankerScores | None
     stats: ReadStats
+    # Each is parallel to `texts`, with None where the log has nothing.
+    users: tuple[str | None, ...] = ()  # opaque, and the same on every run
+    times: tuple[float | None, ...] = ()  # epoch seconds
+    answers: tuple[str | None, ...] = ()
+    contexts: tuple[tuple[str, ...] | None, ...] = ()
+    retrieved: tuple[tuple[str, ...] | None, ...] = ()  # document ids, best first
+    ratings: tuple[float | None, ...] = ()  # the user's, from 0 (bad) to 1 (good)
+    set_aside: SetAside = SetAside()
+
+    def __post_init__(self) -> None:
+        for name in ("users", "times", "answers", "contexts", "retrieved", "ratings"):
+            if not getattr(self, name):
+                object.__setattr__(self, name, (None,) * len(self.texts))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -31,8 +31,8 @@ from evaldrift.wording import listed, quoted
 
 T = TypeVar("T")
 
-# Local times logged without a zone read as up to 14 hours ahead.
-_CLOCK_SLACK = timedelta(days=1)
+Window = timedelta | Literal["all"] | None
+_LATEST = timedelta(days=30)
 
 
 @dataclass
@@ -54,9 +54,9 @@ class Inputs:
         return next((str(self.unavailable[s]) for s in settings if s in self.unavailable), None)
 
     def newest(self, setting: str) -> datetime | None:
-        """No row of that input is later than this."""
+        """When that input ends, stray times aside."""
         stats = self.stats.get(setting)
-        times = [stats and (stats.last_time or stats.no_later_than), self.uploaded.get(setting)]
+        times = [stats and (stats.newest or stats.no_later_than), self.uploaded.get(setting)]
         return min((time for time in times if time), default=None)
 
 
@@ -80,12 +80,14 @@ def fetch_rows(session: Session, setting: str) -> Sequence[Source]:
     return _rows(fetch(session, setting), setting)
 
 
-def read_traffic(session: Session, files: Sequence[Source], window: timedelta | None) -> Traffic:
+def read_traffic(session: Session, files: Sequence[Source], window: Window) -> Traffic:
+    """With no `window`, the log's own latest 30 days."""
     settings = session.settings
     return readers.read_traffic(
         files,
         settings.options(readers.ReadOptions),
         **_time_span(session, window),
+        latest=None if window else _LATEST,
         sample_size=settings.sample_size,
         seed=settings.seed,
     )
@@ -111,7 +113,7 @@ def load_inputs(session: Session) -> Inputs:
                 found = readers.read_vectors(files)
             if side not in ("eval", "prod") or not isinstance(found, np.ndarray):
                 return read(_rows(found, setting))
-            if setting == "prod" and settings.window:
+            if setting == "prod" and isinstance(settings.window, timedelta):
                 raise InputError("`window` needs times, which a .npy `prod` lacks. Remove it.")
             setattr(inputs, f"{side}_vectors", found)
         except Unavailable as error:
@@ -200,11 +202,10 @@ def _rows(found: Sequence[Source] | np.ndarray, setting: str) -> Sequence[Source
     return found
 
 
-def _time_span(session: Session, window: timedelta | None) -> dict[str, Any]:
+def _time_span(session: Session, window: Window) -> dict[str, Any]:
     as_of, now = session.settings.as_of, session.now
-    if window is None:
-        return {"start": None, "end": as_of}
-    return {"start": now - window, "end": as_of or now + _CLOCK_SLACK}
+    start = now - window if isinstance(window, timedelta) else None
+    return {"start": start, "end": as_of, "now": None if as_of else now}
 
 
 def _check_vectors(inputs: Inputs) -> None:
@@ -250,7 +251,7 @@ def _check_fields_were_found(settings: Settings, inputs: Inputs) -> None:
     """A file without the named field uses its usual one, so a typo would go unnoticed."""
     if inputs.unavailable:
         return
-    for role in ("query", "id", "time", "label", "cluster", "score"):
+    for role in ("query", "id", "time", "label", "cluster", "score", "user", "conversation"):
         wanted = settings.value(f"{role}-field")
         used = [stats.fields[role] for stats in inputs.stats.values() if role in stats.fields]
         names = {name.strip().lower() for text in used for name in text.split(",")}

@@ -17,6 +17,20 @@ DEFAULT_INTENTS = {
     "configuration": "How do I set it up? How can I enable, change or configure this setting?",
     "compliance": "Is it allowed and legal? What do the policy, rules and regulations require?",
 }
+OTHER = "other"
+# A query is `other` if one of these is nearer than every class. Unlike a least similarity, which
+# would suit one model, rivals are measured on the same scale as the classes.
+_OTHER_FORMS = (
+    "When will it happen? How long does it take?",
+    "Where is it? Where can I find or get one?",
+    "Who is it? Who did it?",
+    "How much does it cost? How many are there?",
+    "I want to buy, order, book or cancel something.",
+    "Can it happen? Will it? Does it? Should I?",
+    "Hello, thanks, yes, no.",
+    "Tell me about people, animals, places, health, food, money and products.",
+)
+_CATCH_ALLS = {OTHER, "unknown", "none", "n/a", "misc", "general"}
 
 
 def with_intents(
@@ -31,13 +45,14 @@ def with_intents(
 ) -> tuple[Side, Side]:
     """`foreign_vectors` are the user's own, which may come from another model than `encoder`."""
     ours, theirs = _own_intents(evals.labels), _own_intents(prod.labels)
-    if ours and theirs and described is None:
+    if ours and theirs and described is None and _are_shared(ours, theirs):
         return replace(evals, intents=ours), replace(prod, intents=theirs)
     classes = described or DEFAULT_INTENTS
     texts = [*evals.texts, *prod.texts] if evals.texts and prod.texts else None
     labels = None
     if texts and labeller and "intents" in labeller.jobs:
-        asked = label_intents(texts, classes, labeller.options, labeller.cache)
+        offered = described or {**classes, OTHER: "Anything else."}
+        asked = label_intents(texts, offered, labeller.options, labeller.cache)
         # Two labellers would differ by themselves, which would read as drift.
         if None in asked:
             notes.append("Claude did not label every query, so the embedding model labelled all.")
@@ -56,8 +71,23 @@ def with_intents(
 
 def nearest_intents(vectors: np.ndarray, classes: Mapping[str, str], encoder: Encoder) -> list[str]:
     names = sorted(classes)
-    described = encoder.encode([f"{name}: {classes[name]}" for name in names])
+    rivals = _OTHER_FORMS if classes == DEFAULT_INTENTS else ()
+    described = encoder.encode([*(f"{name}: {classes[name]}" for name in names), *rivals])
+    names += [OTHER] * len(rivals)
     return [names[best] for best in (vectors @ described.T).argmax(axis=1)]
+
+
+def _are_shared(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """Whether the labels are one vocabulary, as intents and thumbs are not.
+
+    One side may have many intents that the other lacks, since that is drift. A catch-all such as
+    "other" turns up in any vocabulary, so it proves nothing.
+    """
+    kinds = [set(side) - _CATCH_ALLS for side in (ours, theirs)]
+    shared = kinds[0] & kinds[1]
+    # Class numbers and star ratings overlap by chance, so numbers must match on both sides.
+    pick = max if all(label.lstrip("-").isdigit() for label in shared) else min
+    return bool(shared) and 2 * len(shared) >= pick(map(len, kinds))
 
 
 def _own_intents(labels: Sequence[str | None]) -> list[str] | None:

@@ -16,6 +16,9 @@ class ReadOptions:
     cluster_field: str | None = None
     score_field: str | None = None
     reranker_field: str | None = None
+    user_field: str | None = None
+    conversation_field: str | None = None
+    feedback_field: str | None = None
     where: str | None = None
     strip_pattern: str | None = None
     date_order: str | None = None  # "dmy" or "mdy"

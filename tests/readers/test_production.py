@@ -44,7 +44,7 @@ def test_a_window_needs_timestamps(log):
 def test_rows_without_a_time_are_counted_and_keep_their_position(log):
     found = traffic(log([{"query": "untimed"}, *daily([20])]), start=NINE)
     assert (found.texts, found.positions) == (("day 20",), (1,))
-    assert found.stats.skipped == {"no time, so not in the window": 1}
+    assert found.stats.skipped == {"no readable time": 1}
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,7 @@ def test_rows_without_a_time_are_counted_and_keep_their_position(log):
         *("Fri, 14 Mar 2025 09:00:00 GMT", "14/Mar/2025:10:00:00 +0100", 20250314090000),
         *("2025-03-14 05:00:00 EDT", "Fri Mar 14 2025 10:00:00 GMT+0100 (Central European Time)"),
         *("2025-03-14 10:00:00 +0100 CET", " 2025-03-14T09:00:00Z "),
+        *("2025-03-14 14:30:00 IST", "2025-03-14 03:00 CST", "14 Mar 2025 10:00 BST"),
     ],
 )
 def test_spellings_of_a_time(log, stamp):
@@ -63,7 +64,7 @@ def test_spellings_of_a_time(log, stamp):
 
 
 @pytest.mark.parametrize(
-    "stamp", ["09:00", "soon", 250, 0, True, "0001-01-01", "2025-03-14 9:00 IST"]
+    "stamp", ["09:00", "soon", 250, 0, True, "0001-01-01", "2025-03-14 9:00 XYZT"]
 )
 def test_what_is_no_time(log, stamp):
     assert traffic(log([{"query": "a", "time": stamp}])).stats.last_time is None
@@ -221,12 +222,12 @@ def test_shapes(log, row, text):
 
 def test_the_assistants_rows_are_no_queries(log):
     found = traffic(log([{"role": "user", "text": "a"}, {"role": "assistant", "text": "b"}]))
-    assert (found.texts, found.stats.skipped) == (("a",), {"no query": 1})
+    assert (found.texts, found.stats.skipped) == (("a",), {"not the user's turn": 1})
 
 
 VISITS = [
     {"query": "ping", "agent": "kube-probe", "env": "prod", "meta": {"test": False}},
-    {"query": "hello", "agent": "Googlebot", "env": "prod", "tags": ["a", "b"]},
+    {"query": "helmet", "agent": "Googlebot", "env": "prod", "tags": ["a", "b"]},
     {"query": "refund", "agent": "Firefox", "env": "Prod"},
     {"query": "try", "env": "my staging", "meta": {"test": True}},
 ]
@@ -236,10 +237,10 @@ VISITS = [
     ("where", "kept"),
     [
         ('env = prod and agent !~ "bot|probe"', ["refund"]),
-        ("query != ping AND meta.test != true", ["hello", "refund"]),
+        ("query != ping AND meta.test != true", ["helmet", "refund"]),
         ("env == 'my staging'", ["try"]),
         ("agent = null", ["try"]),
-        ("tags = b", ["hello"]),
+        ("tags = b", ["helmet"]),
     ],
 )
 def test_where(log, where, kept):

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import tempfile
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
-from itertools import compress, islice
+from dataclasses import replace
+from datetime import datetime, timedelta
+from hashlib import blake2b
+from itertools import islice
 
 import numpy as np
-import orjson
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import names
+from evaldrift.readers.fields import Row
 from evaldrift.readers.formats.opening import (
     RowSource,
     as_row,
@@ -23,12 +25,16 @@ from evaldrift.readers.formats.opening import (
 from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions
-from evaldrift.readers.shapes import logs
+from evaldrift.readers.shapes import logs, windows
+from evaldrift.readers.shapes.conversations import Threads, follow_ups
+from evaldrift.readers.shapes.details import Details, details_of
+from evaldrift.readers.shapes.heavy_users import cap_users
 from evaldrift.readers.shapes.logs import Log
+from evaldrift.readers.shapes.skips import Skips, count_skips
+from evaldrift.readers.shapes.spool import Spool
+from evaldrift.readers.shapes.traces import shared_by_trace, speakers
 from evaldrift.readers.shapes.windows import positions_in_window, span, within
-from evaldrift.records import ReadStats, RerankerScores, Source, Traffic
-
-NO_TIME = "no time, so not in the window"
+from evaldrift.records import ReadStats, RerankerScores, SetAside, Source, Traffic
 
 
 def read_traffic(
@@ -37,39 +43,76 @@ def read_traffic(
     *,
     start: datetime | None = None,
     end: datetime | None = None,
+    latest: timedelta | None = None,
+    now: datetime | None = None,
     sample_size: int | None = None,
     seed: int | None = None,
 ) -> Traffic:
-    """A uniform sample of the queries from `start` to `end`. Without a `seed`, the first ones."""
+    """A uniform sample of the queries from `start` to `end`, or of the log's own `latest` days.
+
+    Without a `seed` it is a listing: the first queries, with none set aside and no details.
+    """
     name = input_name(files)
     log = Log(open_tables(files, options, MAX_LOG_BYTES), options, names.RERANKER)
     for table in log.tables:
         _refuse_other_data(table)
-    # Texts wait in a nameless temporary file, so memory does not grow with their length.
-    with tempfile.TemporaryFile() as spool:
-        spool.writelines(orjson.dumps(query) + b"\n" for query in log.queries())
+    with tempfile.TemporaryFile(buffering=2**16) as file:
+        spool = Spool(file)
+        log.read(spool.add)
         _check_rows(log, name, timed=bool(start or end or log.scores))
-        counted, skipped = _counted_queries(log, name)
-        times = np.frombuffer(log.times)[counted]
-        positions = positions_in_window(log, name, times, start, end)
-        in_window = len(positions)
-        positions = _sample(positions, sample_size, seed)
-        chosen = np.zeros(len(log.times), bool)
-        chosen[counted[positions]] = True
-        spool.seek(0)
-        sample = [orjson.loads(line) for line in compress(spool, chosen.tobytes())]
-    if start:
-        skipped[NO_TIME] = int(np.isnan(times).sum())
+        speaker = speakers(log, spool)
+        speaks = speaker == np.arange(len(speaker))
+        counted = _counted_queries(log, name, speaks)
+        times = windows.without_future(np.frombuffer(log.times), now)
+        marked, users, conversations, _ = log.senders()
+        users, conversations = (shared_by_trace(marked, x, speaker) for x in (users, conversations))
+        threads = Threads(conversations, users, times)
+
+        so_far = times[counted][within(times[counted], None, end)]
+        since = None
+        if latest and not start and not log.first_unclear_date:
+            since = windows.latest_start(so_far, latest)
+        rows = counted[positions_in_window(log, name, times[counted], start or since, end)]
+        aside = SetAside(since, int((so_far < since.timestamp()).sum()) if since else 0)
+        if seed is not None:
+            following = follow_ups(log, speaks, threads)
+            # Someone whose whole log is small talk means it to be judged.
+            asking = rows if following[rows].all() else rows[~following[rows]]
+            cap = cap_users(asking, users[asking], times[asking], spool)
+            users = np.where(users == cap.shared_account, 0, users)
+            aside = replace(
+                aside,
+                follow_ups=len(rows) - len(asking),
+                capped_users=cap.users,
+                capped=len(cap.dropped),
+                top_user_share=cap.top_share,
+            )
+            rows = asking[~np.isin(asking, cap.dropped)]
+
+        sample = _sample(rows, sample_size, seed)
+        own = [spool.get(row)[:2] for row in sample.tolist()]
+        details = [] if seed is None else _details(log, spool, sample, speaker, threads)
+
+    inside, windowed = within(times, start or since, end), bool(start or since)
+    skips = count_skips(log, speaks, inside, np.isnan(times), windowed, aside)
+    stats = _stats(log, np.frombuffer(log.times)[counted], so_far, skips, _ranks(log, counted))
     digests = np.sort(np.frombuffer(log.digests, np.int64)[counted])
-    repeats = float((digests[1:] == digests[:-1]).sum() / len(digests))
-    ranks = np.flatnonzero(np.bincount(np.frombuffer(log.ranks, np.int8)[counted])).tolist()
     return Traffic(
-        texts=tuple(text for text, _ in sample),
-        positions=tuple(positions.tolist()),
-        labels=tuple(label for _, label in sample),
-        in_window=in_window,
-        reranker=_reranker_scores(log, start, end),
-        stats=_stats(log, times, skipped, repeats, ranks),
+        texts=tuple(text for text, _ in own),
+        positions=tuple(np.searchsorted(counted, sample).tolist()),
+        labels=tuple(label for _, label in own),
+        in_window=len(rows),
+        # The watch needs the scores from launch on, so only a window that was asked for cuts them.
+        reranker=_reranker_scores(log, start, end, now),
+        stats=replace(
+            stats, repeat_share=float((digests[1:] == digests[:-1]).sum() / len(digests))
+        ),
+        users=tuple(_opaque(user) if user else None for user in users[sample].tolist()),
+        times=tuple(None if np.isnan(time) else time for time in times[sample].tolist()),
+        answers=tuple(found.answer for found in details),
+        contexts=tuple(found.contexts for found in details),
+        retrieved=tuple(found.retrieved for found in details),
+        set_aside=aside,
     )
 
 
@@ -79,26 +122,30 @@ def read_reranker_scores(
     *,
     start: datetime | None,
     end: datetime | None,
+    now: datetime | None = None,
 ) -> tuple[RerankerScores, ReadStats]:
     """The scores in a file of bare numbers, or of rows that need no query."""
     name = input_name(files)
     tables = open_tables(files, options, MAX_LOG_BYTES)
     # A bare number is a row whose "text" is that number.
     log = Log(tables, options, (*names.RERANKER, "score", "relevance_score", "text"))
-    deque(log.queries(), maxlen=0)
+    log.read(lambda *_: None)
     _check_rows(log, name, timed=True)
     if not log.scores:
         raise Unavailable(
             f"{name}: no reranker scores found. Name their field with reranker-field."
             + tables[0].field_hint()
         )
-    times = np.frombuffer(log.score_times)
+    times = windows.without_future(np.frombuffer(log.score_times), now)
     positions_in_window(log, name, times, start, end)
-    scores = _reranker_scores(log, start, end)
-    assert scores is not None
-    unscored = log.records - log.broken.total() - len(times)
-    skipped = log.broken + Counter({"no score, or dropped by where": unscored})
-    return scores, _stats(log, times, skipped, None, [])
+    scores = _reranker_scores(log, start, end, now)
+    if scores is None:
+        raise Unavailable(f"{name}: no score has a time before as-of. Change or remove it.")
+    unscored = Counter({"no score, or dropped by where": len(log.states) - len(times)})
+    so_far = times[within(times, None, end)]
+    return scores, _stats(
+        log, np.frombuffer(log.score_times), so_far, Skips(unscored, log.broken), []
+    )
 
 
 def _refuse_other_data(table: RowSource) -> None:
@@ -126,49 +173,66 @@ def _check_rows(log: Log, name: str, *, timed: bool) -> None:
         raise InputError(log.first_unclear_date)
 
 
-def _counted_queries(log: Log, name: str) -> tuple[np.ndarray, Counter[str]]:
-    """The indices of the rows that count as queries, and why the others do not."""
-    if not log.times:
+def _counted_queries(log: Log, name: str, speaks: np.ndarray) -> np.ndarray:
+    """The rows that have a position, which are those that `inspect` lists."""
+    states = np.frombuffer(log.states, np.int8)
+    if not (found := int((speaks & (states <= logs.FILTERED)).sum())):
         if not log.records:
             raise Unavailable(f"{name}: it has no rows. Check the step that writes it.")
         raise Unavailable(
             f"{name}: no query in any of its {log.records:,} rows. "
             f"Name the field that holds it with query-field.{log.tables[0].field_hint()}"
         )
-    states = np.frombuffer(log.states, np.int8)
-    speaks = _speaks_for_trace(log)
     if (speaks & (states == logs.AMBIGUOUS)).any():
         raise InputError(log.first_ambiguous)
-    counted = np.flatnonzero(speaks & (states == logs.KEPT))
+    counted = np.flatnonzero(speaks & (states < logs.AMBIGUOUS))
     if not len(counted):
-        raise Unavailable(f"{name}: where keeps none of its {speaks.sum():,} queries. Loosen it.")
-    skipped = log.skipped + log.broken
-    skipped["another span of the same trace"] = int((~speaks).sum())
-    skipped["dropped by where"] = int(speaks.sum()) - len(counted)
-    return counted, skipped
+        raise Unavailable(f"{name}: where keeps none of its {found:,} queries. Loosen it.")
+    return counted
 
 
-def _speaks_for_trace(log: Log) -> np.ndarray:
-    """One trace is one query: its root's, or failing that its first model call's."""
-    traces = np.frombuffer(log.traces, np.int64)
-    speaks = traces == 0
-    if not speaks.all():
-        order = np.lexsort((np.frombuffer(log.times), np.frombuffer(log.ranks, np.int8), traces))
-        grouped = traces[order]
-        speaks[order[np.r_[True, grouped[1:] != grouped[:-1]]]] = True
-    return speaks
+def _ranks(log: Log, counted: np.ndarray) -> list[int]:
+    """The ranks of the spans that gave queries."""
+    ranks = np.full(len(log.states), logs.ROOT, np.int8)
+    rows, *_, of_spans = log.spans()
+    ranks[rows] = of_spans
+    return np.flatnonzero(np.bincount(ranks[counted])).tolist()
 
 
-def _sample(positions: np.ndarray, size: int | None, seed: int | None) -> np.ndarray:
-    if size is None or size >= len(positions) or seed is None:
-        return positions[:size]
-    return np.sort(np.random.default_rng(seed).choice(positions, size, replace=False))
+def _details(
+    log: Log, spool: Spool, sample: np.ndarray, speaker: np.ndarray, threads: Threads
+) -> list[Details]:
+    """From each query's own row, the other spans of its trace, and the replies logged after it."""
+    states, sampled = np.frombuffer(log.states, np.int8), np.zeros(len(speaker), bool)
+    sampled[sample] = True
+    speaks = speaker == np.arange(len(speaker))
+    owner, replies = speaker.copy(), np.flatnonzero(speaks & (states == logs.REPLY))
+    owner[replies] = threads.latest(speaks & (states <= logs.FILTERED), replies)
+    others = np.flatnonzero(sampled[owner] & (owner >= 0) & ~sampled)
+    found: dict[int, tuple[list[Row], list[Row]]] = {
+        row: ([spool.get(row)[2]], []) for row in sample.tolist()
+    }
+    for row in others[np.argsort(threads.times[others], kind="stable")][::-1].tolist():
+        if states[owner[row]] != logs.RECALLED:
+            found[owner[row]][int(states[row] == logs.REPLY)].append(spool.get(row)[2])
+    return [details_of(*rows) for rows in found.values()]
+
+
+def _opaque(user: int) -> str:
+    return blake2b(str(user).encode(), digest_size=8).hexdigest()
+
+
+def _sample(rows: np.ndarray, size: int | None, seed: int | None) -> np.ndarray:
+    if size is None or size >= len(rows) or seed is None:
+        return rows[:size]
+    return np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
 
 
 def _reranker_scores(
-    log: Log, start: datetime | None, end: datetime | None
+    log: Log, start: datetime | None, end: datetime | None, now: datetime | None
 ) -> RerankerScores | None:
-    values, times = np.frombuffer(log.scores), np.frombuffer(log.score_times)
+    values = np.frombuffer(log.scores)
+    times = windows.without_future(np.frombuffer(log.score_times), now)
     untimed = np.isnan(times)
     inside = within(times, start, end) & (untimed.all() | ~untimed)
     if not inside.any():
@@ -185,22 +249,25 @@ def _reranker_scores(
 
 
 def _stats(
-    log: Log, times: np.ndarray, skipped: Counter[str], repeats: float | None, ranks: list[int]
+    log: Log, times: np.ndarray, so_far: np.ndarray, skips: Skips, ranks: list[int]
 ) -> ReadStats:
+    """`so_far` are the `times` that are not in the future."""
     first, last = span(times)
-    no_later_than = None
+    newest, no_later_than = windows.newest(so_far), None
     if log.first_unclear_date:
         # The dates that could be read would give a false span, but an old log is old either way.
         bound = span(np.append(times, log.clock.latest_reading or np.nan))[1]
-        first, last, no_later_than = None, None, bound
+        first, last, newest, no_later_than = None, None, None, bound
     return ReadStats(
         format=format_names(log.tables),
         fields=log.fields(ranks),
         records=log.records,
         count=len(times),
-        skipped=dict(+skipped),
+        skipped=dict(skips.by_design + skips.unread),
         first_time=first,
         last_time=last,
-        repeat_share=repeats,
         no_later_than=no_later_than,
+        newest=newest,
+        unread=dict(skips.unread),
+        unread_share=skips.unread_share,
     )

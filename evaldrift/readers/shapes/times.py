@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 from evaldrift.errors import InputError
@@ -17,8 +18,24 @@ from evaldrift.readers.values import BadRow
 _DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)(.*)")
 _EARLIEST, _LATEST = 6e8, 6e9  # 1989 to 2160: other numbers are durations or counters
 _DAYS_TO_1970 = 25_569  # in Excel's count
-_ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9, "EST": -5, "EDT": -4}
-_ZONE_HOURS |= {"CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_HOURS: dict[str, float] = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9}
+_ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+# These also name zones in China, Bangladesh, Ireland and Israel. The commonest meaning is taken:
+# a time that is some hours out hardly moves a window of days, and a row left out would.
+_ZONE_HOURS |= {"CST": -6, "BST": 1, "IST": 5.5, "AST": -4, "ADT": -3, "AKST": -9, "AKDT": -8}
+_ZONE_HOURS |= {"HST": -10, "BRT": -3, "WET": 0, "WEST": 1, "EET": 2, "EEST": 3, "MSK": 3, "IDT": 3}
+_ZONE_HOURS |= {"WAT": 1, "SAST": 2, "EAT": 3, "PKT": 5, "ICT": 7, "WIB": 7, "SGT": 8, "HKT": 8}
+_ZONE_HOURS |= {"PHT": 8, "AWST": 8, "KST": 9, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11}
+_ZONE_HOURS |= {"NZST": 12, "NZDT": 13}
+# Folded names for when a row happened. Any "…_at" would take in `expires_at` and `signup_date`.
+_WHEN = re.compile(
+    r"(insert(ed|ion)?|ingest(ed|ion)?|received?|record(ed)?|sent|asked|submit(ted)?|occurred"
+    r"|creat(ed?|ion)|log(ged)?|request(ed)?|start(ed)?|event|query|search(ed)?|message|posted"
+    r"|captured|collected|observed|saved|added|processed|completed|finished|end(ed)?|row|utc|unix"
+    r"|(?P<edit>updated|modified))?(at|on|date|datetime|time|timestamp|ts|dt|epoch)(utc|iso|ms)?"
+)
+_MAY_BE_DURATION = re.compile(r"ts|(query|search|processed)?time|.*ms")
+_NESTED = Field([f"{n}.{key}" for n in ("metadata", "meta") for key in ("timestamp", "created_at")])
 
 
 class UnclearDate(BadRow):
@@ -80,14 +97,20 @@ class Clock:
 def time_places(time: Field, keys: Keys) -> Sequence[tuple[str, Callable[[Row], Any]]]:
     """Where a row's time may be. A date and a time of day in two columns are tried as one."""
     day, hour = (by_folded_name(keys).get(name) for name in ("date", "time"))
-    if time.named or day is None or hour is None:
-        return time.places(keys)
+    places = time.places(keys)
+    if time.named:
+        return places
+    matches = [(match, key) for key in keys if (match := _WHEN.fullmatch(fold(key)))]
+    others = sorted((bool(match["edit"]), key) for match, key in matches if key not in dict(places))
+    places = (*places, *((key, itemgetter(key)) for _, key in others)) or _NESTED.places(keys)
+    if day is None or hour is None:
+        return places
 
     def joined(row: Row) -> str | None:
         is_time_of_day = re.match(r"\d\d?:\d\d", str(row[hour]))
         return f"{str(row[day]).removesuffix(' 00:00:00')} {row[hour]}" if is_time_of_day else None
 
-    return [(f"{day}, {hour}", joined), *time.places(keys)]
+    return [(f"{day}, {hour}", joined), *places]
 
 
 def _in_order(match: re.Match[str], order: str) -> float | None:
@@ -110,7 +133,7 @@ def _epoch(moment: datetime) -> float | None:
 def _from_number(number: float | Decimal, field: str) -> float | None:
     """An epoch time in any unit, 20250314[093000], or a spreadsheet's count of days."""
     # Under a bare "time", 45730 is more likely a duration in milliseconds.
-    if 40_000 < number < 60_000 and fold(field) not in ("time", "ts"):
+    if 40_000 < number < 60_000 and not _MAY_BE_DURATION.fullmatch(fold(field)):
         return round((float(number) - _DAYS_TO_1970) * 86_400)
     for unit in (1, 10**3, 10**6, 10**9):
         if _EARLIEST * unit < number < _LATEST * unit:
@@ -122,7 +145,10 @@ def _from_number(number: float | Decimal, field: str) -> float | None:
 
 @lru_cache(maxsize=4096)
 def _from_words(text: str) -> float | None:
+    clock, _, zone = text.rpartition(" ")
     try:
+        if zone in _ZONE_HOURS and not (moment := datetime.fromisoformat(clock)).tzinfo:
+            return _epoch(moment.replace(tzinfo=timezone(timedelta(hours=_ZONE_HOURS[zone]))))
         return _epoch(datetime.fromisoformat(re.sub(r" ?(UTC|GMT)$", "", text)))
     except ValueError:
         from dateutil import parser
@@ -138,7 +164,7 @@ def _from_words(text: str) -> float | None:
 
 
 def _zone_offset(name: str | None, offset: int | None) -> int:
-    return offset if offset is not None else 3600 * _ZONE_HOURS[name or "UTC"]
+    return offset if offset is not None else int(3600 * _ZONE_HOURS[name or "UTC"])
 
 
 def as_datetime(seconds: float) -> datetime:

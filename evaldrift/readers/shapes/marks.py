@@ -1,0 +1,106 @@
+"""Who sent a row, in which conversation, and what kind of row it is.
+
+These are looked for in every row of a log, so a set of keys is examined once, and a row then costs
+a lookup for each field that it has.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any
+from zlib import crc32
+
+from evaldrift.readers.fields import Field, Keys, Row
+from evaldrift.readers.names import fold
+from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.values import as_label, unwrap
+
+USER, CONVERSATION, SPEAKER, EVENT = "user", "conversation", "speaker", "event"
+Place = tuple[str, str, Callable[[Row], Any]]  # role, the field's name, and how to get it
+
+# Of several names, the first wins. A gateway's "user" is the key's owner, and "end_user" a person.
+_ANYWHERE = {
+    USER: "end_user end_user_id user_api_key_end_user_id user_id customer_id visitor_id member_id "
+    "distinct_id user_pseudo_id user_hash user_uuid uid user username user_email customer "
+    "anonymous_id sender_id langfuse.user.id traceloop.association.properties.user_id",
+    CONVERSATION: "conversation_id gen_ai.conversation.id thread_id chat_id conv_id convo_id "
+    "dialog_id dialogue_id session_id session conversation thread langfuse.session.id "
+    "traceloop.association.properties.session_id",
+}
+_AT_THE_TOP = {
+    SPEAKER: "role speaker sender author from sender_type author_role",
+    EVENT: "event event_type event_name log_type record_type type",
+}
+_NAMES = {
+    fold(name): (rank, role, name)
+    for role, listed in (_ANYWHERE | _AT_THE_TOP).items()
+    for rank, name in enumerate(listed.split())
+}
+_NESTS = {"metadata", "meta", "attributes", "extra", "properties", "context", "request", "body"}
+_DEEPEST = 2
+_NOBODY = frozenset(
+    {"", "-", "-1", "none", "null", "nil", "nan", "n/a", "na", "unknown", "undefined", "anonymous"}
+    | {"anon", "guest", "default", "default_user", "default_user_id", "default-user", "(not set)"}
+    | {"anonymous_user", "anonymoususer", "anonymous user", "unauthenticated", "public"}
+    | {"redacted", "[redacted]", "<redacted>", "00000000-0000-0000-0000-000000000000"}
+)
+_FLATTENED = re.compile(rf"(?:(?:{'|'.join(_NESTS)})\.)*", re.I)
+
+
+class Marks:
+    def __init__(self, options: ReadOptions) -> None:
+        settings = {USER: options.user_field, CONVERSATION: options.conversation_field}
+        self._named = {role: Field((), path) for role, path in settings.items() if path}
+        self.used: dict[tuple[str, str], None] = {}
+        self.plan = lru_cache(maxsize=1024)(self._plan)
+
+    def _plan(self, keys: Keys, inside: str = "") -> tuple[list[Place], list[tuple[str, str]]]:
+        """The places to look, and the keys of objects to look inside, with their paths."""
+        found, nests = [], []
+        for key in keys:
+            prefix = _FLATTENED.match(key)[0]  # type: ignore[index]
+            name = fold(key[len(prefix) :])
+            if name in _NESTS and inside.count(".") < _DEEPEST:
+                nests.append((key, f"{inside}{prefix}{name}."))
+            elif name in _NAMES:
+                rank, role, _ = _NAMES[name]
+                # LangSmith calls a whole project a session.
+                is_project = name == "sessionid" and "run_type" in keys
+                hidden = role in _AT_THE_TOP and (inside or prefix)
+                if not (is_project or hidden or role in self._named):
+                    found.append((rank, role, key))
+        places: list[Place] = [(role, inside + k, itemgetter(k)) for _, role, k in sorted(found)]
+        if not inside:
+            for role, field in self._named.items():
+                places += [(role, name, getter) for name, getter in field.places(keys)]
+        return places, nests
+
+    def read(self, row: Row, plan: Any, found: dict[str, str]) -> dict[str, str]:
+        """Add to `found` the value of each role that the row has."""
+        places, nests = plan
+        for role, name, getter in places:
+            if role not in found:
+                value = getter(row)
+                if type(value) is not str:
+                    value = _as_id(value)
+                if value.lower() not in _NOBODY and len(value) < 200:
+                    found[role] = value
+                    self.used[role, name] = None
+        for key, path in nests:
+            if (inner := row[key]) and type(inner := unwrap(inner)) is dict:
+                self.read(inner, self.plan(tuple(inner), path), found)
+        return found
+
+
+def _as_id(value: Any) -> str:
+    if isinstance(value, dict):
+        value = value.get("id") or value.get("user_id") or value.get("role")
+    return "" if value is None or isinstance(value, list) else as_label(value) or ""
+
+
+def user_number(user: str) -> int:
+    """The same on every run, unlike `hash`. Never 0, which stands for nobody."""
+    return crc32(user.encode()) + 1
