@@ -24,13 +24,15 @@ jobs:
       contents: read
       actions: read # to read the state
 
-  publish:
+  version:
     needs: gate
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 5
     permissions:
-      contents: write # to push the tags
-      packages: write # to push the image
+      contents: read
+    outputs:
+      version: ${{ steps.release.outputs.version }}
+      image: ${{ steps.release.outputs.image }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -40,6 +42,7 @@ jobs:
         id: release
         run: |
           version=$(python3 -c 'import evaldrift; print(evaldrift.__version__)')
+          gh auth setup-git # A private repository lists no tags without it.
           existing=$(git ls-remote --tags origin "v$version")
           if [ -n "$existing" ]; then
             echo "::error::v$version is already released. Raise __version__."
@@ -47,6 +50,26 @@ jobs:
           fi
           echo "version=$version" >> "$GITHUB_OUTPUT"
           echo "image=ghcr.io/${GITHUB_REPOSITORY,,}" >> "$GITHUB_OUTPUT"
+        env:
+          GH_TOKEN: ${{ github.token }}
+
+  # Each image is built and tested on its own processor, since the build runs the models.
+  image:
+    needs: version
+    strategy:
+      matrix:
+        include:
+          - { arch: amd64, runner: ubuntu-24.04 }
+          - { arch: arm64, runner: ubuntu-24.04-arm }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    permissions:
+      contents: read
+      packages: write # to push the image
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
 
       - name: Build and test the image
         run: scripts/test-image.py -- --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
@@ -54,32 +77,58 @@ jobs:
       - name: Push the image
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
-          for tag in "$VERSION" "${VERSION%%.*}"; do
-            docker tag localhost/evaldrift "$IMAGE:$tag"
-            docker push "$IMAGE:$tag"
-          done
+          docker tag localhost/evaldrift "$TAG"
+          docker push "$TAG"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          TAG: ${{ needs.version.outputs.image }}:${{ needs.version.outputs.version }}-${{ matrix.arch }}
+
+  publish:
+    needs: [version, image]
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: write # to push the tags
+      packages: write # to join the images
+    env:
+      IMAGE: ${{ needs.version.outputs.image }}
+      VERSION: ${{ needs.version.outputs.version }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+
+      - name: Join the images under one name
+        run: |
+          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          docker buildx imagetools create --tag "$IMAGE:$VERSION" --tag "$IMAGE:${VERSION%%.*}" \
+            "$IMAGE:$VERSION-amd64" "$IMAGE:$VERSION-arm64"
           docker logout ghcr.io
-          if ! docker manifest inspect "$IMAGE:$VERSION" > /dev/null; then
+        env:
+          GH_TOKEN: ${{ github.token }}
+
+      - name: Make action.yml pull it, if users can
+        run: |
+          if docker manifest inspect "$IMAGE:$VERSION" > /dev/null; then
+            sed -i "s|^  image: Dockerfile$|  image: docker://$IMAGE:$VERSION|" action.yml
+            grep -q "image: docker://" action.yml
+          elif [ "$PRIVATE" = true ]; then
+            echo "::warning::$IMAGE is private, so this release builds the image in every job."
+          else
             echo "::error::Users cannot pull $IMAGE. Make the package public, then run this again."
             exit 1
           fi
         env:
-          GH_TOKEN: ${{ github.token }}
-          IMAGE: ${{ steps.release.outputs.image }}
-          VERSION: ${{ steps.release.outputs.version }}
+          PRIVATE: ${{ github.event.repository.private }}
 
-      - name: Tag an action.yml that pulls it
+      - name: Tag the release
         run: |
-          sed -i "s|^  image: Dockerfile$|  image: docker://$IMAGE:$VERSION|" action.yml
-          grep -q "image: docker://" action.yml
           git switch --detach
           git -c user.name='github-actions[bot]' \
             -c user.email='github-actions[bot]@users.noreply.github.com' \
-            commit --message "Release $VERSION" action.yml
+            commit --allow-empty --message "Release $VERSION" action.yml
           gh auth setup-git
           git push --atomic origin "HEAD:refs/tags/v$VERSION" "+HEAD:refs/tags/v${VERSION%%.*}"
           gh release create "v$VERSION" --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}
-          IMAGE: ${{ steps.release.outputs.image }}
-          VERSION: ${{ steps.release.outputs.version }}
