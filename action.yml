@@ -243,7 +243,7 @@ outputs:
   uncovered-share:
     description: "Share of traffic that the eval set misses. Empty when not measured."
   report-path:
-    description: "report.json, relative to the workspace. For refresh, the proposed file."
+    description: "report.json, as the next step can open it. For refresh, the proposed file."
 runs:
   using: docker
   image: Dockerfile

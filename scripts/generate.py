@@ -19,7 +19,7 @@ OUTPUTS = {
     "verdict": "fresh, aging, stale, rotting or unknown.",
     "overlap": "Overlap with production, from 0 to 1. Empty when not measured.",
     "uncovered-share": "Share of traffic that the eval set misses. Empty when not measured.",
-    "report-path": "report.json, relative to the workspace. For refresh, the proposed file.",
+    "report-path": "report.json, as the next step can open it. For refresh, the proposed file.",
 }
 
 

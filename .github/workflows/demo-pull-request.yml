@@ -1,4 +1,4 @@
-# examples/workflows/pull-request.yml, on the demo data.
+# The pull request gate on the demo data, with its state in artifacts.
 name: Demo pull request gate
 
 on:

@@ -1,4 +1,4 @@
-# examples/workflows/release.yml, on the demo data. publish.yml calls it before it ships.
+# The release gate on the demo data. publish.yml calls it before it ships.
 name: Demo release gate
 
 on:

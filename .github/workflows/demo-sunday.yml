@@ -1,4 +1,4 @@
-# examples/workflows/sunday.yml, on the demo data.
+# The Sunday check on the demo data, with its state in artifacts.
 name: Demo Sunday check
 
 on:

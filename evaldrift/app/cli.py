@@ -11,11 +11,12 @@ from typing import Any, NoReturn
 
 from evaldrift import __version__
 from evaldrift.app import setting_values as values
-from evaldrift.app.config import gather_settings
-from evaldrift.app.settings import DECLARED, Settings
+from evaldrift.app.config import from_variables, gather_settings
+from evaldrift.app.settings import DECLARED, Settings, taken_by_init
 from evaldrift.renderers.escaping import log_text
 
 _COMMANDS = {
+    "init": "Write the config and one workflow for this repository. A terminal asks for the rest.",
     "run": "Judge drift, gate the release and write the reports.",
     "compare": "Say which of several systems to ship.",
     "demo": "Run on a bundled example, first healthy and then drifted.",
@@ -27,6 +28,12 @@ _ACCESS = {"config", "auth-header", "github-token", "show-examples"}
 _MODEL = {"model", "cache", "out"}
 _PUBLISHING = {"out", "show-examples", "comment", "matrix"}
 _OPERANDS = {"inspect": " FILE", "compare": " RESULTS..."}
+_OF_INIT = {
+    "eval-command": "Shell command that writes `results`.",
+    "prod-command": "Shell command that exports a current sample to the path `prod`.",
+    "secrets": "Names of the secrets that those commands read, as a comma list.",
+    "action": "OWNER/evaldrift@REF. By default, the commit that this was installed from.",
+}
 _SAMPLING = {"window", "as-of", "max-age", "sample-size", "seed"}
 
 
@@ -46,9 +53,12 @@ def main(argv: Sequence[str] | None = None, env: Mapping[str, str] = os.environ)
         parser.error(f"unrecognised arguments {' '.join(flags)}. Quote globs, and see --help.")
     chosen = {name: vars(arguments).get(name) for name in DECLARED}
     given = {name: text for name, text in chosen.items() if text is not None}
-    if arguments.command == "demo":
-        given["config"] = "none"
     extras = {k: v for k, v in vars(arguments).items() if k not in DECLARED and k != "command"}
+    if arguments.command == "init":
+        inherited = {k: text for k, text in from_variables(env).items() if taken_by_init(k)}
+        extras["typed"] = inherited | given
+    if arguments.command in ("demo", "init"):
+        given["config"] = "none"
     return execute(arguments.command, gather_settings(given, env), env, **extras)
 
 
@@ -84,6 +94,7 @@ def guarded(job: Callable[[], int], env: Mapping[str, str]) -> int:
 def _takes(command: str, name: str) -> bool:
     section = DECLARED[name].section
     return {
+        "init": taken_by_init(name),
         "run": section != "Refresh",
         "compare": (
             section in ("Inputs", "Reading", "Drift", "Gate", "Generation") or name in _PUBLISHING
@@ -113,6 +124,8 @@ def _parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
             usage=f"evaldrift {command}{_OPERANDS.get(command, '')} [options]",
         )
+        for name, text in _OF_INIT.items() if command == "init" else ():
+            sub.add_argument(f"--{name}", default="", metavar="X", help=text)
         if command == "inspect":
             sub.add_argument("spec", metavar="FILE", help="A path, glob, folder, URL or artifact.")
             sub.add_argument(

@@ -77,7 +77,7 @@ def _from_file(path: Path) -> tuple[dict[str, str], dict[str, str]]:
     places: dict[str, str] = {}
     for place, key, value in read_entries(path, "config"):
         try:
-            name, text = _entry(key, setting_text(value))
+            name, text = checked_entry(key, setting_text(value))
             if name in places:
                 raise InputError(f"`{name}` is also set at {places[name]}. Keep one of them.")
         except InputError as error:
@@ -86,7 +86,8 @@ def _from_file(path: Path) -> tuple[dict[str, str], dict[str, str]]:
     return texts, places
 
 
-def _entry(key: str, text: str) -> tuple[str, str]:
+def checked_entry(key: str, text: str) -> tuple[str, str]:
+    """A setting's name and text, if the file may hold them."""
     name = key if key in _OF_ONE_RUN else setting_name(key)
     if name in _OF_ONE_RUN:
         raise InputError(f"`{name}` belongs to one run. Give it as an input or a flag.")

@@ -20,7 +20,7 @@ class Mounts:
     def from_env(cls, env: Mapping[str, str]) -> "Mounts":
         workspace = Path(env.get("GITHUB_WORKSPACE") or ".").resolve()
         temp = Path(env.get("RUNNER_TEMP") or workspace).resolve()
-        # RUNNER_WORKSPACE is not mounted, so it keeps its own path, which is beside the temp folder.
+        # RUNNER_WORKSPACE is not mounted, so it keeps its path, which is beside the temp folder.
         beside = env.get("RUNNER_WORKSPACE")
         return cls(workspace, temp, Path(beside).parent / "_temp" if beside else temp)
 

@@ -258,6 +258,13 @@ DECLARED: dict[str, Declaration] = {
 }
 
 
+def taken_by_init(name: str) -> bool:
+    """What to read and how to judge it, less what is true of one run only."""
+    is_of_one_run = name in ("config", "baseline", "as-of", "reranker-scores")
+    is_publishing = DECLARED[name].section in ("Outcome", "State", "Refresh")
+    return not (is_of_one_run or is_publishing or name.endswith("-embeddings"))
+
+
 def parse_settings(given: Mapping[str, str], places: Mapping[str, str] | None = None) -> Settings:
     """`places` says where in a file a setting was written."""
     parsed, faults = {}, []

@@ -11,9 +11,6 @@ on:
         description: To accept a regression as the new baseline, give the reason
         type: string
 
-concurrency:
-  group: evaldrift-hourly
-
 permissions: {}
 
 jobs:
@@ -21,8 +18,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
-      contents: read
-      actions: read # to read the state
+      contents: write # to keep the state
     steps:
       - uses: actions/checkout@v7
         with:
@@ -31,19 +27,13 @@ jobs:
       - name: Run the eval set
         run: python3 scripts/run_eval.py evals/golden.jsonl build/results.jsonl
 
-      - uses: OWNER/evaldrift@v1
+      - uses: OWNER/evaldrift@main # Copy this line from the workflow that `init` wrote.
         if: ${{ !cancelled() }} # A run that could not judge must alert too.
         with:
+          config: none # Its `prod` is not exported here.
           eval: evals/golden.jsonl
           results: build/results.jsonl
-          state: artifact:evaldrift-hourly
+          min-score: 0.7 # Copy yours from the config.
+          state: branch:evaldrift-hourly
           accept-regression: ${{ inputs.accept-regression }}
           slack-webhook: ${{ secrets.SLACK_WEBHOOK }}
-
-      - name: Keep the state and the report
-        if: always()
-        uses: actions/upload-artifact@v7
-        with:
-          name: evaldrift-hourly
-          path: evaldrift-report
-          retention-days: 7 # Each one holds the whole history.

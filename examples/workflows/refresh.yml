@@ -28,7 +28,7 @@ jobs:
         env:
           LOGS_DATABASE_URL: ${{ secrets.LOGS_DATABASE_URL }}
 
-      - uses: OWNER/evaldrift@v1
+      - uses: OWNER/evaldrift@main # Copy this line from the workflow that `init` wrote.
         with:
           command: refresh
           eval: evals/golden.jsonl

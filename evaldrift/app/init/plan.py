@@ -1,0 +1,164 @@
+"""Where each setting goes, so that the runner finds it and no file holds a secret."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evaldrift.app.config import URL_WITH_CREDENTIALS, checked_entry
+from evaldrift.app.init.repository import Repository
+from evaldrift.app.settings import DECLARED, Settings
+from evaldrift.errors import InputError
+from evaldrift.sources import ARTIFACT, is_url
+from evaldrift.text.credentials import mask_credentials
+from evaldrift.wording import quoted
+
+_MAY_BE_FILES = ("model", "intents", "scope")
+_VARIABLE = re.compile(r"\$\{?\w+\}?")
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What the workflow needs besides settings."""
+
+    action: str
+    eval_command: str = ""
+    prod_command: str = ""
+    secrets: tuple[str, ...] = ()  # that the commands read
+
+
+@dataclass
+class Plan:
+    steps: Steps
+    config: dict[str, str] = field(default_factory=dict)
+    from_secrets: dict[str, str] = field(default_factory=dict)  # action input to secret
+    secrets: dict[str, str] = field(default_factory=dict)  # name to what it holds
+    to_commit: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)  # that the commands write into
+    stale: str | None = None  # a copy of the results that the checkout may bring
+    reads_artifacts: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def gates(self) -> bool:
+        return "results" in self.config
+
+    def take_from_secret(self, setting: str, secret: str, holds: str) -> None:
+        self.from_secrets[setting], self.secrets[secret] = secret, holds
+
+
+def make_plan(
+    chosen: Mapping[str, str], settings: Settings, steps: Steps, repository: Repository
+) -> Plan:
+    _check_steps(steps, chosen)
+    plan = Plan(steps, secrets=dict.fromkeys(steps.secrets, "Read by your commands"))
+    for name in DECLARED:
+        if name not in chosen or DECLARED[name].secret or name == "cache":  # of this machine
+            continue
+        if DECLARED[name].is_source or (name in _MAY_BE_FILES and _exists(chosen[name])):
+            _place(plan, name, chosen[name].strip(), repository)
+        else:
+            plan.config[name] = checked_entry(name, chosen[name])[1]
+    if settings.auth_header and plan.from_secrets:
+        plan.take_from_secret("auth-header", "AUTH_HEADER", "The header that the URL needs")
+    if settings.judge == "claude" or settings.claude_labels:
+        plan.take_from_secret("anthropic-api-key", "ANTHROPIC_API_KEY", "The key for Claude")
+    needs_secret = {"eval", "qrels"} & plan.from_secrets.keys() or settings.judge == "claude"
+    if plan.gates and (needs_secret or steps.secrets):
+        plan.notes.append(
+            "Forks and Dependabot get no secrets. If scoring needs one, their pull requests stay "
+            "red until a member pushes the change to a branch."
+        )
+    return plan
+
+
+def _place(plan: Plan, name: str, spec: str, repository: Repository) -> None:
+    is_remote = is_url(spec) or spec.startswith(ARTIFACT)
+    command = {"results": plan.steps.eval_command, "prod": plan.steps.prod_command}.get(name)
+    if is_remote and (name == "results" or command):
+        raise InputError(
+            f"`{name}` must be the path that `--{'prod' if name == 'prod' else 'eval'}-command` "
+            "writes. Results from elsewhere would not be those of the pull request's code."
+        )
+    if is_url(spec):  # A token can hide in any part of one.
+        secret = "PROD_SAMPLE_URL" if name == "prod" else f"{name.upper()}_URL"
+        plan.take_from_secret(name, secret, f"The URL that you gave as `{name}`")
+    elif is_remote:
+        plan.config[name], plan.reads_artifacts = checked_entry(name, spec)[1], True
+    elif "://" in spec or "?" in spec and "=" in spec:
+        raise InputError(f"`{name}` must be a path, an https:// URL or artifact:NAME.")
+    elif name == "prod" and not command:
+        _place_log(plan, repository.inside(spec), repository)
+    else:
+        _place_file(plan, name, repository.inside(spec), bool(command), repository)
+
+
+def _place_log(plan: Plan, path: str | None, repository: Repository) -> None:
+    if path:
+        plan.config["prod"] = path
+    if path and repository.tracks(path):
+        plan.notes.append(
+            f"{quoted(path)} is committed, so drift is judged on that copy until you replace it. "
+            "`--prod URL` or `--prod-command` would follow production."
+        )
+        return
+    plan.take_from_secret("prod", "PROD_SAMPLE_URL", "An https URL of a recent production sample")
+    plan.notes.append(
+        "The production sample holds what customers typed, so keep it out of git. The workflow "
+        "fetches a current one from `PROD_SAMPLE_URL`."
+    )
+
+
+def _place_file(
+    plan: Plan, name: str, path: str | None, is_written: bool, repository: Repository
+) -> None:
+    if path is None:
+        raise InputError(f"`{name}` is outside the repository, where no workflow can read it.")
+    if not is_written and repository.ignores(path):
+        fix = "Give the command that writes it as `--eval-command`" * (name == "results")
+        raise InputError(
+            f"git ignores {quoted(path)}, so the workflow would not find it. {fix or 'Commit it'}."
+        )
+    plan.config[name] = path
+    if not is_written and not repository.tracks(path):
+        plan.to_commit.append(path)
+    folder = Path(path).parent.as_posix()
+    if is_written and not (folder in (".", *plan.folders) or "*" in folder):
+        plan.folders += [folder] * (not repository.tracks(folder))
+    if name == "prod" and not repository.ignores(path):
+        plan.notes.append(f"{quoted(path)} holds what customers typed. Add it to `.gitignore`.")
+    if name != "results":
+        return
+    if not is_written:
+        plan.notes.append(
+            f"The workflow does not run your evals. It judges {quoted(path)} as committed, so a "
+            "change that does not rewrite that file passes. `--eval-command` would run them."
+        )
+    elif not repository.ignores(path) and path != plan.config.get("eval"):
+        plan.stale = None if Path(path).is_dir() or "*" in path else path
+
+
+def _check_steps(steps: Steps, chosen: Mapping[str, str]) -> None:
+    commands = {"eval": (steps.eval_command, "results"), "prod": (steps.prod_command, "prod")}
+    for kind, (command, setting) in commands.items():
+        if command and setting not in chosen:
+            raise InputError(f"Give the file that `--{kind}-command` writes as `--{setting}`.")
+        literal = _VARIABLE.sub("[variable]", command)
+        signed = URL_WITH_CREDENTIALS.search(re.sub(r"[\w-]+=\[variable]", "", literal))
+        if "${{" in command or signed or mask_credentials(literal) != literal:
+            raise InputError(
+                f"`--{kind}-command` seems to hold a secret or an expression, and the workflow is "
+                "committed. Write `$NAME` in its place, and give `--secrets NAME`."
+            )
+    for name in steps.secrets:
+        if not re.fullmatch(r"(?!GITHUB_)[A-Z_][A-Z\d_]*", name) or mask_credentials(name) != name:
+            raise InputError(
+                "`--secrets` takes names in capitals, such as OPENAI_API_KEY, and not their values."
+            )
+
+
+def _exists(text: str) -> bool:
+    try:
+        return Path(text).exists()
+    except OSError:  # Intent classes, written out, are too long for a path.
+        return False
