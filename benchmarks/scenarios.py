@@ -27,12 +27,12 @@ class LabelledSet:
 
     def __init__(self, path: Path, encoder: CachedEncoder, rows: np.ndarray | slice = slice(None)):
         self.texts = read(path)[rows]
-        self.labels = np.unique(read(path, "label")[rows].astype(str), return_inverse=True)[1]
+        names = read(path, "label")[rows].astype(str)
+        self.label_names, self.labels = np.unique(names, return_inverse=True)
         self.vectors = encoder.encode(prepare(self.texts.tolist())[0])
-        self._raw = encoder.encode(self.texts.tolist())
 
     def draw(self, design: str, new_share: float, seed: int) -> Scenario:
-        return scenario(self._raw, self.labels, design, new_share, seed)
+        return scenario(self.vectors, self.labels, design, new_share, seed)
 
     def sides(self, drawn: Scenario) -> tuple[np.ndarray, np.ndarray]:
         return self.vectors[drawn.evals], self.vectors[drawn.prod]

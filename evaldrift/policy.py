@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from evaldrift.errors import InputError
 from evaldrift.metrics import score_name
 from evaldrift.records import Waiver
-from evaldrift.report import Check, Drift, Identity, Status
+from evaldrift.report import EVERY_CHECK, Check, Drift, Identity, Status
 from evaldrift.wording import label_key, listed, quoted
 
 PASSED, BREACHED, COULD_NOT_JUDGE = 0, 1, 2
@@ -19,7 +19,7 @@ _SUGGESTED_WAIVER = timedelta(days=14)
 @dataclass(frozen=True)
 class Policy:
     today: date
-    fail_on: Sequence[Identity] | None = None  # None is everything
+    fail_on: Sequence[Identity] = (EVERY_CHECK,)
     unknown_fails: bool = False
     waivers: Sequence[Waiver] = ()
     accept: str | None = None  # the reason to accept a regression as the new baseline
@@ -40,7 +40,7 @@ class Decision:
 
 
 def decide(measured: Sequence[Check], policy: Policy) -> Decision:
-    _refuse_idle_names(measured, policy.fail_on or ())
+    _refuse_idle_names(measured, policy.fail_on)
     checks = [
         replace(_excused(check, policy), blocking=_blocks(check, policy.fail_on))
         for check in measured
@@ -68,7 +68,7 @@ def _refuse_idle_names(checks: Sequence[Check], fail_on: Sequence[Identity]) -> 
         if chosen.cluster and parts and label_key(chosen.cluster) not in map(label_key, parts):
             raise _idle(chosen, f"That metric is gated on {listed(parts, 12)}.")
     groups = sorted({own.group for own in ran} - {"state"})
-    if fail_on and not any(chosen.group in groups for chosen in fail_on):
+    if fail_on and not any(chosen.group in (*groups, EVERY_CHECK.group) for chosen in fail_on):
         raise _idle(fail_on[0], f"With these inputs, the groups of checks are {listed(groups)}.")
 
 
@@ -77,8 +77,8 @@ def _idle(chosen: Identity, choices: str) -> InputError:
     return InputError(f"`fail-on` names {name}, which matches no check of this run. {choices}")
 
 
-def _blocks(check: Check, fail_on: Sequence[Identity] | None) -> bool:
-    if fail_on is None or any(_is_named(check, chosen.names[-1]) for chosen in fail_on):
+def _blocks(check: Check, fail_on: Sequence[Identity]) -> bool:
+    if _is_chosen(check, fail_on) or (EVERY_CHECK in fail_on and not check.optional):
         return True
     groups = {chosen.group for chosen in fail_on}
     if check.identity.kind == "scored":  # Neither gate can be believed without scores.
@@ -86,7 +86,13 @@ def _blocks(check: Check, fail_on: Sequence[Identity] | None) -> bool:
     return bool(groups) if check.group == "state" else check.essential and check.group in groups
 
 
+def _is_chosen(check: Check, fail_on: Sequence[Identity]) -> bool:
+    return any(_is_named(check, chosen.names[-1]) for chosen in fail_on)
+
+
 def _excused(check: Check, policy: Policy) -> Check:
+    if check.optional and check.status is Status.WARN and _is_chosen(check, policy.fail_on):
+        check = replace(check, status=Status.FAIL)
     failed = check.status is Status.FAIL
     # Rewriting the whole eval set can be accepted too. An unreadable baseline cannot.
     if policy.accept and check.group == "regression" and (failed or check.acceptable):
@@ -105,7 +111,7 @@ def _excused(check: Check, policy: Policy) -> Check:
         f"  reason: WHY THIS IS ACCEPTABLE\n"
         f"  expires: {policy.today + _SUGGESTED_WAIVER}"
     )
-    return replace(check, detail=check.detail + lapsed, waiver=suggestion)
+    return replace(check, next_step=f"{check.next_step or ''}{lapsed}".strip(), waiver=suggestion)
 
 
 def _waives(waiver: Waiver, check: Check) -> bool:

@@ -8,7 +8,6 @@ from enum import StrEnum
 from typing import Any
 
 SCHEMA_VERSION = 1
-MAP_COLUMNS, MAP_ROWS = 48, 28
 EVERYTHING, SMALL_CLUSTERS = "all queries", "small clusters"
 # Past this, figures differ with the order of summation and with what was cached.
 _DECIMALS = 7
@@ -39,6 +38,9 @@ class Identity:
         return [self.group, *("/".join(path[: n + 1]) for n in range(len(path)))]
 
 
+EVERY_CHECK = Identity("all", "all")
+
+
 @dataclass(frozen=True)
 class Check:
     identity: Identity = field(metadata={"written": False})
@@ -61,6 +63,8 @@ class Check:
     against: str | None = None  # what a regression check compared with: "baseline" or "anchor"
     # Unknown only because the eval set or its scoring changed, which `accept-regression` settles.
     acceptable: bool = field(default=False, metadata={"written": False})
+    # A warning that is a breach only if `fail-on` names it.
+    optional: bool = field(default=False, metadata={"written": False})
     headline: str | None = field(default=None, metadata={"written": False})  # if this one blocks
 
     def __post_init__(self) -> None:
@@ -98,12 +102,27 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class MapCell:
-    column: int
-    row: int
-    eval_n: int
-    prod_n: int
-    topic: int | None  # position in `topics`, if most of the cell's traffic belongs to one
+class Nearby:
+    id: str
+    query: str | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One of production's topics."""
+
+    name: str
+    share: float  # of the traffic in scope or, if it is out of scope, of all traffic
+    status: str  # covered, missing or out_of_scope
+    eval_ids: list[str]
+    prod_rows: list[int]
+    nearest: list[Nearby]
+    ruled: bool  # by the `scope` file
+    rising: bool | None
+    examples: list[str]
+    eval_score: float | None = None
+    rated: int | None = None
+    rated_good: float | None = None
 
 
 @dataclass(frozen=True)
@@ -122,7 +141,13 @@ class Drift:
     topics: list[Topic] = field(default_factory=list)
     retired_topics: list[Topic] = field(default_factory=list)
     charts: dict[str, list[Bar]] = field(default_factory=dict)
-    map: list[MapCell] = field(default_factory=list)
+    ledger: list[Entry] = field(default_factory=list)
+    scattered: float | None = None  # uncovered, but in no topic
+    interval_level: float | None = None
+    out_of_scope: float | None = None  # of all traffic
+    excused: float | None = None  # of all traffic: what `scope` keeps from counting as uncovered
+    scope: str | None = None  # a hash of its phrases
+    unknown_because: str | None = None
 
 
 @dataclass(frozen=True)
@@ -185,6 +210,7 @@ class Gate:
     lower_is_better: bool = False
     raw_units: bool = False  # the figures are not on a scale of 0 to 1
     trials: float = 1.0  # results per query
+    score_range: list[float] | None = None  # what was mapped to 0–1
 
 
 @dataclass(frozen=True)
@@ -270,6 +296,46 @@ class Reranker:
 
 
 @dataclass(frozen=True)
+class Correlation:
+    """Across covered topics, of the eval score with the share rated good. The interval is 95%."""
+
+    r: float
+    low: float
+    high: float
+    topics: int
+
+
+@dataclass(frozen=True)
+class Faithfulness:
+    scored: int
+    mean: float | None
+
+
+@dataclass(frozen=True)
+class ProductionAnswers:
+    judge: str
+    n: int
+    overall: Faithfulness
+    covered: Faithfulness
+    uncovered: Faithfulness
+    short: Faithfulness
+    long: Faithfulness
+    short_words: int  # the most that a short query has
+    eval_set: float | None
+
+
+@dataclass(frozen=True)
+class Satisfaction:
+    rated: int  # of the `drift.prod_n` queries
+    overall: float | None = None  # the share rated good, as are the next two
+    covered: float | None = None
+    uncovered: float | None = None
+    correlation: Correlation | None = None
+    blind_spots: list[str] = field(default_factory=list)
+    answers: ProductionAnswers | None = None
+
+
+@dataclass(frozen=True)
 class InputNote:
     setting: str
     format: str
@@ -304,6 +370,7 @@ class Report:
     run_url: str | None = None
     schema_version: int = SCHEMA_VERSION
     comparison: Comparison | None = None
+    satisfaction: Satisfaction | None = None
 
     @property
     def gates(self) -> list[Gate]:
@@ -329,19 +396,33 @@ class Report:
 @dataclass(frozen=True)
 class Standing:
     verdict: str
-    overlap: float
-    uncovered: Interval
+    overlap: float | None
+    uncovered: Interval | None
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A production query to label. Its texts are masked."""
+
+    query: str
+    topic: str | None
+    share: float | None  # its topic's, of traffic
+    logged_answer: str | None
+    logged_ids: list[str] | None
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """What `refresh` picked, and the eval set's standing on traffic that it did not pick from."""
+    """What `refresh` picked, and the eval set's standing without and with it."""
 
-    queries: list[str]
-    held_out: int
+    picks: list[Pick]
     before: Standing
     after: Standing
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def queries(self) -> list[str]:
+        return [pick.query for pick in self.picks]
 
 
 def as_written(value: Any) -> Any:

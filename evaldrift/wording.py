@@ -51,6 +51,12 @@ def distance(change: float, raw_units: bool) -> str:
     return movement(abs(change), raw_units).lstrip("+")
 
 
+def judge_title(identity: str) -> str:
+    """An identity holds versions and fingerprints, which mean nothing to a reader."""
+    kind, versioned, _ = identity.partition("/")
+    return f"{kind} judge" if versioned else identity
+
+
 def label_key(name: str) -> str:
     """Letter case, spacing and a closing full stop make no new name."""
     return "".join(normalize("NFKC", name).casefold().split()).rstrip(".。")

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import Any
 
 from evaldrift import readers
-from evaldrift.app.drift_step import assess_drift
-from evaldrift.app.loading import input_note, load_inputs
+from evaldrift.app.drift_step import assess_drift, load_sides
+from evaldrift.app.loading import input_note
 from evaldrift.app.session import Session
 from evaldrift.errors import InputError
 from evaldrift.gate.choices import GateOptions
@@ -30,14 +30,11 @@ def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> 
     """`given` are the systems' results, or else `results` lists them. A mapping names them."""
     settings = session.settings
     settings.raise_fault()
-    of_one_run = ("results", "baseline", "reranker_scores", "variant", "score_field")
-    unused: dict[str, Any] = dict.fromkeys(of_one_run)
-    shared = replace(session, settings=replace(settings, **unused))
-    inputs = load_inputs(shared)
+    inputs = load_sides(session)
     if why := inputs.missing("eval", "qrels"):
         raise InputError(why)
     systems = _read_systems(session, given or _listed_in(settings.results or ""))
-    drift = assess_drift(shared, inputs)
+    drift = assess_drift(session, inputs)
 
     bench = Bench(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
     claude = session.claude, Replies({}, session.disk_cache)

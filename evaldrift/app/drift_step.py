@@ -1,39 +1,97 @@
-"""Handing drift its two sides, and checking the log that one of them came from."""
+"""Handing drift its two sides."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-from evaldrift.app.loading import Inputs, load_intents
+from evaldrift.app.loading import Inputs, load_inputs, load_intents
+from evaldrift.app.scope_file import load_scope
 from evaldrift.app.session import Session
+from evaldrift.app.suggestions import refresh_command
 from evaldrift.drift.assessment import DriftOutcome, judge_drift
-from evaldrift.drift.checks import DriftOptions, check_age
-from evaldrift.drift.sides import eval_side, prod_side
-from evaldrift.errors import Unavailable
+from evaldrift.drift.checks import DriftOptions, check_scope
+from evaldrift.drift.ledger import Ledger, Scope, take_stock
+from evaldrift.drift.sides import Side, eval_side, prod_side
+from evaldrift.drift.traffic_checks import check_traffic
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.gate.joining import cases_in
+from evaldrift.gate.scoreable import scoreable_rows
 from evaldrift.judges.claude_labels import Labeller
 from evaldrift.judges.replies import Replies
-from evaldrift.report import Check, unknown_group
+from evaldrift.report import Status, unknown_group
+from evaldrift.wording import queries
+
+_SIDES = ("eval", "eval-embeddings", "prod", "prod-embeddings")
 
 
-def assess_drift(session: Session, inputs: Inputs) -> DriftOutcome:
+def assess_drift(
+    session: Session, inputs: Inputs, history: Sequence[Mapping[str, Any]] = ()
+) -> DriftOutcome:
     settings = session.settings
     if settings.prod is None and settings.prod_embeddings is None:
         return DriftOutcome()
-    if why := inputs.missing("eval", "eval-embeddings", "prod", "prod-embeddings"):
+    if why := inputs.missing(*_SIDES):
         return DriftOutcome([unknown_group("drift", "Drift", why)])
-    evals = eval_side(inputs.eval_set, inputs.eval_vectors)
-    prod = prod_side(inputs.traffic, inputs.prod_vectors, settings.sample_size, settings.seed)
+    evals, prod, notes = _sides(session, inputs)
     if not evals or not prod:
         return DriftOutcome(notes=["Drift was not judged, since there is no `eval`."])
-    options = settings.options(DriftOptions, intents=load_intents(settings.intents))
+    options = settings.options(
+        DriftOptions,
+        intents=load_intents(settings.intents),
+        scope=load_scope(settings),
+        refresh=partial(refresh_command, session),
+    )
     # Labels derive from production text, so they stay out of the state.
     labels = Replies({}, session.disk_cache)
     labeller = Labeller(settings.claude_labels or (), session.claude, labels)
+    log = check_traffic(inputs.traffic, inputs.newest("prod"), session.now, settings.max_age)
     try:
-        found = judge_drift(evals, prod, options, session.encoder, settings.seed, labeller)
+        found = judge_drift(
+            evals, prod, options, session.encoder, settings.seed, labeller, log.doubt
+        )
     except Unavailable as error:  # Claude's key, on a fork.
         return DriftOutcome([unknown_group("drift", "Drift", str(error))])
-    return replace(found, checks=found.checks + age_checks(session, inputs, "prod"))
+    measured = [line for line in history if line.get("uncovered") is not None]
+    earlier = None
+    if session.context.is_change and measured:
+        earlier = measured[-1].get("scope"), measured[-1].get("excused") or 0.0
+    scope = check_scope(found.drift, earlier) if found.drift else []
+    return replace(
+        found, checks=found.checks + log.checks + scope, notes=notes + log.notes + found.notes
+    )
 
 
-def age_checks(session: Session, inputs: Inputs, setting: str) -> list[Check]:
-    newest = inputs.newest(setting)
-    return [check_age(newest, session.now, session.settings.max_age)] if newest else []
+def load_sides(session: Session) -> Inputs:
+    """Only the eval set, its judgements and the log, whatever else the config file names."""
+    of_the_gate: dict[str, Any] = dict.fromkeys(
+        ("results", "baseline", "reranker_scores", "variant", "score_field", "cluster_field")
+    )
+    return load_inputs(replace(session, settings=replace(session.settings, **of_the_gate)))
+
+
+def load_ledger(session: Session, inputs: Inputs, scope: Scope) -> tuple[Ledger, list[str]]:
+    """For the commands that work on the queries themselves."""
+    if why := inputs.missing(*_SIDES, "qrels"):
+        raise InputError(why)
+    evals, prod, notes = _sides(session, inputs)
+    if not (evals and prod and evals.texts and prod.texts and session.encoder):
+        raise InputError("This needs `eval` and `prod`, with their queries' text, and a `model`.")
+    ledger = take_stock(evals, prod, scope, session.encoder, session.settings.seed)
+    assert ledger
+    log = check_traffic(
+        inputs.traffic, inputs.newest("prod"), session.now, session.settings.max_age
+    )
+    return ledger, notes + log.notes + [c.detail for c in log.checks if c.status is not Status.PASS]
+
+
+def _sides(session: Session, inputs: Inputs) -> tuple[Side | None, Side | None, list[str]]:
+    settings, eval_set = session.settings, inputs.eval_set
+    prod = prod_side(inputs.traffic, inputs.prod_vectors, settings.sample_size, settings.seed)
+    if eval_set is None:
+        return eval_side(None, inputs.eval_vectors), prod, []
+    ids = [case.id for case in cases_in(eval_set)]
+    rows = scoreable_rows(eval_set, inputs.results, inputs.qrels)
+    idle = len(ids) - len(rows)
+    note = f"{queries(idle, 'eval ')} cannot be scored, and so cover nothing. Give them labels."
+    return eval_side(eval_set, inputs.eval_vectors, ids, rows), prod, [note] * bool(idle)

@@ -4,16 +4,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from evaldrift.app.drift_step import age_checks, assess_drift
+from evaldrift.app.drift_step import assess_drift
 from evaldrift.app.gate_step import assess_gate, learn_baselines, state_checks
 from evaldrift.app.loading import Inputs, input_note, load_inputs, load_waivers
+from evaldrift.app.satisfaction_step import assess_satisfaction
 from evaldrift.app.session import Session
+from evaldrift.drift.traffic_checks import check_age
 from evaldrift.errors import InputError
 from evaldrift.gate.metric_gate import with_statuses
-from evaldrift.headline import answers_of, headline_of, next_steps_of
+from evaldrift.headline import with_words
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import Policy, decide
-from evaldrift.report import Identity, Report, unknown_group
+from evaldrift.report import EVERY_CHECK, Identity, Report, unknown_group
 from evaldrift.reranker import WINDOW, Level, RerankerOutcome, judge_reranker
 from evaldrift.state.recall import Memory
 from evaldrift.state.renewal import Learned
@@ -41,10 +43,16 @@ def judge(session: Session, memory: Memory) -> Judged:
     replies = Replies(memory.own.claude_replies, session.disk_cache)
     inputs = load_inputs(session)
 
-    drift = assess_drift(session, inputs)
+    drift = assess_drift(session, inputs, memory.own.history)
     gate = assess_gate(session, inputs, memory, drift, replies)
     reranker = _reranker(session, inputs, memory)
-    measured = gate.checks + reranker.checks + drift.checks
+    appraisal = assess_satisfaction(session, inputs.traffic, drift, gate, notes)
+    coverage, satisfaction = (
+        (appraisal.drift, appraisal.satisfaction) if appraisal else (None, None)
+    )
+    measured = (
+        gate.checks + reranker.checks + drift.checks + (appraisal.checks if appraisal else [])
+    )
     if not measured:
         raise InputError(inputs.missing(*inputs.unavailable) or _NOTHING_TO_CHECK)
     decision = decide(measured + state_checks(memory), policy)
@@ -61,12 +69,10 @@ def judge(session: Session, memory: Memory) -> Judged:
         date=policy.today.isoformat(),
         status=decision.status(drift.drift),
         exit_code=code,
-        headline=headline_of(checks, code, drift.drift),
-        answers=answers_of(checks, code, drift.drift, gates),
-        next_steps=next_steps_of(checks),
+        headline="",
         error=decision.cause,
         checks=checks,
-        drift=drift.drift,
+        drift=coverage,
         gate=gates[0] if gates else None,
         other_gates=gates[1:],
         generation=gate.generation,
@@ -74,7 +80,9 @@ def judge(session: Session, memory: Memory) -> Judged:
         inputs=[input_note(setting, stats) for setting, stats in inputs.stats.items()],
         notes=gate.notes + drift.notes + notes,
         run_url=context.run_url,
+        satisfaction=satisfaction,
     )
+    report = with_words(report, is_change=context.is_change)
     needed = {check.detail for check in checks if check.blocking and check.essential}
     unread = needed & {memory.failure, *map(str, inputs.unavailable.values())}
     read = frozenset().union(*inputs.paths.values())
@@ -88,7 +96,7 @@ def _policy(session: Session) -> tuple[Policy, list[str]]:
     is_manual = not context.is_change and context.event in ("", "workflow_dispatch")
     policy = Policy(
         today=session.now.date(),
-        fail_on=settings.fail_on,
+        fail_on=(EVERY_CHECK,) if settings.fail_on is None else settings.fail_on,
         unknown_fails=settings.on_unknown == "fail",
         waivers=load_waivers(settings),
         accept=settings.accept_regression if is_manual else None,
@@ -109,10 +117,8 @@ def _reranker(session: Session, inputs: Inputs, memory: Memory) -> RerankerOutco
     if why := inputs.missing(source):
         return RerankerOutcome([unknown_group("reranker", "Reranker watch", why)])
     found = judge_reranker(inputs.reranker, launch, settings.max_reranker_drop)
-    if found.figures is None or found.figures.n < WINDOW:
+    if not (newest := inputs.newest(source)) or not found.figures or found.figures.n < WINDOW:
         return found
+    age = check_age(newest, session.now, settings.max_age)
     identity, title = Identity("reranker", "reranker", part="age"), "Age of the reranker scores"
-    ages = [
-        replace(age, identity=identity, title=title) for age in age_checks(session, inputs, source)
-    ]
-    return replace(found, checks=found.checks + ages)
+    return replace(found, checks=[*found.checks, replace(age, identity=identity, title=title)])

@@ -2,56 +2,52 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evaldrift import readers
-from evaldrift.app.loading import fetch_rows, load_intents, read_traffic
+from evaldrift.app.drift_step import load_ledger, load_sides
+from evaldrift.app.loading import fetch_rows, load_intents
+from evaldrift.app.satisfaction_step import judge_answers
+from evaldrift.app.scope_file import load_scope
 from evaldrift.app.session import Session
 from evaldrift.drift.proposal import RefreshOptions, propose
 from evaldrift.errors import InputError
 from evaldrift.files import write_atomically
 from evaldrift.publishers.proposals import write_like
-from evaldrift.records import Source, SourceFile, Traffic
+from evaldrift.records import Source, SourceFile
 from evaldrift.report import Proposal
-
-DEFAULT_WINDOW = timedelta(days=30)
+from evaldrift.satisfaction.appraisal import harm_of
+from evaldrift.satisfaction.ratings import good_or_bad
 
 
 def refresh(session: Session) -> Proposal:
     settings = session.settings
     settings.raise_fault()
-    if settings.eval is None or settings.prod is None:
-        raise InputError("`refresh` needs `eval` and `prod`.")
+    inputs = load_sides(session)
     reading = settings.options(readers.ReadOptions)
-    traffic, notes = _read_traffic(session)
     eval_files = fetch_rows(session, "eval")
-    evals = [query.text for query in readers.read_eval(eval_files, reading).queries]
     if settings.to:
         _refuse_to_overwrite(settings.to, eval_files, reading)
-    options = settings.options(
-        RefreshOptions, intents=load_intents(settings.intents), count=settings.count or 50
+    ledger, notes = load_ledger(session, inputs, load_scope(settings))
+    assert inputs.traffic and inputs.eval_set and session.encoder
+    judged = judge_answers(session, inputs.traffic, ledger, notes)
+    proposal = propose(
+        ledger,
+        inputs.traffic,
+        settings.options(RefreshOptions, intents=load_intents(settings.intents)),
+        session.encoder,
+        settings.seed,
+        known=[query.text for query in inputs.eval_set.queries],
+        harm=harm_of(ledger, good_or_bad(inputs.traffic.ratings), judged),
     )
-    proposal = propose(evals, traffic.texts, options, session.encoder, settings.seed)
-    if settings.to and proposal.queries:
+    if settings.to and proposal.picks:
         write_atomically(
             settings.to, _shaped(eval_files[0], proposal.queries, settings.to, reading)
         )
-    if 0 < (n := len(proposal.queries)) < options.count:
+    if 0 < (n := len(proposal.picks)) < (settings.count or 0):
         notes.append(f"Production had no more than {n:,} new, distinct queries to pick from.")
     return replace(proposal, notes=notes)
-
-
-def _read_traffic(session: Session) -> tuple[Traffic, list[str]]:
-    files, window = fetch_rows(session, "prod"), session.settings.window
-    try:
-        return read_traffic(session, files, window or DEFAULT_WINDOW), []
-    except readers.NoTimestamps:
-        if window:
-            raise
-        note = "`prod` has no times, so all its rows were used, not the last 30 days."
-        return read_traffic(session, files, None), [note]
 
 
 def _shaped(like: Source, texts: Sequence[str], to: Path, options: readers.ReadOptions) -> bytes:

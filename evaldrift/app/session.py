@@ -1,6 +1,6 @@
 """What one command has at hand. Nothing is loaded until it is used."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -16,7 +16,6 @@ from evaldrift.judges import ClaudeOptions
 from evaldrift.models import Encoder
 from evaldrift.models.cache import DiskCache
 from evaldrift.models.encoder import ModelEncoder
-from evaldrift.records import Progress
 from evaldrift.sources import Sources
 
 
@@ -27,7 +26,7 @@ class Session:
     sources: Sources
     now: datetime
     out: Path | None  # Python writes nothing unless it is asked to
-    progress: Progress | None = None
+    progress: Callable[..., None] | None = None  # takes done, total, and the job's name
     held: Mapping[str, Any] = field(default_factory=dict)  # inputs given as objects, by setting
     supplied_encoder: Encoder | None = None
 

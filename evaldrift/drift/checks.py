@@ -1,29 +1,21 @@
 """The checks of the `drift` group."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field, replace
 
-from evaldrift.drift.coverage import Coverage
 from evaldrift.drift.distances import Distance
-from evaldrift.drift.verdict import Verdict, advice_for_unknown
+from evaldrift.drift.ledger import Scope
+from evaldrift.drift.verdict import Verdict, overlap_of
 from evaldrift.report import Check, Drift, Identity, Status
 from evaldrift.text.words import WordOverlap
-from evaldrift.wording import counted, figure, listed, percent
+from evaldrift.wording import figure, percent
 
-ACTIONS = {
-    Verdict.FRESH: "trust the eval score when comparing models",
-    Verdict.AGING: "add production prompts to a holdout set",
-    Verdict.STALE: "rebuild the eval set before comparing models",
-    Verdict.ROTTING: "stop comparing models",
-}
-_REFRESH = "`evaldrift refresh --count 150 --to to-label.jsonl`"
 _SIGNIFICANCE = 0.01
 
 
 @dataclass(frozen=True)
 class DriftOptions:
-    """Each is filled from the setting of its name."""
+    """Most are filled from the setting of their name."""
 
     threshold: float = 0.6
     verdict_from: str = "traffic"
@@ -31,8 +23,10 @@ class DriftOptions:
     max_length: float = 5.0
     max_intent: float = 0.15
     intents: Mapping[str, str] | None = None
-    clusters: int = 5
     show_examples: bool = False
+    scope: Scope = field(default_factory=dict)
+    # The `refresh` command as it would run on these inputs, with some more flags.
+    refresh: Callable[[str], str] = field(default=lambda _: "`refresh`")
 
 
 @dataclass(frozen=True)
@@ -51,14 +45,14 @@ _DISTANCES = {
         "a `model`",
         lambda options: options.max_centroid,
         lambda _, shown: f"The mean embeddings of the eval set and production are {shown} apart.",
-        f"Check that `eval` and `prod` belong to one product, then rebuild with {_REFRESH}.",
+        "Check that `eval` and `prod` belong to one product, then rebuild the eval set.",
     ),
     "length": _DistanceRule(
         "Length distance",
         "the queries' text",
         lambda options: options.max_length,
         lambda _, shown: f"Eval and production queries differ in length by {shown}.",
-        f"Add eval queries as long as production's with {_REFRESH}. "
+        "Add eval queries as long as production's. "
         "If the log holds a prompt template, cut it with `strip-pattern`.",
         unit="words",
     ),
@@ -67,55 +61,73 @@ _DISTANCES = {
         "labels on both sides, or text and a `model`",
         lambda options: options.max_intent,
         lambda share, _: f"{percent(share)} of eval queries would need another intent to match.",
-        f"Add eval queries for the intents that production asks more often, with {_REFRESH}.",
+        "Add eval queries for the intents that production asks more often.",
     ),
 }
-DRIFT_CHECKS = ("overlap", "words", *_DISTANCES, "traffic-age")
+DRIFT_CHECKS = ("overlap", "words", *_DISTANCES, "traffic-age", "traffic-read")
 
 
 def describe_uncovered(drift: Drift) -> str:
-    if not drift.uncovered:
+    if not (found := drift.uncovered):
         return ""
-    found = drift.uncovered
-    return (
-        f"About {percent(found.share)} ({found.low * 100:.0f}–{found.high:.0%}) of production "
-        "traffic is unlike anything in the eval set."
+    interval = f"{drift.interval_level:.0%} interval: {found.low * 100:.0f}–{found.high:.0%}"
+    traffic = "the traffic in scope" if drift.out_of_scope else "traffic"
+    share = percent(found.share)
+    return f"About {share} of {traffic} is on topics that no eval query tests ({interval})."
+
+
+def check_overlap(drift: Drift, options: DriftOptions, step_if_unknown: str | None) -> Check:
+    """Its value and limit are the overlap and `threshold`. It shows the share that they mean."""
+    by_words, threshold = options.verdict_from == "words", options.threshold
+    title = "Word overlap with production" if by_words else "Traffic not covered"
+    limit = f"≥ {figure(threshold)}" if by_words else f"≤ {percent(overlap_of(threshold))}"
+    check = Check(
+        Identity("drift", "overlap"), title, Status.PASS, "", limit=threshold, limit_text=limit
     )
-
-
-def check_overlap(
-    drift: Drift, coverage: Coverage | None, threshold: float, by_words: bool
-) -> Check:
-    title = "Word overlap with production" if by_words else "Overlap with production"
+    if drift.unknown_because:
+        detail = f"There is no verdict, since {drift.unknown_because}."
+        return replace(check, status=Status.UNKNOWN, detail=detail, next_step=step_if_unknown)
     if drift.overlap is None:
         return _skipped("overlap", title, "It needs a `model`, or `verdict-from: words`.")
-    verdict = Verdict(drift.verdict)
-    detail = (
-        f"The word Jaccard is {figure(drift.overlap)}." if by_words else describe_uncovered(drift)
+    overlap, share = figure(drift.overlap, threshold), overlap_of(drift.overlap)
+    is_close = percent(share) in limit and abs(drift.overlap - threshold) > 1e-9
+    check = replace(
+        check,
+        detail=f"The overlap is {overlap}, and `threshold` is {figure(threshold)}.",
+        value=drift.overlap,
+        value_text=overlap if by_words else f"{share:.1%}" if is_close else percent(share),
     )
-    check = Check(
-        Identity("drift", "overlap"),
-        title,
-        Status.PASS,
-        detail,
-        drift.overlap,
-        threshold,
-        figure(drift.overlap, threshold),
-        f"≥ {figure(threshold)}",
-    )
-    if verdict is Verdict.UNKNOWN and coverage:
-        detail = "The interval of the uncovered share is too wide for a verdict."
-        return replace(
-            check, status=Status.UNKNOWN, detail=detail, next_step=advice_for_unknown(coverage)
-        )
-    if drift.overlap < threshold:
-        topics = [topic.name for topic in drift.topics[:3]]
-        about = f", starting with {listed(topics)}" if topics else ""
-        step = f"Add the missing traffic to the eval set{about}. {_REFRESH} picks queries to label."
+    step = f"{options.refresh('')} picks the queries to label and add to the eval set."
+    if drift.overlap < threshold - 1e-9:
         return replace(check, status=Status.FAIL, next_step=step)
-    if verdict is not Verdict.FRESH:
-        return replace(check, next_step=f"Add production prompts: {_REFRESH} picks some to label.")
-    return check
+    return (
+        check
+        if drift.verdict == Verdict.FRESH
+        else replace(check, status=Status.WARN, next_step=step)
+    )
+
+
+def check_scope(drift: Drift, earlier: tuple[str | None, float] | None) -> list[Check]:
+    """`earlier` is the base branch's `scope` and `excused`, when a change is being judged."""
+    if drift.scope is None or drift.excused is None:
+        return []
+    detail = f"The `scope` file excuses {percent(drift.excused)} of traffic"
+    check = Check(
+        Identity("drift", "scope"),
+        "Traffic excused by `scope`",
+        Status.SKIPPED,
+        f"{detail}.",
+        drift.excused,
+        value_text=percent(drift.excused),
+    )
+    if earlier is None or earlier[0] == drift.scope:
+        return [check]
+    detail = (
+        f"This change edits the `scope` file, which now excuses {percent(drift.excused)} of "
+        f"traffic, against {percent(earlier[1])} before."
+    )
+    step = "Have someone else read the `scope` file's new phrases before merging."
+    return [replace(check, status=Status.WARN, detail=detail, next_step=step)]
 
 
 def check_words(words: WordOverlap | None, by_words: bool) -> Check:
@@ -153,31 +165,10 @@ def _check_distance(name: str, distance: Distance | None, options: DriftOptions)
     if value <= limit + 1e-9:
         return check
     if distance.pvalue < _SIGNIFICANCE:
-        return replace(check, status=Status.FAIL, next_step=rule.step)
+        more = f"{options.refresh('--count 50')} picks some."
+        return replace(check, status=Status.FAIL, next_step=f"{rule.step} {more}")
     noise = f"That is over the limit, but could be sampling noise (p = {distance.pvalue:.2f})."
     return replace(check, status=Status.WARN, detail=f"{detail} {noise}")
-
-
-def check_age(newest: datetime, now: datetime, limit: timedelta) -> Check:
-    days, most = (max(span / timedelta(days=1), 0) for span in (now - newest, limit))
-    check = Check(
-        Identity("drift", "traffic-age"),
-        "Age of the production sample",
-        Status.PASS,
-        f"The production data ends on {newest:%Y-%m-%d}.",
-        int(days),
-        most,
-        counted(int(days), "day"),
-        f"≤ {most:.3g}",
-    )
-    if days <= most:
-        return check
-    return replace(
-        check,
-        status=Status.UNKNOWN,
-        detail=f"{check.detail} It cannot speak for today's traffic.",
-        next_step="Check that the export still runs. To judge a past period, set `as-of`.",
-    )
 
 
 def _skipped(name: str, title: str, why: str) -> Check:

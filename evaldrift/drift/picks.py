@@ -1,10 +1,12 @@
 """Which production queries to label next."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
-from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.coverage import Cover, Coverage, Ruling, measure_coverage
+from evaldrift.drift.topics import SCATTERED
 from evaldrift.models.vectors import centred, distinct, nearest, thin, toward_topic
 
 _MAX_CANDIDATES = 3000
@@ -14,60 +16,127 @@ _GAP = 0.0005  # a pick that gains less (share of traffic times similarity) fill
 def pick_for_gaps(
     evals: np.ndarray,
     prod: np.ndarray,
+    coverage: Coverage,
     count: int,
     rng: np.random.Generator,
     *,
+    weights: np.ndarray | None = None,
+    eligible: np.ndarray | None = None,
     strata: Sequence[np.ndarray] = (),
 ) -> list[int]:
-    """Production rows that bring the most uncovered traffic near an eval query, best first.
+    """Up to `count` production rows, uncovered ones first: distinct, in scope and not in `evals`.
 
-    This is greedy facility location. Once the gaps are filled, picks come from the strata that
-    the eval set is shortest of. Each stratum labels the eval rows, then the production rows.
+    `weights` say how much each row matters, such as by the harm done. A row that is not
+    `eligible`, such as a fragment, counts as traffic but is never picked. Once the gaps are
+    filled, picks come from the `strata` that the eval set is shortest of. Each stratum labels
+    the eval rows, then the production rows.
     """
-    rows, counts = _unseen(evals, prod)
-    if not len(rows):
-        return []
-    kept, traffic = thin(counts, _MAX_CANDIDATES, rng)
-    rows = rows[kept]
-    coverage = measure_coverage(evals, prod, rng)
-    doubt = max(coverage.high - coverage.share, 0.01)  # that a query taken for covered is not
-    need = traffic / len(prod) * (coverage.uncovered[rows] + doubt)
-    similarities, served = _similarities(distinct(evals).rows, prod[rows])
-    gains = need @ np.maximum(similarities - served, 0)
+    picks = islice(_picks(evals, prod, coverage, rng, weights, eligible, strata), count)
+    return sorted(picks, key=lambda row: not coverage.uncovered[row])
 
+
+def pick_until(
+    evals: np.ndarray,
+    prod: np.ndarray,
+    topic: np.ndarray,
+    target: float,
+    rng: np.random.Generator,
+    *,
+    rulings: Sequence[Ruling] = (),
+    weights: np.ndarray | None = None,
+    eligible: np.ndarray | None = None,
+) -> list[int]:
+    """Picks that bring this traffic's uncovered share down to `target`, or as near as any can.
+
+    Other traffic will read a little higher, as these picks were made for this.
+    """
+    first = coverage = measure_coverage(evals, prod, topic, rulings)
+    offered = _picks(evals, prod, first, rng, weights, eligible, ())
+    pickable = first.in_scope if eligible is None else first.in_scope & eligible
     picks: list[int] = []
-    free = np.ones(len(rows), dtype=bool)
-    for _ in range(min(count, len(rows))):
-        allowed = free
-        if strata and gains[free].max() < _GAP:
-            shortage = _shortage(strata, len(evals), picks)[rows]
-            worst = shortage[free].max()
-            allowed = free & (shortage >= min(worst, worst / 2))
-        best = int(np.where(allowed, gains, -np.inf).argmax())
-        picks.append(int(rows[best]))
-        free[best] = False
-        helped = similarities[:, best] > served[:, 0]
-        before, after = served[helped], similarities[helped, best, None]
-        gains -= need[helped] @ (np.clip(similarities[helped], before, after) - before)
-        served[helped] = after
-    if len(picks) < count:  # more were asked for than there were candidates
-        picks += pick_sample(np.vstack([evals, prod[picks]]), prod, count - len(picks), rng)
-    return picks
+    while True:
+        left, before = coverage.uncovered.copy(), len(picks)
+        while left.sum() > target * first.in_scope.sum() and (left & pickable).any():
+            if (row := next(offered, None)) is None:
+                break
+            picks.append(row)
+            left[row if topic[row] == SCATTERED else topic == topic[row]] = False
+        if len(picks) == before:
+            return sorted(picks, key=lambda row: not first.uncovered[row])
+        # Picks move the bar too, so the tally above is checked against a new ledger.
+        coverage = measure_coverage(np.vstack([evals, prod[picks]]), prod, topic, rulings)
 
 
 def pick_sample(
     evals: np.ndarray, prod: np.ndarray, count: int, rng: np.random.Generator
 ) -> list[int]:
     """Production rows drawn at random, so a repeated query is likelier, but is picked only once."""
-    rows, counts = _unseen(evals, prod)
+    pool = distinct(np.vstack([evals, prod]))
+    unseen = pool.first >= len(evals)
+    rows, counts = pool.first[unseen] - len(evals), pool.counts[unseen]
     return rows[np.argsort(rng.exponential(size=len(rows)) / counts)[:count]].tolist()
 
 
-def _unseen(evals: np.ndarray, prod: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A production row for each distinct query that the eval set lacks, and its repeats."""
+def _picks(
+    evals: np.ndarray,
+    prod: np.ndarray,
+    coverage: Coverage,
+    rng: np.random.Generator,
+    weights: np.ndarray | None,
+    eligible: np.ndarray | None,
+    strata: Sequence[np.ndarray],
+) -> Iterator[int]:
+    """Greedy facility location: each pick brings the most traffic nearer to the eval set.
+
+    That favours the typical queries of large missing topics. It is not confined to them, because
+    a small new subject often hides inside a covered topic. The team's rulings do bind it.
+    """
     pool = distinct(np.vstack([evals, prod]))
-    unseen = pool.first >= len(evals)
-    return pool.first[unseen] - len(evals), pool.counts[unseen]
+    query = pool.inverse[len(evals) :]
+    is_open = (pool.first[query] >= len(evals)) & coverage.in_scope
+    allowed = is_open if eligible is None else is_open & eligible
+    if not allowed.any():
+        return
+    row_of = np.full(len(pool.rows), -1)
+    row_of[query[allowed][::-1]] = np.flatnonzero(allowed)[::-1]
+    worth = np.ones(len(prod)) if weights is None else weights.astype(float)
+    picks: list[int] = []
+    for topic in coverage.topics:
+        if topic.ruling is not None and topic.status is Cover.MISSING:
+            picks += islice(filter(allowed.item, topic.prod_rows), 1)
+        elif topic.ruling is not None:
+            worth[list(topic.prod_rows)] = 0
+    yield from picks
+
+    open_queries = np.setdiff1d(query[is_open], query[picks])
+    if not len(open_queries):
+        return
+    kept, traffic = thin(pool.counts[open_queries], _MAX_CANDIDATES, rng)
+    queries = open_queries[kept]
+    need = traffic * np.bincount(query, worth)[queries] / pool.counts[queries]
+    need /= max(need.sum(), 1e-12)
+    known = np.vstack([pool.rows[pool.first < len(evals)], prod[picks]])
+    similarities, served = _similarities(known, pool.rows[queries])
+    gains = need @ np.maximum(similarities - served, 0)
+    rows = row_of[queries]
+    free = rows >= 0
+    while free.any():
+        choices = free
+        if strata and gains[free].max() < _GAP:
+            shortage = _shortage(strata, len(evals), picks)[rows]
+            worst = shortage[free].max()
+            choices = free & (shortage >= min(worst, worst / 2))
+        best = int(np.where(choices, gains, -np.inf).argmax())
+        picks.append(int(rows[best]))
+        yield picks[-1]
+        free[best] = False
+        helped = similarities[:, best] > served[:, 0]
+        before, after = served[helped], similarities[helped, best, None]
+        gains -= need[helped] @ (np.clip(similarities[helped], before, after) - before)
+        served[helped] = after
+
+    rest = row_of[np.setdiff1d(open_queries, queries)]  # more were wanted than were candidates
+    yield from rng.permutation(rest[rest >= 0]).tolist()
 
 
 def _similarities(known: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

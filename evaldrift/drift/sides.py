@@ -22,17 +22,35 @@ class Side:
     labels: Sequence[str | None] = ()
     vectors: np.ndarray | None = None
     intents: Sequence[str] | None = None
+    ids: Sequence[str] = ()  # of eval queries
+    users: Sequence[str | None] | None = None
+    times: Sequence[float | None] = ()
 
     @cached_property
     def lengths(self) -> list[int] | None:
         return list(map(word_count, self.texts)) if self.texts else None
 
 
-def eval_side(evals: EvalSet | None, vectors: np.ndarray | None) -> Side | None:
-    if evals:
-        texts, labels = [q.text for q in evals.queries], [q.label for q in evals.queries]
-        return Side(range(len(texts)), len(texts), texts, labels, vectors)
-    return None if vectors is None else Side(range(len(vectors)), len(vectors), vectors=vectors)
+def eval_side(
+    evals: EvalSet | None,
+    vectors: np.ndarray | None,
+    ids: Sequence[str] = (),
+    rows: Sequence[int] | None = None,
+) -> Side | None:
+    """`rows` are the positions of the queries that count, and `ids` name all of them."""
+    if evals is None and vectors is None:
+        return None
+    total = len(evals.queries) if evals else len(vectors)  # type: ignore[arg-type]
+    rows = range(total) if rows is None else rows
+    kept = [evals.queries[i] for i in rows] if evals else []
+    return Side(
+        rows,
+        total,
+        [query.text for query in kept] or None,
+        [query.label for query in kept],
+        None if vectors is None else vectors[list(rows)],
+        ids=[ids[i] if ids else str(i) for i in rows],
+    )
 
 
 def prod_side(
@@ -41,26 +59,32 @@ def prod_side(
     """`vectors` has a row per query read, before the window and the sample."""
     if traffic:
         chosen = None if vectors is None else vectors[list(traffic.positions)]
-        return Side(traffic.positions, traffic.in_window, traffic.texts, traffic.labels, chosen)
+        side = Side(traffic.positions, traffic.in_window, traffic.texts, traffic.labels, chosen)
+        return replace(side, users=traffic.users, times=traffic.times)
     if vectors is not None:
         rows = np.sort(stream(seed, "sample").permutation(len(vectors))[:sample_size])
         return Side(rows.tolist(), len(vectors), vectors=vectors[rows])
     return None
 
 
-def embed(evals: Side, prod: Side, encoder: Encoder | None) -> tuple[Side, Side]:
-    """Fill in the vectors that the user did not bring, if there is a model."""
-    bare = [side for side in (evals, prod) if side.vectors is None]
-    if bare and encoder:
-        texts = [list(side.texts or ()) for side in bare]
-        # Ready-made vectors come from raw text, so the other side must stay raw to match.
-        prepared = prepare(*texts) if len(bare) == 2 else texts
-        vectors = encoder.encode([text for side in prepared for text in side])
-        if evals.vectors is None:
-            evals = replace(evals, vectors=vectors[: len(evals.positions)])
-        if prod.vectors is None:
-            prod = replace(prod, vectors=vectors[-len(prod.positions) :])
-    widths = [side.vectors.shape[1] for side in (evals, prod) if side.vectors is not None]
+def embed(
+    evals: Side, prod: Side, encoder: Encoder | None, phrases: Sequence[str] = ()
+) -> tuple[Side, Side, np.ndarray]:
+    """Fill in the vectors that the user did not bring, and embed `phrases` as the queries are."""
+    sides = [evals, prod]
+    bare = [n for n, side in enumerate(sides) if side.vectors is None]
+    ruled = np.empty((0, 0), dtype=np.float32)
+    if encoder and (bare or phrases):
+        texts = [*(list(sides[n].texts or ()) for n in bare), list(phrases)]
+        # Ready-made vectors come from raw text, so everything else must stay raw to match.
+        prepared = prepare(*texts[:-1], extra=phrases) if len(bare) == 2 else texts
+        vectors = encoder.encode([text for part in prepared for text in part])
+        *parts, ruled = np.split(
+            vectors, np.cumsum([len(part) for part in prepared[:-1]], dtype=int)
+        )
+        for n, part in zip(bare, parts, strict=True):
+            sides[n] = replace(sides[n], vectors=part)
+    widths = [side.vectors.shape[1] for side in sides if side.vectors is not None]
     if len(widths) == 1:
         raise InputError("Only one side has embeddings. Give the other's too, or set `model`.")
     if len(set(widths)) > 1:
@@ -68,4 +92,6 @@ def embed(evals: Side, prod: Side, encoder: Encoder | None) -> tuple[Side, Side]
             f"Eval embeddings have {widths[0]} dimensions and production's have {widths[1]}. "
             "Make both with one model, or set `model` to the one that made the .npy file."
         )
-    return evals, prod
+    if widths and phrases and ruled.shape[1] != widths[0]:
+        raise InputError("The `scope` file needs `model` to be the one that made the embeddings.")
+    return sides[0], sides[1], ruled

@@ -1,5 +1,6 @@
 """The score that production would see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,18 +17,23 @@ _MAX_TRAFFIC = 4000
 
 @dataclass(frozen=True)
 class Covered:
-    """Both sides' vectors and the coverage: what it takes to weight a score by traffic."""
+    """What it takes to weight a score by traffic."""
 
     evals: np.ndarray
     prod: np.ndarray
     coverage: Coverage
     seed: int = 0
+    positions: Sequence[int] | None = None  # of `evals`, if the eval set has `total` rows in all
+    total: int = 0
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Each eval query's share of all traffic."""
+        """Each eval query's share of the traffic in scope."""
         rng = stream(self.seed, "weights")
-        return _traffic_by_eval_row(self.evals, self.prod, self.coverage, rng)
+        weights = np.zeros(max(self.total, len(self.evals)))
+        rows = slice(None) if self.positions is None else list(self.positions)
+        weights[rows] = _traffic_by_eval_row(self.evals, self.prod, self.coverage, rng)
+        return weights
 
 
 def weighted_score(scores: np.ndarray, covered: Covered) -> Weighted | None:
@@ -56,7 +62,9 @@ def _traffic_by_eval_row(
     """Deal each covered production query's share of traffic to its nearest eval queries."""
     ours, theirs = distinct(evals), distinct(prod)
     kept, traffic = thin(theirs.counts, _MAX_TRAFFIC, rng)
-    covered = traffic / traffic.sum() * (1 - coverage.uncovered[theirs.first[kept]])
+    rows = theirs.first[kept]
+    traffic = traffic * coverage.in_scope[rows]
+    covered = traffic / max(traffic.sum(), 1e-12) * ~coverage.uncovered[rows]
     known, asked = centred(ours.rows, theirs.rows[kept])
     near, similarities = nearest(toward_topic(asked), known, _NEIGHBOURS)
     parts = np.exp((similarities - similarities[:, :1]) / _SOFTNESS)

@@ -50,14 +50,19 @@ class Joined:
 def join(eval_set: EvalSet | None, rows: Sequence[ResultRow], qrels: Qrels | None) -> Joined:
     """Cases come in the eval set's order. Without one, the results and qrels name the queries."""
     if eval_set is not None:
-        cases = [
-            Case(q.id or "", q.text, q.relevant, q.reference_contexts, q.cluster, q.high_stakes)
-            for q in eval_set.queries
-        ]
-        return with_results(_named(cases), rows, qrels)
+        return with_results(cases_in(eval_set), rows, qrels)
     cases = _judged(_cases_of(rows), qrels)
     absent = sorted(set(qrels or ()) - {case.id for case in cases})
     return Joined(cases + [Case(id_, relevant=(qrels or {})[id_]) for id_ in absent], [])
+
+
+def cases_in(eval_set: EvalSet) -> list[Case]:
+    return _named(
+        [
+            Case(q.id or "", q.text, q.relevant, q.reference_contexts, q.cluster, q.high_stakes)
+            for q in eval_set.queries
+        ]
+    )
 
 
 def with_results(cases: Sequence[Case], rows: Sequence[ResultRow], qrels: Qrels | None) -> Joined:

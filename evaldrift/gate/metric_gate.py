@@ -248,6 +248,7 @@ class MetricGate:
             anchor_delta=anchor.mean if anchor else None,
             lower_is_better=sign < 0,
             raw_units=limits.scale.raw,
+            score_range=list(limits.scale.span) if limits.scale.span else None,
             trials=sum(answered) / len(answered) if answered else 1.0,
         )
 

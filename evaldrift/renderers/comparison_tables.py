@@ -1,7 +1,7 @@
 """The tables of `compare`."""
 
 from evaldrift.metrics import metric_named
-from evaldrift.renderers.document import Section, Table, section
+from evaldrift.renderers.document import Section, Table, fold
 from evaldrift.report import Comparison, System
 from evaldrift.wording import NOT_MEASURED, amount, listed, movement, quoted
 
@@ -51,4 +51,4 @@ def comparison_sections(found: Comparison | None) -> list[Section]:
         for cluster in found.clusters
     ]
     head = ["Cluster", "Queries", *(quoted(system.name) for system in found.systems)]
-    return section("By cluster", Table(head, rows))
+    return fold("By cluster", Table(head, rows), logged=True)

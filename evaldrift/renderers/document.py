@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evaldrift.report import Check, Report, Status
+from evaldrift.wording import percent
 
+_BAR_WIDTH = 20
 ICONS = {
     Status.PASS: "✅",
     Status.WARN: "⚠️",
@@ -17,6 +19,7 @@ ICONS = {
 @dataclass(frozen=True)
 class Paragraph:
     text: str
+    lead: str = ""  # our own word, in bold before the text
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Table:
 @dataclass(frozen=True)
 class Code:
     lines: Sequence[str]
+    language: str = "yaml"
 
 
 Block = Paragraph | Bullets | Table | Code
@@ -44,17 +48,30 @@ class Section:
     title: str
     blocks: Sequence[Block]
     folded: bool = False
+    logged: bool = True  # printed on a terminal too
 
 
-def section(title: str, *blocks: Block | None, folded: bool = False) -> list[Section]:
+def section(
+    title: str, *blocks: Block | None, folded: bool = False, logged: bool = True
+) -> list[Section]:
     """The section without its empty blocks, or nothing if none is left."""
     empty = (
         (isinstance(block, Bullets) and not block.items)
         or (isinstance(block, Table) and not block.rows)
+        or (isinstance(block, Paragraph) and not block.text)
         for block in blocks
     )
     kept = [block for block, is_empty in zip(blocks, empty, strict=True) if block and not is_empty]
-    return [Section(title, kept, folded)] if kept else []
+    return [Section(title, kept, folded, logged)] if kept else []
+
+
+def fold(title: str, *blocks: Block | None, logged: bool = False) -> list[Section]:
+    return section(title, *blocks, folded=True, logged=logged)
+
+
+def bar(share: float) -> str:
+    """Block characters show wherever text does, which images do not."""
+    return f"{'█' * round(share * _BAR_WIDTH)} {percent(share)}".strip()
 
 
 def first(items: Sequence[str], most: int) -> list[str]:

@@ -1,41 +1,47 @@
 """The gate's and the generation layer's part of a report."""
 
+from collections.abc import Sequence
+
 from evaldrift.metrics import metric_named
-from evaldrift.renderers.document import ICONS, Bullets, Paragraph, Section, Table, first, section
-from evaldrift.report import Cluster, Gate, Generation, QueryNote, Status
+from evaldrift.renderers.document import (
+    Bullets,
+    Paragraph,
+    Section,
+    Table,
+    first,
+    fold,
+    mark_of,
+)
+from evaldrift.report import EVERYTHING, Check, Cluster, Gate, Generation, QueryNote, Status
 from evaldrift.wording import (
     NOT_MEASURED,
     amount,
     counted,
     distance,
     figure,
+    judge_title,
     movement,
+    percent,
     quoted,
 )
 
 _MOST_CHANGES, _MOST_SENTENCES = 15, 25
 
 
-def gate_sections(gate: Gate) -> list[Section]:
+def gate_sections(gate: Gate, checks: Sequence[Check]) -> list[Section]:
     title = metric_named(gate.metric).title
-    blocked = any(cluster.status is Status.FAIL for cluster in gate.clusters)
+    own = [check for check in checks if check.identity.metric == gate.metric]
+    blocked = any(check.status is Status.FAIL for check in own)
     changes = {"Added": gate.added, "Edited, so not compared": gate.edited, "Removed": gate.removed}
     return [
-        *section(
-            f"Clusters: {title}",
-            Paragraph(_rules(gate)),
-            _clusters(gate),
-            folded=gate.metric == "answered" and not blocked,
-        ),
-        *section(f"Worst-hit queries: {title}", _worst(gate), folded=not blocked),
-        *section(
-            f"Eval queries for {title}: {len(gate.added):,} added, {len(gate.edited):,} edited, "
-            f"{len(gate.removed):,} removed",
+        *fold(f"Clusters: {title}", Paragraph(_rules(gate)), _clusters(gate, own), logged=blocked),
+        *fold(f"Worst-hit queries: {title}", _worst(gate), logged=blocked),
+        *fold(
+            f"Edits to the eval set: {title}",
             *(
                 Bullets(kind, first(list(map(_change, notes)), _MOST_CHANGES))
                 for kind, notes in changes.items()
             ),
-            folded=not gate.removed,
         ),
     ]
 
@@ -57,10 +63,10 @@ def generation_section(generation: Generation | None) -> list[Section]:
     sentences = [
         f"{quoted(u.id)}: {quoted(u.sentence, 300)}" for d in blamed for u in d.unsupported
     ]
-    return section(
+    return fold(
         "Generation",
         Paragraph(
-            f"{g.scored:,} of {counted(g.n, 'answer')} scored by {quoted(g.judge)}; "
+            f"{g.scored:,} of {counted(g.n, 'answer')} scored by the {judge_title(g.judge)}; "
             f"{g.refused:,} declined to answer. {g.caveat or ''}"
         ),
         Table(
@@ -94,34 +100,58 @@ def _rules(gate: Gate) -> str:
     noise = ". A breach that is within noise only warns" * (gate.drop_rule == "noise-aware")
     missing = f" {gate.missing:,} of {gate.n:,} queries are missing from the results."
     told = f"Each cluster must {' and '.join(rules)}{noise}." if rules else "No limit applies."
-    return told + missing * bool(gate.missing)
+    weighted = ""
+    if found := gate.weighted:
+        mean, low, high = (amount(x, raw) for x in (found.mean, found.low, found.high))
+        weighted = (
+            f" Weighted by the traffic it covers, the score is {mean} ({low}–{high}); it cannot "
+            f"speak for {percent(found.unspoken_share)} of traffic."
+        )
+    return told + missing * bool(gate.missing) + weighted
 
 
-def _clusters(gate: Gate) -> Table:
+def _clusters(gate: Gate, checks: Sequence[Check]) -> Table:
+    """Each mark stands by the figure that earned it: a cluster can gain, and be under its floor."""
     compared, noisy = gate.delta is not None, gate.drop_rule == "noise-aware"
     raw, anchored = gate.raw_units, any(c.anchor_delta != c.delta for c in gate.clusters)
+    decided = {(c.identity.kind, c.cluster or c.identity.part): c for c in checks}
 
     def moved(change: float | None) -> str:
         return movement(change, raw).removesuffix(" points")
 
     def row(cluster: Cluster, name: str) -> list[str]:
+        subject = EVERYTHING if cluster.n == gate.n else cluster.name
+        floor, drop = (decided.get((kind, subject)) for kind in ("floor", "regression"))
+        by_anchor = drop is not None and drop.against == "anchor"
         scored = "" if cluster.scored == cluster.n else f" ({cluster.scored:,} scored)"
-        cells = [name, f"{cluster.n:,}{scored}", amount(cluster.score, raw, gate.min_score)]
+        small = ", in the pool" if gate.small_clusters and cluster.n else ", too small to gate"
+        size = f"{cluster.n:,}{scored}" + small * (cluster.status is Status.SKIPPED)
         interval = f"{moved(cluster.delta_low)} to {moved(cluster.delta_high)}"
-        interval = NOT_MEASURED if cluster.delta_low is None else interval
-        cells += [amount(cluster.baseline, raw), moved(cluster.delta), interval] * compared
-        cells += [moved(cluster.anchor_delta)] * anchored
-        cells += [moved(cluster.detectable_drop).lstrip("+")] * (compared and noisy)
-        small = "in the pool" if gate.small_clusters and cluster.n else "too small to gate"
-        mark = small if cluster.status is Status.SKIPPED else cluster.status
-        return [*cells, f"{ICONS[cluster.status]} {mark}"]
+        change = moved(cluster.delta) + _icon(None if by_anchor else drop)
+        return [
+            name,
+            size,
+            amount(cluster.score, raw, gate.min_score) + _icon(floor),
+            *[amount(cluster.baseline, raw), change] * compared,
+            *[moved(cluster.anchor_delta) + _icon(drop if by_anchor else None)] * anchored,
+            *[NOT_MEASURED if cluster.delta_low is None else interval] * compared,
+            *[moved(cluster.detectable_drop).lstrip("+")] * (compared and noisy),
+        ]
 
-    head = ["Cluster", "Queries", "Score"]
-    head += ["Baseline", "Change" if raw else "Change, points", "Interval"] * compared
-    head += ["Against the anchor"] * anchored + ["Smallest drop seen"] * (compared and noisy)
+    head = [
+        "Cluster",
+        "Queries",
+        "Score",
+        *["Baseline", "Change" + ", points" * (not raw)] * compared,
+    ]
+    head += ["Against the anchor"] * anchored + ["Interval"] * compared
     rows = [row(cluster, quoted(cluster.name)) for cluster in gate.clusters]
     rows += [row(gate.small_clusters, "Pool of small clusters")] if gate.small_clusters else []
-    return Table([*head, "Status"], rows)
+    return Table(head + ["Smallest drop seen"] * (compared and noisy), rows)
+
+
+def _icon(check: Check | None) -> str:
+    return f" {mark_of(check).partition(' ')[0]}" if check else ""
 
 
 def _worst(gate: Gate) -> Table:

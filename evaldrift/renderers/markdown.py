@@ -42,13 +42,13 @@ def _section(section: Section, *, is_first: bool) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
-        return markdown_text(block.text)
+        return f"**{block.lead}:** " * bool(block.lead) + markdown_text(block.text)
     if isinstance(block, Bullets):
         return "\n".join([f"**{block.title}**\n", *(f"- {markdown_text(x)}" for x in block.items)])
     if isinstance(block, Code):
         text = "\n".join(map(printable, block.lines))
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        return f"{fence}yaml\n{text}\n{fence}"
+        return f"{fence}{block.language}\n{text}\n{fence}"
     rows = [block.head, ["---"] * len(block.head), *block.rows]
     return "\n".join(
         f"| {' | '.join(markdown_text(x, in_table=True) for x in row)} |" for row in rows

@@ -1,7 +1,7 @@
-"""The first screen, and the order of everything after it."""
+"""The order of a report: one screen, and everything else folded."""
 
 from evaldrift.metrics import Layer, metric_named
-from evaldrift.renderers.comparison_tables import comparison_sections, systems_table
+from evaldrift.renderers.comparison_tables import comparison_sections
 from evaldrift.renderers.document import (
     Bullets,
     Code,
@@ -9,16 +9,17 @@ from evaldrift.renderers.document import (
     Section,
     Table,
     first,
+    fold,
     mark_of,
-    section,
-    title_of,
 )
-from evaldrift.renderers.drift_sections import drift_sections, missing_line, trend_section
+from evaldrift.renderers.first_screen import first_screen, is_troubled
 from evaldrift.renderers.gate_sections import gate_sections, generation_section
-from evaldrift.report import Check, Identity, InputNote, Report, Status
+from evaldrift.renderers.ledger_tables import ledger_sections
+from evaldrift.renderers.trend import trend_section
+from evaldrift.report import Check, InputNote, Report, Status
 from evaldrift.wording import NOT_MEASURED, percent, quoted
 
-_MOST_CLUSTER_ROWS, _MOST_STEPS, _MOST_DETAILS = 12, 5, 20
+_MOST_STEPS, _MOST_NOTES, _MOST_CLUSTER_ROWS = 10, 20, 20
 
 
 def sections_of(report: Report) -> list[Section]:
@@ -28,16 +29,24 @@ def sections_of(report: Report) -> list[Section]:
         for g in report.gates
         if report.generation and metric_named(g.metric).layer is Layer.ANSWER
     ]
+    screen, checks = first_screen(report), report.checks
+    said = " ".join(x.text for x in screen[0].blocks if isinstance(x, Paragraph))
     return [
-        *_first_screen(report),
+        *screen,
         *comparison_sections(report.comparison),
-        *(part for gate in report.gates if gate not in judged for part in gate_sections(gate)),
+        *_all_checks(report, said),
+        *(
+            part
+            for gate in report.gates
+            if gate not in judged
+            for part in gate_sections(gate, checks)
+        ),
         *generation_section(report.generation),
-        *(part for gate in judged for part in gate_sections(gate)),
-        *drift_sections(report.drift),
+        *(part for gate in judged for part in gate_sections(gate, checks)),
+        *ledger_sections(report),
         *trend_section(report.history),
-        *_waivers(report.checks),
-        *section("What was read", inputs_table(report.inputs), folded=True),
+        *_waivers(checks),
+        *fold("What was read", inputs_table(report.inputs), logged=report.error is not None),
     ]
 
 
@@ -62,51 +71,37 @@ def inputs_table(inputs: list[InputNote]) -> Table:
     return Table(head, list(map(row, inputs)))
 
 
-def _first_screen(report: Report) -> list[Section]:
-    troubled = [c for c in report.checks if c.status not in (Status.PASS, Status.SKIPPED)]
-    clusters = [check for check in troubled if check.cluster]
-    left_out = clusters[_MOST_CLUSTER_ROWS:]
-    shown = [c for c in report.checks if not c.cluster or c in clusters[:_MOST_CLUSTER_ROWS]]
-    rows = [
-        [c.title, c.value_text or NOT_MEASURED, c.limit_text or NOT_MEASURED, mark_of(c)]
-        for c in shown
+def _all_checks(report: Report, said: str) -> list[Section]:
+    """Clusters' figures have tables of their own. What the first screen `said` is not repeated."""
+
+    def row(check: Check) -> list[str]:
+        # Where a plain breach or pass has a value and a limit, they are the whole story.
+        is_plain = check.identity.metric and check.value is not None and not check.waived
+        is_plain = is_plain and check.status in (Status.PASS, Status.FAIL)
+        why = [text for text in (check.detail, check.waived) if text and text not in said]
+        figures = (text or NOT_MEASURED for text in (check.value_text, check.limit_text))
+        return [check.title, *figures, mark_of(check), "" if is_plain else " ".join(why)]
+
+    excused = [
+        c for c in report.checks if c.cluster and is_troubled(c) and (c.waived or c.value is None)
     ]
-    told = " ".join([report.error or "", *report.answers])
-    details = dict.fromkeys(
-        f"{check.detail} {check.waived or ''}"
-        for check in shown
-        if check.waived or (_needs_explaining(check) and check.detail not in told)
+    shown = [check for check in report.checks if not check.cluster] + excused[:_MOST_CLUSTER_ROWS]
+    return fold(
+        "All checks",
+        Table(["Check", "Value", "Limit", "Status", "Why"], list(map(row, shown))),
+        Bullets("More to do", first([x for x in report.next_steps if x not in said], _MOST_STEPS)),
+        Bullets("More notes", first([x for x in report.notes if x not in said], _MOST_NOTES)),
     )
-    return section(
-        title_of(report),
-        Paragraph(report.error) if report.error else None,
-        *map(Paragraph, report.answers),
-        systems_table(report.comparison) if report.comparison else None,
-        Table(["Check", "Value", "Limit", "Status"], rows),
-        Paragraph(f"{len(left_out):,} more cluster checks are left out of this table.")
-        if left_out
-        else None,
-        missing_line(report.drift),
-        Bullets("Next", first(report.next_steps, _MOST_STEPS)),
-        Bullets("Details", first([*details, *report.notes], _MOST_DETAILS)),
-    )
-
-
-def _needs_explaining(check: Check) -> bool:
-    if check.status is Status.SKIPPED:
-        return check.value is None
-    return check.status is not Status.PASS or check.identity == Identity("reranker", "reranker")
 
 
 def _waivers(checks: list[Check]) -> list[Section]:
     waivers = [check.waiver for check in checks if check.waiver and check.blocking]
     if not waivers:
         return []
-    return section(
+    return fold(
         "Waivers that would excuse these reds",
         Paragraph(
             "Add the ones you can justify to `.evaldrift/waivers.yml`, or your `waivers` file."
         ),
         Code("\n".join(waivers).splitlines()),
-        folded=True,
     )

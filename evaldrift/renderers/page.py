@@ -6,7 +6,8 @@ from importlib.resources import files
 
 from evaldrift.renderers.document import Block, Bullets, Code, Paragraph, Section
 from evaldrift.renderers.escaping import html_text, one_line, printable
-from evaldrift.renderers.plots import map_svg, trend_svg
+from evaldrift.renderers.treemap import treemap_svg
+from evaldrift.renderers.trend import trend_svg
 from evaldrift.report import Report
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -15,13 +16,10 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 def render_page(report: Report, sections: Sequence[Section]) -> str:
     style = files("evaldrift.renderers").joinpath("page.css").read_text("utf-8")
     parts = [_section(sections[0], "h1")]
-    if report.history:
-        parts.append(f"<h2>Overlap and score over time</h2>{trend_svg(report.history)}")
-    if report.drift and report.drift.map:
-        parts.append(
-            "<h2>Map</h2><p>Each query sits near the topics that it resembles. "
-            f"A larger mark is a larger share of its side.</p>{map_svg(report.drift)}"
-        )
+    if report.drift and report.drift.ledger:
+        parts.append(f"<h2>Production's topics, by traffic</h2>{treemap_svg(report)}")
+    if len(report.history) > 1:
+        parts.append(f"<h2>Over time</h2>{trend_svg(report.history)}")
     parts += [_section(section, "h2") for section in sections[1:]]
     about = escape(one_line(f"evaldrift · {report.name} · {report.date}"))
     return (
@@ -42,9 +40,11 @@ def _section(section: Section, heading: str) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
-        return _each("p", [block.text])
+        return f"<p>{f'<b>{block.lead}:</b> ' * bool(block.lead)}{html_text(block.text)}</p>"
     if isinstance(block, Bullets):
         return f"{_each('h3', [block.title])}<ul>{_each('li', block.items)}</ul>"
+    if isinstance(block, Code) and block.language == "mermaid":
+        return ""  # The page has no scripts, and draws the trend itself.
     if isinstance(block, Code):
         return "<pre>" + escape("\n".join(map(printable, block.lines))) + "</pre>"
     rows = [_each("th", block.head), *(_each("td", row) for row in block.rows)]

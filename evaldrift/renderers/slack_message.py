@@ -3,8 +3,8 @@
 from typing import Any
 
 from evaldrift.renderers.document import first, mark_of, title_of
-from evaldrift.renderers.drift_sections import missing_line
 from evaldrift.renderers.escaping import slack_text
+from evaldrift.renderers.ledger_tables import missing_line
 from evaldrift.report import Check, Report, Status
 from evaldrift.wording import NOT_MEASURED, quoted
 
@@ -22,7 +22,7 @@ def render_slack(report: Report, *, recovered: bool) -> dict[str, Any]:
     missing = missing_line(report.drift)
     parts = [
         [f"Eval set {quoted(report.name)}", *filter(None, [report.error]), *report.answers],
-        [*map(_line, drift), *([missing.text] if missing else [])],
+        [*map(_line, drift), *([missing] if missing else [])],
         first(list(map(_line, troubled)), _MOST_LINES),
         [f"Next: {step}" for step in report.next_steps[:2]],
     ]

@@ -1,6 +1,7 @@
 """The report on a terminal or in a CI log."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from rich import box
@@ -8,7 +9,6 @@ from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from evaldrift.records import Progress
 from evaldrift.renderers.document import Block, Bullets, Code, Paragraph, Section
 from evaldrift.renderers.escaping import log_text
 
@@ -27,39 +27,46 @@ def print_sections(sections: Sequence[Section]) -> None:
     console = _Console(highlight=False)
     if not console.is_terminal:
         console.width = _LOG_WIDTH
-    for section in sections:
+    for section in (section for section in sections if section.logged):
         console.print()
         console.print(_text(section.title, "bold"))
         for block in section.blocks:
-            # Unwrapped prose stays searchable in a log, and wrapped YAML would not paste.
-            unwrapped = isinstance(block, Code) or not console.is_terminal
+            # Unwrapped prose stays searchable in a log, and a wrapped command would not paste.
             drawn = _block(block)
-            console.print(drawn, soft_wrap=unwrapped and isinstance(drawn, Text))
+            console.print(drawn, soft_wrap=isinstance(drawn, Text))
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator[Callable[..., None]]:
+    """Yields a function of the work done, the work in all, and the job's name."""
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield None
+        yield _log_progress
         return
     from rich.progress import Progress as Bar
 
     with Bar(console=console, transient=True) as bar:
         task = bar.add_task("Reading and loading models", total=None)
+        named = False
 
-        def update(done: int, total: int) -> None:
-            if done < total:
-                bar.update(task, description="Embedding", completed=done, total=total)
-            else:
-                bar.update(task, description="Judging", completed=total, total=total)
+        def update(done: int, total: int, job: str = "") -> None:
+            nonlocal named
+            if job or not named:  # A named job embeds too, which must not take over its bar.
+                named = bool(job) and done < total
+                usual = "Embedding" if done < total else "Judging"
+                bar.update(task, description=job or usual, completed=done, total=total)
 
         yield update
 
 
+def _log_progress(done: int, total: int, job: str = "") -> None:
+    if job:
+        print(f"{job}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+
 def _block(block: Block) -> RenderableType:
     if isinstance(block, Paragraph):
-        return _text(block.text)
+        return Text.assemble((f"{block.lead}: " * bool(block.lead), "bold"), _text(block.text))
     if isinstance(block, Bullets):
         items = (Text("• ") + _text(item) for item in block.items)
         return Text("\n").join([_text(block.title, "bold"), *items])

@@ -21,8 +21,11 @@ _LONG = 150  # words, which is about the 256 tokens that the default model reads
 _OPENING, _SHORTEST_ENDING, _LONGEST_ENDING = 30, 4, 60
 
 
-def prepare(*sides: Sequence[str]) -> list[list[str]]:
-    """Return the texts to embed for each side. Equal texts stay equal, whichever their side."""
+def prepare(*sides: Sequence[str], extra: Sequence[str] | None = None) -> list[list[str]]:
+    """Return the texts to embed for each side. Equal texts stay equal, whichever their side.
+
+    `extra` texts come last in the result. They are cut as the others are, but decide nothing.
+    """
     masked = {text: _mask_numbers(text) for side in sides for text in side}
     phrases = {text: _phrases(text) for text in set(masked.values())}
     templates: dict[int, int] = {}
@@ -31,6 +34,10 @@ def prepare(*sides: Sequence[str]) -> list[list[str]]:
         least = max(_TEMPLATE_TEXTS, _TEMPLATE_SHARE * len(texts))
         templates |= _shared((phrases[text] for text in texts), least)
     pastes = _shared(phrases.values(), _PASTE_TEXTS)
+    if extra is not None:
+        sides = (*sides, extra)
+        masked |= {text: _mask_numbers(text) for text in extra}
+        phrases |= {masked[text]: _phrases(masked[text]) for text in extra}
 
     ready = {}
     for text in phrases:

@@ -1,5 +1,6 @@
 """`evaldrift refresh`: propose production queries to label."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from evaldrift.renderers.document import Bullets, Paragraph, Section, Table, sec
 from evaldrift.renderers.markdown import MAX_SUMMARY_BYTES, render_markdown
 from evaldrift.renderers.terminal import print_sections, progress_bar
 from evaldrift.report import Proposal, Standing
-from evaldrift.wording import figure, percent, queries, quoted
+from evaldrift.wording import percent, queries, quoted
 
 
 def main(settings: Settings, env: Mapping[str, str]) -> int:
@@ -24,14 +25,15 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
         proposal = refresh(session)
     sections = _sections(proposal, settings.to)
     add_summary(env, render_markdown(sections, MAX_SUMMARY_BYTES))
+    before = proposal.before
     written = relative_to_workspace(settings.to, session.context)
     set_outputs(
         env,
         {
             "status": "pass",
             "verdict": proposal.before.verdict,
-            "overlap": f"{proposal.before.overlap:.4f}",
-            "uncovered-share": f"{proposal.before.uncovered.share:.4f}",
+            "overlap": f"{before.overlap:.4f}" if before.uncovered else "",
+            "uncovered-share": f"{before.uncovered.share:.4f}" if before.uncovered else "",
             "report-path": written if proposal.queries else "",
         },
     )
@@ -41,26 +43,36 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
 
 def _sections(proposal: Proposal, to: Path) -> list[Section]:
     def row(title: str, standing: Standing) -> list[str]:
-        found = standing.uncovered
-        uncovered = f"{percent(found.share)} ({percent(found.low)} to {percent(found.high)})"
-        return [title, standing.verdict.capitalize(), figure(standing.overlap), uncovered]
+        share = standing.uncovered.share if standing.uncovered else None
+        return [title, standing.verdict.capitalize(), percent(share)]
 
-    n = len(proposal.queries)
-    if not n:
-        return section("Nothing to propose", Paragraph("The eval set already holds these queries."))
+    details = Bullets("Details", proposal.notes)
+    if not proposal.picks:
+        why = (
+            f"The eval set is {proposal.before.verdict.capitalize()}, and no new query fills a gap."
+        )
+        return section(
+            "Nothing to propose", Paragraph(f"{why} `count` asks for some anyway."), details
+        )
+    topics = Counter((pick.topic, pick.share) for pick in proposal.picks if pick.topic)
     steps = [
-        "Read it before sharing: e-mail addresses, phone and card numbers are masked, names not.",
-        "Label the queries, add them to the eval set, and run `evaldrift run` again.",
+        "Read it before sharing: contact details, card numbers and keys are masked, names not.",
+        "Label the queries and add them to the eval set. Without labels, they cover nothing.",
+        "If a topic is not the product's job, rule it out of scope with the `review` command.",
     ]
     return section(
-        f"Proposed {queries(n)} to label in {quoted(str(to))}",
-        Paragraph(
-            f"Judged on {queries(proposal.held_out)} of production that were not picked from."
-        ),
+        f"Proposed {queries(len(proposal.picks))} to label in {quoted(str(to))}",
         Table(
-            ["", "Verdict", "Overlap", "Uncovered traffic"],
+            ["", "Verdict", "Traffic not covered"],
             [row("Before", proposal.before), row("After", proposal.after)],
         ),
+        Paragraph(
+            "That is on the traffic that they were picked from. Next month's will read higher."
+        ),
+        Table(
+            ["First topics", "Traffic", "Picks"],
+            [[quoted(name), percent(share), str(n)] for (name, share), n in topics.items()][:10],
+        ),
         Bullets("Next", steps),
-        Bullets("Details", proposal.notes),
+        details,
     )
