@@ -43,7 +43,7 @@ WORDS = [
 MAX_GB, MAX_RATIO = 1.5, 12
 
 
-def write_log(path: Path, rows: int, traced: bool) -> None:
+def write_log(path: Path, rows: int, traced: bool, rich: bool) -> None:
     rng = random.Random(0)
     with path.open("wb") as log:
         for number in range(rows):
@@ -53,6 +53,13 @@ def write_log(path: Path, rows: int, traced: bool) -> None:
             }
             if traced:
                 row |= {"trace_id": f"{rng.getrandbits(128):032x}", "reranker_score": rng.random()}
+            if rich:
+                row |= {
+                    "user_id": f"u{rng.randrange(100_000)}",
+                    "session_id": f"s{number // 3}",
+                    "answer": " ".join(rng.choices(WORDS, k=40)),
+                    "feedback": rng.choice(["up", "down", *[None] * 8]),
+                }
             log.write(orjson.dumps(row) + b"\n")
 
 
@@ -63,12 +70,12 @@ def read_log(path: Path) -> None:
     print(traffic.in_window, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)
 
 
-def measure(rows: int, traced: bool, runs: int) -> tuple[float, float]:
+def measure(rows: int, traced: bool, rich: bool, runs: int) -> tuple[float, float]:
     """The median seconds and the highest gigabytes."""
     seconds, peaks = [], []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "log.jsonl")
-        write_log(path, rows, traced)
+        write_log(path, rows, traced, rich)
         for _ in range(runs):
             began = time.perf_counter()
             command = [sys.executable, "-m", "benchmarks.large_logs", "--read", str(path)]
@@ -86,13 +93,14 @@ def main() -> int:
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--traced", action="store_true", help="add trace ids and reranker scores")
+    parser.add_argument("--rich", action="store_true", help="add users, answers and ratings")
     parser.add_argument("--read", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.read:
         read_log(arguments.read)
         return 0
-    small, _ = measure(arguments.rows // 10, arguments.traced, arguments.runs)
-    large, peak = measure(arguments.rows, arguments.traced, arguments.runs)
+    small, _ = measure(arguments.rows // 10, arguments.traced, arguments.rich, arguments.runs)
+    large, peak = measure(arguments.rows, arguments.traced, arguments.rich, arguments.runs)
     print(f"time ratio {large / small:.1f} (target {MAX_RATIO}), {peak:.2f} GB (target {MAX_GB})")
     return int(large / small > MAX_RATIO or peak > MAX_GB)
 

@@ -114,6 +114,7 @@ class Traffic:
     contexts: tuple[tuple[str, ...] | None, ...] = ()
     retrieved: tuple[tuple[str, ...] | None, ...] = ()  # document ids, best first
     ratings: tuple[float | None, ...] = ()  # the user's, from 0 (bad) to 1 (good)
+    ratings_doubt: str | None = None  # why ratings that the log has were not used
     set_aside: SetAside = SetAside()
 
     def __post_init__(self) -> None:

@@ -32,6 +32,7 @@ from evaldrift.wording import listed, quoted
 T = TypeVar("T")
 
 Window = timedelta | Literal["all"] | None
+_ROLES = ("query", "id", "time", "label", "cluster", "score", "user", "conversation", "feedback")
 _LATEST = timedelta(days=30)
 
 
@@ -251,7 +252,7 @@ def _check_fields_were_found(settings: Settings, inputs: Inputs) -> None:
     """A file without the named field uses its usual one, so a typo would go unnoticed."""
     if inputs.unavailable:
         return
-    for role in ("query", "id", "time", "label", "cluster", "score", "user", "conversation"):
+    for role in _ROLES:
         wanted = settings.value(f"{role}-field")
         used = [stats.fields[role] for stats in inputs.stats.values() if role in stats.fields]
         names = {name.strip().lower() for text in used for name in text.split(",")}

@@ -96,6 +96,8 @@ def _notes(traffic: Traffic) -> list[str]:
         notes.append(
             f"Set aside: {counted(aside.follow_ups, 'follow-up')} with no question of their own."
         )
+    if traffic.ratings_doubt:
+        notes.append(f"Ratings were left out: {traffic.ratings_doubt}")
     return notes + _about_users(aside)
 
 

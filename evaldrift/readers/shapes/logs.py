@@ -22,6 +22,7 @@ from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.shapes import marks
 from evaldrift.readers.shapes.chats import ASSISTANT_ROLES, earlier_question
 from evaldrift.readers.shapes.details import RECALLED_REPLY, detail_keys
+from evaldrift.readers.shapes.feedback import is_a_score
 from evaldrift.readers.shapes.filters import Filter
 from evaldrift.readers.shapes.follow_ups import ASKS, EMPTY, standing
 from evaldrift.readers.shapes.queries import Ambiguous, QueryFinder
@@ -42,6 +43,8 @@ _PURPOSE = Field(["name", "model", "model_id", "operation", "url", "path", "rout
 _CHORE = re.compile(
     r"embed|health[\W_]?check|/healthz?$|heartbeat|\bping\b|liveness|readiness", re.I
 )
+_REMARK = re.compile(r"comment|reason|explanation|feedback|name|metadata|time|_at$", re.I)
+_PROSE = re.compile(r"[^\W\d] [^\W\d]|[^\x00-\x7f]{4}")
 _SPAN = ("span_id", "context.span_id", "run_id", "observation_id", "id")
 _NOT_THE_USER = ASSISTANT_ROLES | {"system", "developer", "tool", "function"}
 
@@ -88,9 +91,9 @@ class Log:
     def fields(self, ranks: Container[int]) -> dict[str, str]:
         """The fields used. Query fields count only for the `ranks` of span that gave queries."""
         queries = [("query", finder.used) for rank, finder in self._finders if rank in ranks]
-        shown = (marks.USER, marks.CONVERSATION)
-        marked = [(role, [name]) for role, name in self.marks.used if role in shown]
-        return fields_used([*queries, *self._used, ("trace", self._trace.used), *marked])
+        return fields_used(
+            [*queries, *self._used, ("trace", self._trace.used), *self.marks.fields()]
+        )
 
     def read(self, keep: Callable[[str, str | None, Row | None], None]) -> None:
         """Give `keep` each row's query, its label, and what is only read if it is sampled."""
@@ -200,6 +203,11 @@ class Log:
             return PLUMBING
         if asked.keys_in(row):
             return BLANK
+        # A vote on a row of its own. With prose beside it, that may be the query, renamed.
+        if self.marks.feedback.last_row == len(self.states) or is_a_score(tuple(row)):
+            others = (value for key, value in row.items() if not _REMARK.search(key))
+            if not any(type(value) is str and _PROSE.search(value) for value in others):
+                return PLUMBING
         # An export of spans also holds web requests and database calls, which ask nothing.
         if tracing and any(names.fold(key).startswith("attributes") for key in row):
             return NO_FIELD if _ASKED_KIND.search(str(_first(tracing[3], row, {}))) else PLUMBING
@@ -247,9 +255,9 @@ class Log:
             self._spans.extend((number, trace, own, parent, rank))
         return rank
 
-    def _note_sender(self, row: Row, number: int, plan: Any) -> bool:
+    def _note_sender(self, row: Row, number: int, plan: marks.Plan) -> bool:
         """Returns whether someone other than the user is speaking."""
-        if not (found := self.marks.read(row, plan, {})):
+        if not (found := self.marks.read(row, number, plan, {})):
             return False
         user = found.get(marks.USER)
         conversation, event = found.get(marks.CONVERSATION, ""), found.get(marks.EVENT, "")

@@ -14,7 +14,6 @@ import numpy as np
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import names
-from evaldrift.readers.fields import Row
 from evaldrift.readers.formats.opening import (
     RowSource,
     as_row,
@@ -26,10 +25,11 @@ from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.shapes import logs, windows
+from evaldrift.readers.shapes.attribution import sampled_details, voted_on
 from evaldrift.readers.shapes.conversations import Threads, follow_ups
-from evaldrift.readers.shapes.details import Details, details_of
-from evaldrift.readers.shapes.heavy_users import cap_users
+from evaldrift.readers.shapes.heavy_users import Cap, cap_users
 from evaldrift.readers.shapes.logs import Log
+from evaldrift.readers.shapes.ratings import scale_votes
 from evaldrift.readers.shapes.skips import Skips, count_skips
 from evaldrift.readers.shapes.spool import Spool
 from evaldrift.readers.shapes.traces import shared_by_trace, speakers
@@ -74,25 +74,23 @@ def read_traffic(
             since = windows.latest_start(so_far, latest)
         rows = counted[positions_in_window(log, name, times[counted], start or since, end)]
         aside = SetAside(since, int((so_far < since.timestamp()).sum()) if since else 0)
-        if seed is not None:
-            following = follow_ups(log, speaks, threads)
-            # Someone whose whole log is small talk means it to be judged.
-            asking = rows if following[rows].all() else rows[~following[rows]]
-            cap = cap_users(asking, users[asking], times[asking], spool)
-            users = np.where(users == cap.shared_account, 0, users)
-            aside = replace(
-                aside,
-                follow_ups=len(rows) - len(asking),
-                capped_users=cap.users,
-                capped=len(cap.dropped),
-                top_user_share=cap.top_share,
-            )
-            rows = asking[~np.isin(asking, cap.dropped)]
+        following = follow_ups(log, speaks, threads)
+        # Someone whose whole log is small talk means it to be judged.
+        if seed is None or following[rows].all():
+            following[:] = False
+        aside = replace(aside, follow_ups=int(following[rows].sum()))
+        rows = rows[~following[rows]]
+        cap = Cap() if seed is None else cap_users(rows, users[rows], times[rows], spool)
+        aside = replace(
+            aside, capped_users=cap.users, capped=len(cap.dropped), top_user_share=cap.top_share
+        )
+        rows = rows[~np.isin(rows, cap.dropped)]
 
         sample = _sample(rows, sample_size, seed)
         own = [spool.get(row)[:2] for row in sample.tolist()]
-        details = [] if seed is None else _details(log, spool, sample, speaker, threads)
+        details = [] if seed is None else sampled_details(log, spool, sample, speaker, threads)
 
+    votes = scale_votes(log.marks.feedback)
     inside, windowed = within(times, start or since, end), bool(start or since)
     skips = count_skips(log, speaks, inside, np.isnan(times), windowed, aside)
     stats = _stats(log, np.frombuffer(log.times)[counted], so_far, skips, _ranks(log, counted))
@@ -107,11 +105,13 @@ def read_traffic(
         stats=replace(
             stats, repeat_share=float((digests[1:] == digests[:-1]).sum() / len(digests))
         ),
-        users=tuple(_opaque(user) if user else None for user in users[sample].tolist()),
+        users=tuple(_opaque(user, cap) for user in users[sample].tolist()),
         times=tuple(None if np.isnan(time) else time for time in times[sample].tolist()),
         answers=tuple(found.answer for found in details),
         contexts=tuple(found.contexts for found in details),
         retrieved=tuple(found.retrieved for found in details),
+        ratings=votes.of(voted_on(log, votes.rows, speaker, following, threads), sample),
+        ratings_doubt=votes.doubt,
         set_aside=aside,
     )
 
@@ -199,26 +199,9 @@ def _ranks(log: Log, counted: np.ndarray) -> list[int]:
     return np.flatnonzero(np.bincount(ranks[counted])).tolist()
 
 
-def _details(
-    log: Log, spool: Spool, sample: np.ndarray, speaker: np.ndarray, threads: Threads
-) -> list[Details]:
-    """From each query's own row, the other spans of its trace, and the replies logged after it."""
-    states, sampled = np.frombuffer(log.states, np.int8), np.zeros(len(speaker), bool)
-    sampled[sample] = True
-    speaks = speaker == np.arange(len(speaker))
-    owner, replies = speaker.copy(), np.flatnonzero(speaks & (states == logs.REPLY))
-    owner[replies] = threads.latest(speaks & (states <= logs.FILTERED), replies)
-    others = np.flatnonzero(sampled[owner] & (owner >= 0) & ~sampled)
-    found: dict[int, tuple[list[Row], list[Row]]] = {
-        row: ([spool.get(row)[2]], []) for row in sample.tolist()
-    }
-    for row in others[np.argsort(threads.times[others], kind="stable")][::-1].tolist():
-        if states[owner[row]] != logs.RECALLED:
-            found[owner[row]][int(states[row] == logs.REPLY)].append(spool.get(row)[2])
-    return [details_of(*rows) for rows in found.values()]
-
-
-def _opaque(user: int) -> str:
+def _opaque(user: int, cap: Cap) -> str | None:
+    if user in (0, cap.shared_account):
+        return None
     return blake2b(str(user).encode(), digest_size=8).hexdigest()
 
 

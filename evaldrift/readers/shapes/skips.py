@@ -39,7 +39,7 @@ def count_skips(
         "another span of the same trace": ~speaks,
         "dropped by where": speaks & ((states == logs.FILTERED) | (states == logs.DROPPED)),
         "not the user's turn": speaks & (states == logs.REPLY),
-        "a call that asks nothing": speaks & (states == logs.PLUMBING),
+        "a call or score that asks nothing": speaks & (states == logs.PLUMBING),
         "another kind of event": events,
         "outside the window": (queries | failed) & ~inside & ~untimed,
     }
