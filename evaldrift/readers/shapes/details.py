@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from evaldrift.readers import names
-from evaldrift.readers.fields import Field, Keys, Row, first_steps, follow, steps_of
+from evaldrift.readers.fields import Field, Keys, Row, first_steps, steps_of
 from evaldrift.readers.shapes.chats import ASSISTANT_ROLES, exchanges, numbered, text_of
+from evaldrift.readers.shapes.lookups import Lookup
 from evaldrift.readers.shapes.queries import USER_ROLES, role_of
 from evaldrift.readers.values import BadRow, as_label, as_list, clean, unwrap
 
@@ -46,7 +49,9 @@ _DOCUMENTS = [
 ]
 _CHATS = ["messages", "conversations", "conversation", "contents", "turns"]
 _PATHS = [steps_of(path) for path in (*_OUTPUT, *_DOCUMENTS, *_CHATS)]
-_KINDS = Field(names.SPAN_KIND)
+_OUTPUTS, _TEXT_INSIDE = Lookup(_OUTPUT), Lookup(_INSIDE.split())
+_TURNS, _LISTS, _KINDS = Lookup(_CHATS), Lookup(_DOCUMENTS), Lookup(names.SPAN_KIND)
+_RETURNED = Lookup(["output", "outputs.output", "attributes.output.value"])
 _TEXT = Field(
     ["page_content", "content", "text", "document.content", "passage", "chunk", "snippet"]
 )
@@ -73,10 +78,11 @@ def detail_keys(keys: Keys) -> Keys:
 
 def details_of(rows: Sequence[Row], replies: Sequence[Row]) -> Details:
     """`rows` are a query's own and then its other spans, the latest first."""
-    answers = [text_of(reply) or _answer(reply) for reply in replies if _is_answer(reply)]
-    own, spans = rows[:1], [row for row in rows[1:] if _gives_answers(row)]
-    answers = [*map(_answer, filter(lambda row: not _retrieves(row), own)), *answers]
-    answers += map(_answer, spans)
+    answers = chain(
+        (_answer(row) for row in rows[:1] if not _retrieves(row)),
+        (text_of(reply) or _answer(reply) for reply in replies if _is_answer(reply)),
+        (_answer(row) for row in rows[1:] if _gives_answers(row)),
+    )
     lists = [found for row in (*rows, *replies) for found in _documents(row)]
     return Details(
         next(filter(None, answers), None),
@@ -90,7 +96,7 @@ def _is_answer(reply: Row) -> bool:
 
 
 def _kind(row: Row) -> str:
-    return str(_KINDS.get(row) or "").lower()
+    return str(_KINDS.first(_KINDS.places(tuple(row)), row) or "").lower()
 
 
 def _retrieves(row: Row) -> bool:
@@ -101,17 +107,13 @@ def _gives_answers(row: Row) -> bool:
     return any(word in _kind(row) for word in ("llm", "generat", "chat", "completion", "agent"))
 
 
-def _values(row: Row, paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
-    return ((path, value) for path in paths if (value := follow(row, steps_of(path))) is not None)
-
-
 def _answer(row: Row) -> str | None:
     if not row:
         return None
-    for _, value in _values(row, _OUTPUT):
+    for _, value in _OUTPUTS.all(row):
         if text := _output_text(value, 0):
             return text
-    for _, value in _values(row, _CHATS):
+    for _, value in _TURNS.all(row):
         if isinstance(turns := unwrap(value), list):
             return next(exchanges(turns), (None, None))[1]
     return None
@@ -132,7 +134,7 @@ def _output_text(value: Any, depth: int) -> str:
         if len(value) == 1 and (text := _output_text(value[0], depth + 1)):
             return text
         return text_of({"content": value})
-    inner = _values(value, _INSIDE.split()) if isinstance(value, dict) else iter(())
+    inner = _TEXT_INSIDE.all(value) if isinstance(value, dict) else iter(())
     return next(filter(None, (_output_text(item, depth + 1) for _, item in inner)), "")
 
 
@@ -140,14 +142,14 @@ def _documents(row: Row) -> Iterator[tuple[tuple[str, ...], tuple[str, ...]]]:
     """The texts and the ids of each list of documents in a row."""
     if not row:
         return
-    found = list(_values(row, _DOCUMENTS))
+    found = list(_LISTS.all(row))
     if isinstance(attributes := unwrap(row.get("attributes")), dict):
         found.append(("", numbered(attributes, "retrieval.documents")))
     found.append(("", numbered(row, "attributes.retrieval.documents")))
     if _retrieves(row):
-        outputs = _values(row, ["output", "outputs.output", "attributes.output.value"])
+        outputs = _RETURNED.all(row)
         found += [(path, value) for path, value in outputs if isinstance(unwrap(value), list)]
-    for path, value in found:
+    for path, value in filter(itemgetter(1), found):
         lists_ids = names.fold(path.rpartition(".")[2]) in _ID_LISTS
         items = _items(unwrap(value), lists_ids)
         objects = [item for item in items if isinstance(item, dict)]

@@ -25,9 +25,10 @@ from evaldrift.readers.shapes.details import RECALLED_REPLY, detail_keys
 from evaldrift.readers.shapes.feedback import is_a_score
 from evaldrift.readers.shapes.filters import Filter
 from evaldrift.readers.shapes.follow_ups import ASKS, EMPTY, standing
+from evaldrift.readers.shapes.lookups import Lookup, Places
 from evaldrift.readers.shapes.queries import Ambiguous, QueryFinder
 from evaldrift.readers.shapes.times import Clock, UnclearDate, time_places
-from evaldrift.readers.values import as_label, as_number, clean, is_blank, unwrap
+from evaldrift.readers.values import as_label, as_number, clean, unwrap
 
 # What a row is, after the ASKS, LEANS and EMPTY of its text. RECALLED gives an earlier turn of its
 # chat, as the last one follows up. Those up to FILTERED have a query, and the rest have none.
@@ -39,7 +40,7 @@ _NO_ID = re.compile(r"(0x)?[0\s-]*|none|null|nan|n/a|unknown|undefined", re.I)
 _MODEL_KIND = re.compile(r"llm|generat|chat|completion", re.I)
 _NOT_ASKED_KIND = re.compile(r"embed|tool", re.I)
 _ASKED_KIND = re.compile(rf"{_MODEL_KIND.pattern}|agent|chain", re.I)
-_PURPOSE = Field(["name", "model", "model_id", "operation", "url", "path", "route", "endpoint"])
+_PURPOSE = Lookup(["name", "model", "model_id", "operation", "url", "path", "route", "endpoint"])
 _CHORE = re.compile(
     r"embed|health[\W_]?check|/healthz?$|heartbeat|\bping\b|liveness|readiness", re.I
 )
@@ -47,8 +48,6 @@ _REMARK = re.compile(r"comment|reason|explanation|feedback|name|metadata|time|_a
 _PROSE = re.compile(r"[^\W\d] [^\W\d]|[^\x00-\x7f]{4}")
 _SPAN = ("span_id", "context.span_id", "run_id", "observation_id", "id")
 _NOT_THE_USER = ASSISTANT_ROLES | {"system", "developer", "tool", "function"}
-
-Places = Sequence[tuple[str, Callable[[Row], Any]]]
 
 
 class Log:
@@ -73,8 +72,8 @@ class Log:
         self.first_broken = self.first_ambiguous = self.first_unclear_date = ""
         self._used: list[tuple[str, dict[str, None]]] = []
         self._finders: list[tuple[int, QueryFinder]] = []
-        self._trace, self._parent = Field(names.TRACE), Field(names.PARENT)
-        self._span, self._kind = Field(_SPAN), Field(names.SPAN_KIND)
+        self._trace, self._parent = Lookup(names.TRACE), Lookup(names.PARENT)
+        self._span, self._kind = Lookup(_SPAN), Lookup(names.SPAN_KIND)
 
     @property
     def records(self) -> int:
@@ -112,8 +111,8 @@ class Log:
         finders = [QueryFinder(named, options.strip_pattern) for _ in range(NOT_ASKED + 1)]
         self._finders += enumerate(finders)
         time = Field(names.TIME, table.if_present(options.time_field))
-        label = Field(names.LABEL, options.label_field)
-        score = Field(self.usual_scores, options.reranker_field)
+        label = Lookup(names.LABEL, options.label_field)
+        score = Lookup(self.usual_scores, options.reranker_field)
         self._used += [("time", time.used), ("label", label.used), ("reranker", score.used)]
         asked = Field(sorted(names.QUERY), named)
 
@@ -177,12 +176,12 @@ class Log:
             except UnclearDate as error:
                 unclear = f"{table.where(place)}: {error}."
                 self.first_unclear_date = self.first_unclear_date or unclear
-            if scores and not dropped:
-                self._note_score(_first(scores, row, score.used), seconds or nan)
+            if scores and not dropped and (value := score.first(scores, row)) is not None:
+                self._note_score(value, seconds or nan)
             times.append(seconds or nan)
             digests.append(hash(text))
             states.append(state)
-            keep(text, as_label(_first(labels, row, label.used)) if labels else None, rest)
+            keep(text, as_label(label.first(labels, row)) if labels else None, rest)
 
     def _search(
         self, row: Row, finder: QueryFinder, rest: Row | None, table: RowSource, place: Place
@@ -199,7 +198,7 @@ class Log:
         return text, state, rest
 
     def _why_no_query(self, row: Row, asked: Field, tracing: Sequence[Places] | None) -> int:
-        if any(_CHORE.search(str(getter(row))) for _, getter in _PURPOSE.places(tuple(row))):
+        if any(_CHORE.search(str(value)) for _, value in _PURPOSE.all(row)):
             return PLUMBING
         if asked.keys_in(row):
             return BLANK
@@ -210,7 +209,7 @@ class Log:
                 return PLUMBING
         # An export of spans also holds web requests and database calls, which ask nothing.
         if tracing and any(names.fold(key).startswith("attributes") for key in row):
-            return NO_FIELD if _ASKED_KIND.search(str(_first(tracing[3], row, {}))) else PLUMBING
+            return NO_FIELD if _ASKED_KIND.search(str(self._kind.first(tracing[3], row))) else PLUMBING
         return NO_FIELD
 
     def _note_broken(self, table: RowSource, place: Place, row: Broken) -> None:
@@ -243,15 +242,15 @@ class Log:
     ) -> int:
         """Returns the span's rank."""
         traces, ids, parents, kinds = tracing
-        trace = _id_number(_first(traces, row, self._trace.used))
-        parent = _id_number(_first(parents, row, {})) if parents else 0
-        rank = _rank(str(_first(kinds, row, {}) or "llm")) if kinds else MODEL_CALL
+        trace = _id_number(self._trace.first(traces, row))
+        parent = _id_number(self._parent.first(parents, row)) if parents else 0
+        rank = _rank(str(self._kind.first(kinds, row) or "llm")) if kinds else MODEL_CALL
         if rank == NOT_ASKED and named:
             rank = OTHER_SPAN
         if rank != NOT_ASKED and not parent:
             rank = ROOT
         if trace:
-            own = hash(str(_first(ids, row, {}))) if ids else 0
+            own = hash(str(self._span.first(ids, row))) if ids else 0
             self._spans.extend((number, trace, own, parent, rank))
         return rank
 
@@ -265,14 +264,6 @@ class Log:
             (number, marks.user_number(user) if user else 0, hash(conversation), hash(event))
         )
         return marks.SPEAKER in found and found[marks.SPEAKER].lower() in _NOT_THE_USER
-
-
-def _first(places: Places, row: Row, used: dict[str, None]) -> Any:
-    for name, getter in places:
-        if (value := getter(row)) is not None and not is_blank(value):
-            used[name] = None
-            return value
-    return None
 
 
 def _id_number(value: Any) -> int:

@@ -17,6 +17,8 @@ from evaldrift.readers.values import BadRow
 
 _DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)(.*)")
 _EARLIEST, _LATEST = 6e8, 6e9  # 1989 to 2160: other numbers are durations or counters
+_ZERO, _NAIVE_ZERO = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
+_NUMBER = (int, float, Decimal)
 _DAYS_TO_1970 = 25_569  # in Excel's count
 _ZONE_HOURS: dict[str, float] = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9}
 _ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
@@ -61,7 +63,7 @@ class Clock:
                 except ValueError:
                     pass
             return self._typed(value.strip(), field) if len(value) < 80 else None
-        if isinstance(value, int | float | Decimal):
+        if isinstance(value, _NUMBER):
             return _from_number(value, field)
         if isinstance(value, date):
             return self.seconds(value.isoformat(), field)
@@ -125,7 +127,7 @@ def _evident_order(match: re.Match[str]) -> str | None:
 
 
 def _epoch(moment: datetime) -> float | None:
-    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    seconds = (moment - (_ZERO if moment.tzinfo else _NAIVE_ZERO)).total_seconds()
     # Exporters write year 1, 1970 or 9999 for "no time".
     return seconds if _EARLIEST < seconds < _LATEST else None
 
