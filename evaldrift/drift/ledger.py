@@ -85,14 +85,16 @@ def take_stock(
 
 
 def _subjects(topics: Sequence[Finding], prod: np.ndarray) -> list[tuple[Finding, ...]]:
-    """Topics are cut finely so as to judge them. Close ones of one status read better as one."""
+    """Close topics that are missing read better as one. Covered ones keep their own scores."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
     if len(topics) < 2:
         return [(found,) for found in topics]
     origin = prod.mean(axis=0)
     middles = unit(np.array([prod[list(x.prod_rows)].mean(axis=0) - origin for x in topics]))
-    statuses = np.array([found.status.value for found in topics])
+    statuses = np.array(
+        [str(n) if x.status is Cover.COVERED else x.status.value for n, x in enumerate(topics)]
+    )
     apart = np.where(
         statuses[:, None] == statuses, np.maximum(1 - middles @ middles.T, 0), len(topics)
     )

@@ -49,12 +49,13 @@ def usual_metrics(
     if "faithfulness" in columns and not (metrics and cannot_judge):
         metrics.append("faithfulness")
     ready = ready_scores(scores, declared)
-    graded = [metric.name for metric in ready if metric.layer is not Layer.VERDICT]
+    # A good mean must not hide that the tests failed, or that the answers do harm.
+    guards = [m.name for m in ready if m.layer is Layer.VERDICT or m.lower_is_better]
+    graded = [metric.name for metric in ready if metric.name not in guards]
     if not metrics and len(graded) == 1:
         metrics = graded
     if not options.score_field and (metrics or not graded):
-        # A good mean must not hide that the tests failed, or that the answers do harm.
-        metrics += [m.name for m in ready if m.layer is Layer.VERDICT or m.lower_is_better]
+        metrics += guards
     return list(dict.fromkeys(metrics)) or [_RANKING] * (_RANKING in columns)
 
 

@@ -60,7 +60,7 @@ def test_a_change_of_scale_can_be_accepted_and_scores_jsonl_keeps_its_units():
 
 
 @pytest.mark.parametrize("name", ["hallucination_rate", "Toxicity", "biasScore", "error rate"])
-@pytest.mark.parametrize("beside", [{}, {"score": 0.9}])
+@pytest.mark.parametrize("beside", [{}, {"score": 0.9}, {"correctness": 0.9}])
 def test_harm_is_better_low(name, beside):
     low, high = (rows(**{name: x}, **beside) for x in (0.01, 0.25))
     assert gate(low).code == gate(low, baseline=high).code == 0

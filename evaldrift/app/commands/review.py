@@ -79,7 +79,8 @@ def _ask(question: Question, place: str) -> str:
     )
     print(_PROMPT, end="", flush=True)
     try:
-        while (key := click.getchar().lower()) not in (*_KEYS, "s", "q"):
+        # An arrow key arrives as several characters, of which the last is a letter.
+        while (key := click.getchar()[:1].lower()) not in (*_KEYS, "s", "q"):
             pass
     except (KeyboardInterrupt, EOFError):
         key = "q"

@@ -209,7 +209,9 @@ class Log:
                 return PLUMBING
         # An export of spans also holds web requests and database calls, which ask nothing.
         if tracing and any(names.fold(key).startswith("attributes") for key in row):
-            return NO_FIELD if _ASKED_KIND.search(str(self._kind.first(tracing[3], row))) else PLUMBING
+            return (
+                NO_FIELD if _ASKED_KIND.search(str(self._kind.first(tracing[3], row))) else PLUMBING
+            )
         return NO_FIELD
 
     def _note_broken(self, table: RowSource, place: Place, row: Broken) -> None:
