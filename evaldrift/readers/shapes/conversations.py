@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaldrift.readers.shapes.follow_ups import ASKS, EMPTY, LEANS
-from evaldrift.readers.shapes.logs import RECALLED, Log
+from evaldrift.readers.shapes.logs import Log
+from evaldrift.readers.shapes.row_reading import RECALLED
 
 _LONGEST_PAUSE = 30 * 60  # seconds; the usual end of a session in web analytics
 

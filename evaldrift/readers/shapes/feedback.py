@@ -68,7 +68,7 @@ class Feedback:
         self.wanted = {fold(steps_of(path)[-1]): path for path in alternatives(setting)}
         self.numbers: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.verdicts: dict[str, array[float]] = defaultdict(lambda: array("d"))  # from 0 to 1
-        self.last_row = -1
+        self.voters: set[int] = set()  # the rows with a vote, since the caller last emptied it
 
     def note(self, row: int, key: str, value: Any) -> None:
         """`key` passed `may_hold_votes`, or is "" for a row that `is_a_score`."""
@@ -100,7 +100,7 @@ class Feedback:
             return
         else:
             self.numbers[column].extend((row, number))
-        self.last_row = row
+        self.voters.add(row)
 
     def _open(self, row: int, column: str, value: Row | list[Any], depth: int) -> None:
         if isinstance(value, list):

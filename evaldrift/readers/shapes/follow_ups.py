@@ -11,7 +11,7 @@ import unicodedata
 
 # LEANS is a follow-up only after another question. EMPTY is one anywhere.
 ASKS, LEANS, EMPTY = range(3)
-LONGEST = 70  # characters; a longer turn is taken to ask something
+_LONGEST = 70  # characters; a longer turn is taken to ask something
 
 _GLUE = """
     a an the i me my we us you your u s m t d re ll ve am is are was were be been do does did don
@@ -54,6 +54,7 @@ _TALKING = frozenset(_TALK.encode().split())
 _PLAIN = _TALKING | frozenset(_GLUE.encode().split())
 _COURTESIES = frozenset(b"thanks thank thx ok okay great no not didn doesn wrong nice".split())
 _VAGUE = frozenset(_SUBJECTS.encode().split())
+_ENDINGS = frozenset(word.decode() for word in _PLAIN | _VAGUE)
 _POINTERS = frozenset(b"it its that thats this those these them they ones instead".split())
 _JOINERS = frozenset(b"and but or also und aber et mais y pero".split())
 _PREPOSITIONS = frozenset(b"for in with without on at from after before even only".split())
@@ -72,7 +73,10 @@ _ASCII = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128
 
 
 def standing(text: str) -> int:
-    if len(text) > LONGEST:
+    if len(text) > _LONGEST:
+        return ASKS
+    # Every row of a log comes here. A sentence that ends on a word of its own needs no closer look.
+    if text.count(" ") > 7 and text[text.rfind(" ") + 1 :].rstrip(".?!").lower() not in _ENDINGS:
         return ASKS
     words = (text.encode().translate(_ASCII) if text.isascii() else _letters(text)).split()
     if _PLAIN.issuperset(words):

@@ -38,9 +38,25 @@ class Lookup:
                 return value
         return None
 
+    def column(self, keys: Keys, rows: Sequence[Row]) -> list[Any]:
+        """The first value of each row with these keys. Empty if they cannot have one."""
+        places = self.places(keys)
+        return [self.first(places, row) for row in rows] if places else []
+
     def all(self, row: Row) -> Iterator[tuple[str, Any]]:
         found = ((name, getter(row)) for name, getter in self.places(tuple(row)))
         return ((name, value) for name, value in found if value is not None)
+
+
+def by_keys(rows: Sequence[Row]) -> dict[Keys, Sequence[int]]:
+    """The indices of the rows that have each set of keys."""
+    found = list(map(tuple, rows))
+    if found and found.count(found[0]) == len(found):
+        return {found[0]: range(len(found))}
+    groups: dict[Keys, list[int]] = {}
+    for at, keys in enumerate(found):
+        groups.setdefault(keys, []).append(at)
+    return dict(groups)
 
 
 def _inside(key: str, steps: Keys, row: Row) -> Any:

@@ -7,16 +7,21 @@ a lookup for each field that it has.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Container, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
+import numpy as np
+
 from evaldrift.readers.fields import Field, Keys, Row
 from evaldrift.readers.names import fold
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.chats import ASSISTANT_ROLES
 from evaldrift.readers.shapes.feedback import Feedback, is_a_score, may_hold_votes
+from evaldrift.readers.shapes.lookups import by_keys
 from evaldrift.readers.values import as_label, unwrap
 
 USER, CONVERSATION, FEEDBACK = "user", "conversation", "feedback"
@@ -49,6 +54,7 @@ _NOBODY = frozenset(
     | {"anonymous_user", "anonymoususer", "anonymous user", "unauthenticated", "public"}
     | {"redacted", "[redacted]", "<redacted>", "00000000-0000-0000-0000-000000000000"}
 )
+_NOT_THE_USER = ASSISTANT_ROLES | {"system", "developer", "tool", "function"}
 _FLATTENED = re.compile(rf"(?:(?:{'|'.join(_NESTS)})\.)*", re.I)
 
 
@@ -65,6 +71,7 @@ class Marks:
         self._named_votes = Field((), options.feedback_field)
         self.feedback = Feedback(options.feedback_field)
         self.used: dict[tuple[str, str], None] = {}
+        self._columns = {role: (array("i"), array("q")) for role in (USER, CONVERSATION, EVENT)}
         self.plan = lru_cache(maxsize=1024)(self._plan)
 
     def _plan(self, keys: Keys, inside: str = "") -> Plan:
@@ -96,24 +103,41 @@ class Marks:
             plan.votes.append((self.feedback.add, name, getter))
         return plan
 
-    def read(self, row: Row, number: int, plan: Plan, found: dict[str, str]) -> dict[str, str]:
-        """Note the row's votes, and add to `found` the value of each role that it has."""
-        places, votes, nests = plan
+    def note(
+        self, keys: Keys, rows: Sequence[Row], numbers: Sequence[int], inside: str = ""
+    ) -> tuple[Container[int], Container[int]]:
+        """Returns the numbers of the rows that are not the user's, and of those with a vote."""
+        places, votes, nests = self.plan(keys, inside)
+        speakers: dict[int, str] = {}
         for role, name, getter in places:
-            if role not in found:
-                value = getter(row)
-                if type(value) is not str:
-                    value = _as_id(value)
-                if value.lower() not in _NOBODY:
-                    found[role] = value
-                    self.used[role, name] = None
+            ids = [x if type(x) is str else _as_id(x) for x in map(getter, rows)]
+            if role == SPEAKER:
+                speakers = {n: x for n, x in zip(numbers, ids, strict=True) if x} | speakers
+                continue
+            if any(found := _numbers(role, ids)):
+                self.used[role, name] = None
+                self._columns[role][0].extend(numbers)
+                self._columns[role][1].extend(found)
+        if not inside:
+            self.feedback.voters = set()
         for note, name, getter in votes:
-            if (value := getter(row)) is not None:
-                note(number, name, value)
+            for number, value in zip(numbers, map(getter, rows), strict=True):
+                if value is not None:
+                    note(number, name, value)
         for key, path in nests:
-            if (inner := row[key]) and type(inner := unwrap(inner)) is dict:
-                self.read(inner, number, self.plan(tuple(inner), path), found)
-        return found
+            opened = zip(numbers, (unwrap(row[key]) for row in rows), strict=True)
+            inner = [(number, value) for number, value in opened if value and type(value) is dict]
+            for inner_keys, ats in by_keys([value for _, value in inner]).items():
+                self.note(
+                    inner_keys, [inner[at][1] for at in ats], [inner[at][0] for at in ats], path
+                )
+        replies = {number for number, who in speakers.items() if who.lower() in _NOT_THE_USER}
+        return replies, self.feedback.voters
+
+    def column(self, role: str) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and their values. A row's best value comes last, so it wins an assignment."""
+        rows, values = (np.frombuffer(column, column.typecode) for column in self._columns[role])
+        return rows[values != 0][::-1], values[values != 0][::-1]
 
     def fields(self) -> list[tuple[str, list[str]]]:
         columns = sorted({*self.feedback.numbers, *self.feedback.verdicts})
@@ -127,6 +151,9 @@ def _as_id(value: Any) -> str:
     return "" if value is None or isinstance(value, list) else as_label(value) or ""
 
 
-def user_number(user: str) -> int:
-    """The same on every run, unlike `hash`. Never 0, which stands for nobody."""
-    return crc32(user.encode(errors="replace")) + 1
+def _numbers(role: str, ids: list[str]) -> list[int]:
+    """0 stands for nobody. Unlike `hash`, a user's number is the same on every run."""
+    found = [crc32(id_.encode()) + 1 for id_ in ids] if role == USER else list(map(hash, ids))
+    if _NOBODY.isdisjoint(map(str.lower, ids)):
+        return found
+    return [0 if id_.lower() in _NOBODY else n for id_, n in zip(ids, found, strict=True)]

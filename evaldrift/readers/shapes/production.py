@@ -24,13 +24,16 @@ from evaldrift.readers.formats.opening import (
 from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions
-from evaldrift.readers.shapes import logs, windows
+from evaldrift.readers.shapes import windows
 from evaldrift.readers.shapes.attribution import sampled_details, voted_on
 from evaldrift.readers.shapes.conversations import Threads, follow_ups
 from evaldrift.readers.shapes.heavy_users import Cap, cap_users
 from evaldrift.readers.shapes.logs import Log
+from evaldrift.readers.shapes.marks import CONVERSATION, USER
 from evaldrift.readers.shapes.ratings import scale_votes
+from evaldrift.readers.shapes.row_reading import AMBIGUOUS, FILTERED
 from evaldrift.readers.shapes.skips import Skips, count_skips
+from evaldrift.readers.shapes.spans import ROOT
 from evaldrift.readers.shapes.spool import Spool
 from evaldrift.readers.shapes.traces import shared_by_trace, speakers
 from evaldrift.readers.shapes.windows import positions_in_window, span, within
@@ -56,16 +59,17 @@ def read_traffic(
     log = Log(open_tables(files, options, MAX_LOG_BYTES), options, names.RERANKER)
     for table in log.tables:
         _refuse_other_data(table)
-    with tempfile.TemporaryFile(buffering=2**16) as file:
+    with tempfile.TemporaryFile() as file:
         spool = Spool(file)
-        log.read(spool.add)
+        log.read(spool)
         _check_rows(log, name, timed=bool(start or end or log.scores))
         speaker = speakers(log, spool)
         speaks = speaker == np.arange(len(speaker))
         counted = _counted_queries(log, name, speaks)
         times = windows.without_future(np.frombuffer(log.times), now)
-        marked, users, conversations, _ = log.senders()
-        users, conversations = (shared_by_trace(marked, x, speaker) for x in (users, conversations))
+        users, conversations = (
+            shared_by_trace(*log.marks.column(role), speaker) for role in (USER, CONVERSATION)
+        )
         threads = Threads(conversations, users, times)
 
         so_far = times[counted][within(times[counted], None, end)]
@@ -129,7 +133,7 @@ def read_reranker_scores(
     tables = open_tables(files, options, MAX_LOG_BYTES)
     # A bare number is a row whose "text" is that number.
     log = Log(tables, options, (*names.RERANKER, "score", "relevance_score", "text"))
-    log.read(lambda *_: None)
+    log.read(None)
     _check_rows(log, name, timed=True)
     if not log.scores:
         raise Unavailable(
@@ -176,16 +180,16 @@ def _check_rows(log: Log, name: str, *, timed: bool) -> None:
 def _counted_queries(log: Log, name: str, speaks: np.ndarray) -> np.ndarray:
     """The rows that have a position, which are those that `inspect` lists."""
     states = np.frombuffer(log.states, np.int8)
-    if not (found := int((speaks & (states <= logs.FILTERED)).sum())):
+    if not (found := int((speaks & (states <= FILTERED)).sum())):
         if not log.records:
             raise Unavailable(f"{name}: it has no rows. Check the step that writes it.")
         raise Unavailable(
             f"{name}: no query in any of its {log.records:,} rows. "
             f"Name the field that holds it with query-field.{log.tables[0].field_hint()}"
         )
-    if (speaks & (states == logs.AMBIGUOUS)).any():
+    if (speaks & (states == AMBIGUOUS)).any():
         raise InputError(log.first_ambiguous)
-    counted = np.flatnonzero(speaks & (states < logs.AMBIGUOUS))
+    counted = np.flatnonzero(speaks & (states < AMBIGUOUS))
     if not len(counted):
         raise Unavailable(f"{name}: where keeps none of its {found:,} queries. Loosen it.")
     return counted
@@ -193,8 +197,8 @@ def _counted_queries(log: Log, name: str, speaks: np.ndarray) -> np.ndarray:
 
 def _ranks(log: Log, counted: np.ndarray) -> list[int]:
     """The ranks of the spans that gave queries."""
-    ranks = np.full(len(log.states), logs.ROOT, np.int8)
-    rows, *_, of_spans = log.spans()
+    ranks = np.full(len(log.states), ROOT, np.int8)
+    rows, *_, of_spans = log.spans.columns()
     ranks[rows] = of_spans
     return np.flatnonzero(np.bincount(ranks[counted])).tolist()
 

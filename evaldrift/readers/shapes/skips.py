@@ -7,8 +7,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evaldrift.readers.shapes import logs
 from evaldrift.readers.shapes.logs import Log
+from evaldrift.readers.shapes.marks import EVENT
+from evaldrift.readers.shapes.row_reading import (
+    AMBIGUOUS,
+    BLANK,
+    DROPPED,
+    FILTERED,
+    NO_FIELD,
+    PLUMBING,
+    REPLY,
+)
 from evaldrift.records import BLANK_QUERY, NO_QUERY_FIELD, NO_TIME, SetAside
 
 
@@ -29,23 +38,23 @@ def count_skips(
 ) -> Skips:
     """Each array has an item for each row. Where `windowed`, a query with no time is lost."""
     states = np.frombuffer(log.states, np.int8)
-    queries = speaks & (states < logs.AMBIGUOUS)
-    queryless = speaks & ((states == logs.BLANK) | (states == logs.NO_FIELD))
+    queries = speaks & (states < AMBIGUOUS)
+    queryless = speaks & ((states == BLANK) | (states == NO_FIELD))
     events = queryless & _other_events(log, queries)
     failed = queryless & ~events
     # A field that was renamed long ago says nothing against this month's traffic.
     lost = failed & (inside | untimed)
     by_design = {
         "another span of the same trace": ~speaks,
-        "dropped by where": speaks & ((states == logs.FILTERED) | (states == logs.DROPPED)),
-        "not the user's turn": speaks & (states == logs.REPLY),
-        "a call or score that asks nothing": speaks & (states == logs.PLUMBING),
+        "dropped by where": speaks & ((states == FILTERED) | (states == DROPPED)),
+        "not the user's turn": speaks & (states == REPLY),
+        "a call or score that asks nothing": speaks & (states == PLUMBING),
         "another kind of event": events,
         "outside the window": (queries | failed) & ~inside & ~untimed,
     }
     unread = {
-        BLANK_QUERY: lost & (states == logs.BLANK),
-        NO_QUERY_FIELD: lost & (states == logs.NO_FIELD),
+        BLANK_QUERY: lost & (states == BLANK),
+        NO_QUERY_FIELD: lost & (states == NO_FIELD),
         NO_TIME: queries & untimed & windowed,
     }
     # Rows with no time are taken to be spread over the whole log, not all in the window.
@@ -62,11 +71,11 @@ def count_skips(
 
 def _other_events(log: Log, queries: np.ndarray) -> np.ndarray:
     """Rows of a kind, such as "click", that never has a query, where queries have a kind too."""
-    rows, _, _, kinds = log.senders()
+    rows, kinds = log.marks.column(EVENT)
     found = np.zeros(len(queries), bool)
     of_queries = np.unique(kinds[queries[rows]])
-    if of_queries.any():
-        found[rows] = (kinds != 0) & ~np.isin(kinds, of_queries)
+    if len(of_queries):
+        found[rows[~np.isin(kinds, of_queries)]] = True
     return found
 
 

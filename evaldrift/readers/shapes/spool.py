@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from array import array
+from collections.abc import Sequence
 from functools import cached_property
 from typing import IO, Any
 
@@ -19,12 +20,16 @@ class Spool:
         self.file = file
         self.sizes = array("I")
 
-    def add(self, text: str, label: str | None, rest: Row | None) -> None:
+    def add(
+        self, texts: Sequence[str], labels: Sequence[str | None], details: Sequence[Row | None]
+    ) -> None:
+        entries = list(zip(texts, labels, details, strict=True))
         try:
-            packed = orjson.dumps((text, label, rest), str)
-        except TypeError:  # such as a number of more than 64 bits
-            packed = orjson.dumps((text, label, None))
-        self.sizes.append(self.file.write(packed))
+            packed = list(map(orjson.dumps, entries))
+        except TypeError:
+            packed = list(map(_packed, entries))
+        self.sizes.extend(map(len, packed))
+        self.file.write(b"".join(packed))
 
     @cached_property
     def _ends(self) -> np.ndarray:
@@ -37,3 +42,10 @@ class Spool:
     def get(self, number: int) -> tuple[str, str | None, dict[str, Any]]:
         text, label, rest = orjson.loads(self.packed(number))
         return text, label, rest or {}
+
+
+def _packed(entry: tuple[str, str | None, Row | None]) -> bytes:
+    try:
+        return orjson.dumps(entry, str)
+    except TypeError:  # such as a number of more than 64 bits
+        return orjson.dumps((*entry[:2], None))

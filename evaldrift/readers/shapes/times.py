@@ -69,6 +69,17 @@ class Clock:
             return self.seconds(value.isoformat(), field)
         return None
 
+    @staticmethod
+    def all_usual(values: Sequence[Any]) -> Sequence[float] | None:
+        """The times, if every value is ISO 8601 or every one is epoch seconds. It is quick."""
+        try:
+            if isinstance(values[0], str) and set(map(itemgetter(4), values)) == {"-"}:
+                zero = _ZERO if datetime.fromisoformat(values[0]).tzinfo else _NAIVE_ZERO
+                values = [(at - zero).total_seconds() for at in map(datetime.fromisoformat, values)]
+            return values if min(values) > _EARLIEST and max(values) < _LATEST else None
+        except (TypeError, ValueError, LookupError, ArithmeticError):
+            return None
+
     def _typed(self, text: str, field: str) -> float | None:
         if re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d+)?", text):
             return _from_number(float(text), field)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from evaldrift.readers.shapes.logs import AMBIGUOUS, FILTERED, ROOT, Log
+from evaldrift.readers.shapes.logs import Log
+from evaldrift.readers.shapes.row_reading import AMBIGUOUS, FILTERED
+from evaldrift.readers.shapes.spans import ROOT
 from evaldrift.readers.shapes.spool import Spool
 
 _DEEPEST = 50  # also ends a loop of spans that are each other's parents
@@ -17,7 +19,7 @@ def speakers(log: Log, spool: Spool) -> np.ndarray:
     In a trace with no query, it is the span that best tells why.
     """
     speaker = np.arange(len(log.states))
-    rows, traces, ids, parents, ranks = log.spans()
+    rows, traces, ids, parents, ranks = log.spans.columns()
     ordered = np.sort(traces)
     if (ordered[1:] != ordered[:-1]).all():
         return speaker
@@ -61,7 +63,6 @@ def _depths(traces: np.ndarray, ids: np.ndarray, parents: np.ndarray) -> np.ndar
 
 def shared_by_trace(rows: np.ndarray, values: np.ndarray, speaker: np.ndarray) -> np.ndarray:
     """A value for each row, or 0. A speaker with none takes one from another of its spans."""
-    rows, values = rows[values != 0], values[values != 0]
     found = np.zeros(len(speaker), np.int64)
     found[speaker[rows]] = values
     found[rows] = values
