@@ -1,5 +1,6 @@
 """Saying what went wrong."""
 
+import errno
 import sys
 import traceback
 from collections.abc import Mapping
@@ -10,12 +11,20 @@ from evaldrift.errors import InputError
 from evaldrift.publishers.runner import add_summary, set_outputs
 from evaldrift.renderers.annotations import annotation
 from evaldrift.renderers.escaping import log_text, markdown_text
+from evaldrift.sources.addresses import hide_addresses
 
 
 def explain(error: Exception, env: Mapping[str, str]) -> str:
     """A sentence that is safe to publish. A stray exception's message may quote users' data."""
+    return hide_addresses(_cause(error, env))
+
+
+def _cause(error: Exception, env: Mapping[str, str]) -> str:
     if isinstance(error, InputError):
         return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        place = f"`{error.filename}` could not be written: the" if error.filename else "The"
+        return f"{place} disk is full. Free some space, and run again."
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"`{error.filename}`: {error.strerror}. Check the path and its permissions."
     if env.get("EVALDRIFT_DEBUG"):

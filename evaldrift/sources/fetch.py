@@ -12,16 +12,13 @@ from evaldrift.github.client import GitHub
 from evaldrift.github.context import Context
 from evaldrift.records import SourceFile
 from evaldrift.sources import artifacts, clutter
+from evaldrift.sources.addresses import is_address, is_url
 from evaldrift.sources.artifacts import Artifact, NoArtifact
 from evaldrift.sources.paths import find_files
 from evaldrift.sources.urls import download_url, save
 from evaldrift.sources.zips import Unpacker, is_archive
 
 ARTIFACT = "artifact:"
-
-
-def is_url(text: str) -> bool:
-    return text.lower().startswith(("https://", "http://"))
 
 
 class Sources:
@@ -64,6 +61,8 @@ class Sources:
 
     def _files(self, spec: str, setting: str) -> list[SourceFile]:
         if spec.startswith(ARTIFACT):
+            if is_address(spec):
+                raise InputError(f"{setting} has a URL after {ARTIFACT}. Give one or the other.")
             name, _, pattern = spec.removeprefix(ARTIFACT).strip().partition("/")
             return self._from_artifact(name, pattern.lstrip("/"), setting)
         if "://" in spec:

@@ -1,16 +1,14 @@
 """A file, a glob or a folder on this machine."""
 
 import glob
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from evaldrift.errors import Unavailable
+from evaldrift.errors import InputError, Unavailable
 from evaldrift.records import SourceFile
 from evaldrift.sources import quotas
+from evaldrift.sources.addresses import may_be_address
 from evaldrift.sources.clutter import is_clutter, is_data
-
-_MISTYPED_URL = re.compile(r"^https?:|\?[\w-]+=", re.IGNORECASE)
 
 
 def find_files(spec: str, *, setting: str, in_actions: bool) -> list[SourceFile]:
@@ -26,6 +24,14 @@ def find_files(spec: str, *, setting: str, in_actions: bool) -> list[SourceFile]
             found.setdefault(file.resolve(), file)  # "latest.jsonl" may link to a neighbour
             quotas.check_file_count(len(found), spec)
     return [SourceFile(file, file.as_posix()) for file in sorted(found.values())]
+
+
+def existing_files(spec: str) -> list[Path]:
+    """The local files that a setting's value names, if it names any."""
+    try:
+        return [file.path for file in find_files(spec, setting="", in_actions=False)]
+    except (InputError, OSError, ValueError):  # Reading it will say what is wrong.
+        return []
 
 
 def _glob(pattern: Path) -> list[Path]:
@@ -44,7 +50,7 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _not_found(spec: str, setting: str, in_actions: bool) -> str:
-    if _MISTYPED_URL.search(spec):  # It may be a secret, so it is not echoed.
+    if may_be_address(spec) or spec.lower().startswith(("http:", "https:")):
         return f"{setting} matches no file. If it is a URL, start it with https://."
     fix = "Check the path."
     if in_actions and Path(spec).is_absolute():

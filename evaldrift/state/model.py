@@ -3,6 +3,7 @@
 Users keep these files, so a change must still open every released version.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -29,3 +30,7 @@ class State:
     version: int
     writer: Writer
     eval_sets: dict[str, EvalState]
+
+
+# From an entry, and whether it is the state that the run was judged against, to the new entry.
+Update = Callable[[EvalState, bool], EvalState]

@@ -9,8 +9,9 @@ from evaldrift.gate.baselines import Track
 from evaldrift.github.context import Context
 from evaldrift.github.workspace import relative_to_workspace
 from evaldrift.sources import ARTIFACT, Artifact, NoArtifact, Sources, is_url
+from evaldrift.sources.addresses import may_be_address
 from evaldrift.state.model import EvalState, Writer
-from evaldrift.state.store import STATE_FILE, decode_state, read_folder
+from evaldrift.state.store import STATE_FILE, decode_state, is_borrowed, read_folder
 from evaldrift.wording import listed, quoted
 
 MAX_DOWNLOADS = 100
@@ -38,6 +39,9 @@ class Memory:
     eval_sets: Mapping[str, EvalState] = field(default_factory=dict)
     loss: str | None = None  # why there is less to remember than there should be
     failure: str | None = None  # why the state could not be read; nothing may be written then
+    is_kept: bool = False  # `state` is set
+    borrowed: bool = False  # `state` is another run's `out`, which is only read
+    by_hand: bool = False  # `baseline` is set
 
     @property
     def own(self) -> EvalState:
@@ -58,13 +62,23 @@ def recall(options: StateOptions, context: Context, sources: Sources) -> Memory:
             f"The state knows nothing of {quoted(name)}, only of {listed(eval_sets)}. "
             "If this is one of them renamed, set `name` to the old name."
         )
-    return Memory(name, track, writer, eval_sets, loss)
+    folder, out = state_folder(options), options.out and options.out.resolve()
+    return Memory(
+        name,
+        track,
+        writer,
+        eval_sets,
+        loss,
+        is_kept=options.state is not None,
+        borrowed=bool(folder and folder.resolve() != out and is_borrowed(folder)),
+        by_hand=options.baseline is not None,
+    )
 
 
 def step_name(options: StateOptions, context: Context) -> str:
     spec = options.eval or options.qrels or "default"
-    if options.name or is_url(spec) or spec.startswith(ARTIFACT):
-        return options.name or ("eval URL" if is_url(spec) else spec)
+    if options.name or may_be_address(spec) or spec.startswith(ARTIFACT):
+        return options.name or ("eval URL" if may_be_address(spec) else spec)
     return relative_to_workspace(Path(spec), context)
 
 

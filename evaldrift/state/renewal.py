@@ -1,18 +1,17 @@
 """What a finished run adds to the state."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from evaldrift.gate.baselines import Baseline, Grouping
 from evaldrift.github.context import Context
 from evaldrift.report import Check, Report, Status
 from evaldrift.reranker import Level
-from evaldrift.state.model import EvalState
+from evaldrift.state.model import EvalState, Update
 from evaldrift.state.recall import Memory, StateOptions, state_folder
-from evaldrift.state.store import write_folder
 
 MAX_CLAUDE_REPLIES = 50_000
+NEW_BASELINE = "This run is the new baseline."
 
 
 @dataclass(frozen=True)
@@ -74,15 +73,24 @@ def history_line(report: Report, context: Context, accepted: str | None) -> dict
     return {key: round(x, 4) if isinstance(x, float) else x for key, x in figures.items()}
 
 
-def remember(
-    memory: Memory, learned: Learned, report: Report, open_alerts: list[str], options: StateOptions
-) -> None:
-    if memory.failure:
-        return
-    # With neither, nothing was compared, so a baseline already in `out` must not be replaced.
-    compared = options.state is not None or options.baseline is not None
+def baseline_notes(memory: Memory, learned: Learned, options: StateOptions) -> list[str]:
+    if not learned.baselines or options.state is None:
+        return []
+    if not memory.borrowed:
+        return [NEW_BASELINE]
+    folder = state_folder(options)
+    return [
+        f"The baseline in `{folder}` did not move: that is another run's `out`, which is only "
+        f"read. To keep the state in `{folder}`, delete its `report.json`."
+    ]
 
-    def update(old: EvalState) -> EvalState:
+
+def with_run(
+    memory: Memory, learned: Learned, line: dict[str, Any], open_alerts: list[str]
+) -> Update:
+    def update(old: EvalState, is_ours: bool) -> EvalState:
+        # A baseline that this run was not compared with must not be replaced by it.
+        compared = is_ours or (memory.by_hand and not memory.is_kept)
         kept = [
             baseline
             for baseline in old.baselines
@@ -92,21 +100,16 @@ def remember(
         replies = list((old.claude_replies | learned.claude_replies).items())
         return replace(
             old,
-            history=[*old.history, report.history[-1]],
+            history=[*old.history, line],
             baselines=list({(b.track, b.metric, b.scorer): b for b in ordered}.values()),
             grouping=(learned.grouping if compared else None) or old.grouping or learned.grouping,
             launch=old.launch or learned.launch,
-            open_alerts=open_alerts if options.state is not None else old.open_alerts,
+            open_alerts=open_alerts if is_ours else old.open_alerts,
             claude_replies=dict(replies[-MAX_CLAUDE_REPLIES:]),
         )
 
-    for folder in _folders(options):
-        write_folder(folder, memory.eval_sets, memory.name, update, memory.writer)
+    return update
 
 
-def _folders(options: StateOptions) -> list[Path]:
-    """`out`, and a state folder of its own. Another run's `out` folder is only read."""
-    folder = state_folder(options)
-    is_own = folder and not (folder / "report.json").exists()
-    folders = filter(None, [folder if is_own else None, options.out])
-    return list({folder.resolve(): folder for folder in folders}.values())
+def with_alerts(open_alerts: list[str]) -> Update:
+    return lambda old, is_ours: replace(old, open_alerts=open_alerts) if is_ours else old

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from evaldrift.app.failure import explain
 from evaldrift.app.pipeline import Judged, judge
-from evaldrift.app.recording import recall_state, record
+from evaldrift.app.recording import NotSaved, check_outputs, recall_state, record
+from evaldrift.app.screening import screened
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings
 from evaldrift.app.showing import show, unjudged
@@ -12,16 +13,18 @@ from evaldrift.renderers.terminal import progress_bar
 
 
 def main(settings: Settings, env: Mapping[str, str]) -> int:
+    settings = screened(settings)
     with progress_bar() as progress, open_session(settings, env, progress=progress) as session:
         memory = recall_state(session)
         try:
+            check_outputs(session, memory)
             judged = judge(session, memory)
         except Exception as error:  # Whatever went wrong, the summary must say so.
             judged = Judged(unjudged(explain(error, env), memory.name, session))
     notices: list[str] = []
     try:
         report = record(session, memory, judged, notices)
-    except Exception as error:
-        report = unjudged(f"The report was not saved. {explain(error, env)}", memory.name, session)
+    except NotSaved as failure:
+        report = failure.report
     show(report, notices, session, env)
     return report.exit_code
