@@ -23,6 +23,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from tests.fake_git import FakeGit
+
 REPOSITORY = "acme/search"
 REPOSITORY_ID, FORK_ID = 1, 2
 TOKEN = "ghs_job"
@@ -37,6 +39,13 @@ LOGINS = {
     APP_TOKEN: "acme-ci[bot]",
     PERSONAL_TOKEN: "acme-admin",
 }
+_SCOPES = {
+    "git": "contents",
+    "contents": "contents",
+    "actions": "actions",
+    "issues": "pull-requests",
+}
+_EVERYTHING = {"contents": "write", "actions": "read", "pull-requests": "write"}
 
 
 @dataclass
@@ -64,7 +73,15 @@ class FakePlatform:
         self.slack_messages = []
         self.requests = []
         self.artifacts = []
-        self.run = {"id": 1000, "branch": "main", "fork": False}  # the latest run
+        self.lists_expired = False  # as github.com did until September 2026
+        self.shuffles = False  # Artifacts come newest first, but the API promises no order.
+        self.git = FakeGit()
+        self.run = {"id": 1000, "branch": "main", "fork": False, "sha": self.git.push("main")}
+        self.runs = {}  # by id. `run` is the latest to start.
+        self._permissions = dict.fromkeys(LOGINS, _EVERYTHING) | {
+            READ_ONLY_TOKEN: dict.fromkeys(_EVERYTHING, "read"),
+            NO_ACTIONS_TOKEN: _EVERYTHING | {"actions": "none"},
+        }
         self._blobs, self._served, self._faults, self._servers = {}, {}, [], {}
 
     def __enter__(self):
@@ -100,20 +117,24 @@ class FakePlatform:
         created -= created.utcoffset() or timedelta()
         fork = self.run["fork"] if fork is None else fork
         self._blobs[id] = blob
+        run_id, stamp = int(run_id or self.run["id"]), created.strftime("%Y-%m-%dT%H:%M:%SZ")
+        run = self.run if run_id == self.run["id"] else {"id": run_id, "sha": _sha(run_id)}
+        run = self.runs.setdefault(run_id, run | {"branch": branch or self.run["branch"]})
+        run |= {"fork": fork, "created": min(run.get("created", stamp), stamp)}
         self.artifacts.append(
             {
                 "id": id,
                 "name": name,
                 "size_in_bytes": len(blob),
                 "expired": expired,
-                "created_at": created.strftime("%Y-%m-%dT%H:%M:%SZ"),
+                "created_at": stamp,
                 "digest": "sha256:" + hashlib.sha256(blob).hexdigest(),
                 "workflow_run": {
-                    "id": int(run_id or self.run["id"]),
+                    "id": run_id,
                     "repository_id": REPOSITORY_ID,
                     "head_repository_id": FORK_ID if fork else REPOSITORY_ID,
                     "head_branch": branch or self.run["branch"],
-                    "head_sha": _sha(run_id or self.run["id"]),
+                    "head_sha": run["sha"],
                 },
             }
         )
@@ -135,6 +156,16 @@ class FakePlatform:
         left = float("inf") if times is None else times
         self._faults.append([path, method, left, Reply(status, body, headers or {})])
 
+    def before(self, path, action, *, method=None):
+        """Call `action` once, just before the next such request is answered."""
+        self._faults.append([path, method, 1, action])
+
+    def token_with(self, permissions):
+        """A job's token. As on GitHub, what `permissions` does not name is denied."""
+        token = f"ghs_job_{len(self._permissions)}"
+        self._permissions[token] = permissions
+        return token
+
     def heal(self):
         self._faults.clear()
 
@@ -146,16 +177,21 @@ class FakePlatform:
 
     def runner_env(
         self, folder, event="push", *, branch=None, base="main", tag=None, pull_request=7,
-        fork=False, run_id=None, workflow="evals", job="evaldrift", inputs=None,
+        fork=False, run_id=None, workflow="evals", job="evaldrift", inputs=None, permissions=None,
     ):  # fmt: skip
         """Start a run and return the runner's variables, with its files under `folder`.
 
-        The workspace is `folder/workspace`. `inputs` become INPUT_* variables.
+        The workspace is `folder/workspace`. `inputs` become INPUT_* variables. A push to a branch
+        adds a commit. The `run_id` of an earlier run starts that one again, on its own commit.
         """
         is_pull = event == "pull_request"
         tag = tag or ("v1.0.0" if event == "release" else None)
         branch = branch or ("feature" if is_pull else "main")
-        self.run = {"id": int(run_id or self.run["id"] + 1), "branch": tag or branch, "fork": fork}
+        run_id = int(run_id or max([self.run["id"], *self.runs]) + 1)
+        self.run = self.runs.setdefault(run_id, {"id": run_id, "created": _now()})
+        self.run |= {"branch": tag or branch, "fork": fork, "tries": self.run.get("tries", 0) + 1}
+        if "sha" not in self.run:
+            self.run |= self._check_out(event, None if tag else branch, base)
         ref = f"refs/tags/{tag}" if tag else f"refs/heads/{branch}"
         payload = {"repository": {"full_name": REPOSITORY, "default_branch": "main"}}
         if is_pull:
@@ -163,6 +199,9 @@ class FakePlatform:
             repo = {"full_name": "outsider/search" if fork else REPOSITORY}
             head = {"ref": branch, "sha": _sha(self.run["id"]), "repo": repo}
             payload["pull_request"] = {"number": pull_request, "head": head, "base": {"ref": base}}
+            payload["pull_request"]["base"]["sha"] = self.run.get("base")
+        elif event == "push":
+            payload["before"] = self.run.get("base") or "0" * 40
         elif event == "release":
             payload["release"] = {"tag_name": tag}
         elif event == "schedule":
@@ -173,7 +212,8 @@ class FakePlatform:
             made.mkdir(parents=True, exist_ok=True)
         for name, text in {"event.json": json.dumps(payload), "output": "", "summary": ""}.items():
             (commands / name).write_text(text)
-        inputs = {"github-token": READ_ONLY_TOKEN if fork else TOKEN, **(inputs or {})}
+        token = TOKEN if permissions is None else self.token_with(permissions)
+        inputs = {"github-token": READ_ONLY_TOKEN if fork else token, **(inputs or {})}
         return {
             "CI": "true",
             "GITHUB_ACTIONS": "true",
@@ -182,13 +222,14 @@ class FakePlatform:
             "GITHUB_SERVER_URL": "https://github.com",
             "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_RUN_ID": str(self.run["id"]),
+            "GITHUB_RUN_ATTEMPT": str(self.run["tries"]),
             "GITHUB_EVENT_NAME": event,
             "GITHUB_REF": ref,
             "GITHUB_REF_NAME": ref.split("/", 2)[2],
             "GITHUB_REF_TYPE": "tag" if tag else "branch",
             "GITHUB_HEAD_REF": branch if is_pull else "",
             "GITHUB_BASE_REF": base if is_pull else "",
-            "GITHUB_SHA": _sha(self.run["id"]),
+            "GITHUB_SHA": self.run["sha"],
             "GITHUB_WORKFLOW": workflow,
             "GITHUB_JOB": job,
             "GITHUB_WORKSPACE": str(workspace),
@@ -198,35 +239,51 @@ class FakePlatform:
             **{f"INPUT_{name.upper()}": str(value) for name, value in inputs.items()},
         }
 
+    def _check_out(self, event, branch, base):
+        git, own = self.git, _sha(self.run["id"])
+        if event == "pull_request":
+            onto = git.refs.get(base) or git.push(base)
+            return {"sha": git.commit([onto, git.commit([onto], sha=own)]), "base": onto}
+        if event == "push" and branch:
+            return {"base": git.refs.get(branch), "sha": git.push(branch, sha=own)}
+        return {"sha": git.refs.get(branch) or git.refs["main"]}
+
     def answer(self, request):
         self.requests.append(request)
         for fault in self._faults:
             path, method, left, reply = fault
             if left and path in request.path and method in (None, request.method):
                 fault[2] -= 1
-                return reply
+                if not callable(reply):
+                    return reply
+                reply()
         return getattr(self, f"_{request.server}")(request)
 
     def _api(self, request):
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        if token not in LOGINS:
+        if token not in self._permissions:
             return _error(401, "Bad credentials")
         if request.headers["X-GitHub-Api-Version"] != "2022-11-28":
             return _error(400, "Unsupported API version")
         route = request.method + " " + request.path.removeprefix(f"/repos/{REPOSITORY}")
-        writes = request.method != "GET" and "/issues/" in route
-        if (
-            (route == "GET /user" and token != PERSONAL_TOKEN)
-            or (writes and token == READ_ONLY_TOKEN)
-            or ("/actions/" in route and token == NO_ACTIONS_TOKEN)
+        login, granted = LOGINS.get(token, LOGINS[TOKEN]), self._permissions[token]
+        scope = _SCOPES.get(route.split("/")[1] if "/" in route else "")
+        enough = ("read", "write") if request.method == "GET" else ("write",)
+        if (route == "GET /user" and token != PERSONAL_TOKEN) or (
+            scope and granted.get(scope) not in enough
         ):
             return _error(403, "Resource not accessible by integration")
+        if scope == "contents":
+            status, body = self.git.answer(route, request)
+            return Reply(status, body) if status < 400 else _error(status, body)
+        if route == "GET /actions/runs":
+            return self._list_runs(request)
         if route == "GET ":
             return Reply(body={"id": REPOSITORY_ID, "default_branch": "main"})
         if route == "GET /user":
-            return Reply(body={"login": LOGINS[token]})
+            return Reply(body={"login": login})
         if route == "POST /graphql":
-            return Reply(body={"data": {"viewer": {"login": LOGINS[token]}}})
+            return Reply(body={"data": {"viewer": {"login": login}}})
         if found := re.fullmatch(r"GET /actions(?:/runs/(\d+))?/artifacts", route):
             return self._list_artifacts(request, found[1])
         if found := re.fullmatch(r"GET /actions/artifacts/(\d+)/zip", route):
@@ -238,7 +295,7 @@ class FakePlatform:
         if found := re.fullmatch(
             r"POST /issues/(\d+)/comments|PATCH /issues/comments/(\d+)", route
         ):
-            return self._write_comment(request, LOGINS[token], *found.groups())
+            return self._write_comment(request, login, *found.groups())
         return _error(404, "Not Found")
 
     def _list_artifacts(self, request, run_id):
@@ -247,10 +304,28 @@ class FakePlatform:
             for artifact in self.artifacts
             if request.query.get("name") in (None, artifact["name"])
             and run_id in (None, str((artifact["workflow_run"] or {}).get("id")))
+            and (self.lists_expired or not artifact["expired"])
         ]
-        listed.sort(key=lambda artifact: _sha(artifact["id"]))  # The API promises no order.
+        listed.sort(key=lambda a: _sha(a["id"]) if self.shuffles else -a["id"])
         reply = self._page(request, listed)
         reply.body = {"total_count": len(listed), "artifacts": reply.body}
+        return reply
+
+    def _list_runs(self, request):
+        query = request.query
+        listed = [
+            {
+                "id": run["id"],
+                "repository": {"id": REPOSITORY_ID},
+                "head_repository": {"id": FORK_ID if run["fork"] else REPOSITORY_ID},
+            }
+            for _, run in sorted(self.runs.items(), reverse=True)
+            if query.get("branch") in (None, run["branch"])
+            and query.get("head_sha") in (None, run["sha"])
+            and run["created"] <= query.get("created", "<=9").removeprefix("<=")
+        ]
+        reply = self._page(request, listed)
+        reply.body = {"total_count": len(listed), "workflow_runs": reply.body}
         return reply
 
     def _page(self, request, items):
@@ -365,6 +440,10 @@ def _is_valid_block(block):
 
 def _error(status, message):
     return Reply(status, {"message": message})
+
+
+def _now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def _sha(number):

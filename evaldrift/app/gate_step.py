@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from evaldrift.app.loading import Inputs
+from evaldrift.app.provenance import check_commits, stored_baselines
 from evaldrift.app.session import Session
 from evaldrift.drift.assessment import DriftOutcome
 from evaldrift.errors import InputError
@@ -15,7 +16,7 @@ from evaldrift.policy import Decision, Policy
 from evaldrift.report import Check, Drift, Identity, Status, unknown_group
 from evaldrift.sources import NoArtifact
 from evaldrift.state.recall import Memory, StateOptions
-from evaldrift.state.renewal import Learned, renews_baseline
+from evaldrift.state.renewal import Learned, may_renew, renews_baseline
 
 
 def assess_gate(
@@ -33,7 +34,8 @@ def assess_gate(
     bench = Bench(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
     past, options = _past(session, inputs, memory, drift.drift), settings.options(GateOptions)
     claude = session.claude, replies
-    return judge_gate(inputs.results, bench, past, options, session.encoder, settings.seed, claude)
+    gate = judge_gate(inputs.results, bench, past, options, session.encoder, settings.seed, claude)
+    return replace(gate, checks=gate.checks + check_commits(session, memory))
 
 
 def _past(session: Session, inputs: Inputs, memory: Memory, drift: Drift | None) -> Past:
@@ -50,10 +52,30 @@ def _past(session: Session, inputs: Inputs, memory: Memory, drift: Drift | None)
         verdict=known[-1] if known else None,
     )
     if isinstance(inputs.unavailable.get("baseline"), NoArtifact):
-        return replace(past, lost=inputs.missing("baseline"))
+        step = "If this is not the first run, check the upload on the base branch, and its name."
+        return replace(past, lost=inputs.missing("baseline"), to_begin=step)
     failure = None if session.settings.state is None else memory.failure
     unreadable = inputs.missing("baseline") or failure
-    return replace(past, stored=memory.own.baselines, lost=memory.loss, unreadable=unreadable)
+    return replace(
+        past,
+        stored=stored_baselines(session, memory),
+        lost=memory.absence,
+        to_begin=_to_begin(session, memory) if memory.is_kept else None,
+        unreadable=unreadable,
+    )
+
+
+def _to_begin(session: Session, memory: Memory) -> str:
+    restore = "If there should be one, check `state` and `name`."
+    if memory.track == "release":
+        how = "run the workflow by hand on this tag"
+        if not session.context.in_actions:
+            how = 'run again with `--accept-regression "first release"`'
+        if session.settings.on_unknown == "fail" and session.context.event != "workflow_dispatch":
+            return f"To begin a baseline with this release's scores, {how}. {restore}"
+    if may_renew(memory, session.settings.options(StateOptions)):
+        return f"A first run has no baseline, and begins one for the next. {restore}"
+    return f"A push to the default branch, or a manual run there, begins a baseline. {restore}"
 
 
 def learn_baselines(
@@ -61,10 +83,15 @@ def learn_baselines(
 ) -> Learned:
     options = session.settings.options(StateOptions)
     if not gate.baselines or not renews_baseline(
-        decision.checks, decision.exit_code, memory, options
+        decision.checks, decision.exit_code, memory, options, session.context
     ):
         return Learned()
-    stamp: dict[str, Any] = {"sha": session.context.sha, "accepted": decision.accepted}
+    context, borrowed = session.context, session.sources.taken.get("results")
+    stamp: dict[str, Any] = {
+        "sha": borrowed.commit if borrowed else context.sha,
+        "run": context.run_number,
+        "accepted": decision.accepted,
+    }
     stamp |= {"anchor": None} if policy.accept else {}
     baselines = [replace(baseline, **stamp) for baseline in gate.baselines]
     return Learned(baselines, gate.grouping, gate.given_up)

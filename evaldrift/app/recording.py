@@ -27,9 +27,11 @@ from evaldrift.renderers.slack_message import render_slack
 from evaldrift.report import Report, Status
 from evaldrift.sources.paths import existing_files
 from evaldrift.state.alerts import Alert, alert_for
+from evaldrift.state.commits import is_outrun
 from evaldrift.state.recall import Memory, StateOptions, recall
 from evaldrift.state.renewal import (
     NEW_BASELINE,
+    OUTRUN,
     baseline_notes,
     history_line,
     with_alerts,
@@ -49,7 +51,8 @@ class NotSaved(InputError):
 
 
 def recall_state(session: Session) -> Memory:
-    return recall(_state_options(session), session.context, session.sources)
+    options = session.settings.options(StateOptions, out=session.out)
+    return recall(options, session.context, session.sources)
 
 
 def input_files(settings: Settings, more: Iterable[str] = ()) -> list[Path]:
@@ -65,39 +68,43 @@ def check_outputs(session: Session, memory: Memory) -> None:
     if session.out:
         scores = [_scores_name(session.out, inputs)] if session.settings.results else []
         check_out(session.out, [*REPORTS, *scores], inputs)
-    check_state_writable(memory, _state_options(session), inputs)
+    check_state_writable(memory, session.out, inputs)
 
 
 def record(session: Session, memory: Memory, judged: Judged, notices: list[str]) -> Report:
     """The report with its history. What could not be delivered is added to `notices`."""
-    settings, options = session.settings, _state_options(session)
+    settings, context, out = session.settings, session.context, session.out
     inputs = [*input_files(settings), *judged.read]
-    line = history_line(judged.report, session.context, judged.accepted)
+    line = history_line(judged.report, context, judged.accepted)
     notes = [note for note in judged.report.notes if note != NEW_BASELINE]
     unsaved = replace(judged.report, notes=notes, history=memory.own.history[-_HISTORY_IN_REPORT:])
     report = replace(
         unsaved,
-        notes=notes + baseline_notes(memory, judged.learned, options),
+        notes=notes + baseline_notes(memory, judged.learned),
         history=[*unsaved.history, line][-_HISTORY_IN_REPORT:],
     )
     was_open = memory.own.open_alerts
     alert = alert_for(report, was_open)
     # An alert stays open until Slack has heard that it is over.
     pending = sorted({*was_open, *alert.still_open}) if settings.slack_webhook else was_open
+    github = session.sources.github
     try:
         # The state goes last, so that a run which exits 2 here moves no baseline.
-        if session.out:
-            scores = _scores_file(session.out, judged, inputs, notices)
-            write_reports(report, session.out, scores, inputs)
-        run = with_run(memory, judged.learned, line, pending)
-        memory = save_state(memory, run, options, inputs)
+        if out:
+            write_reports(report, out, _scores_file(out, judged, inputs, notices), inputs)
+        run = with_run(memory, judged.learned, line, pending, context)
+        memory = save_state(memory, run, github, out, inputs)
+        if NEW_BASELINE in report.notes and is_outrun(memory.own, memory.track, context):
+            report = replace(report, notes=[*notes, OUTRUN])
+            if out:
+                write_reports(report, out, {}, inputs)
     except Exception as error:
         report = not_saved(unsaved, error, session, inputs)
         _send(alert_for(report, was_open), report, settings, notices)
         raise NotSaved(report) from error
     if _send(alert, report, settings, notices) and alert.still_open != pending:
         try:
-            save_state(memory, with_alerts(alert.still_open), options, inputs)
+            save_state(memory, with_alerts(alert.still_open), github, out, inputs)
         except (InputError, OSError) as error:
             notices.append(f"Slack may hear of this recovery again. {explain(error, os.environ)}")
     return report
@@ -121,10 +128,6 @@ def not_saved(
     if session.out:
         supersede_reports(report, session.out, inputs)
     return report
-
-
-def _state_options(session: Session) -> StateOptions:
-    return session.settings.options(StateOptions, out=session.out)
 
 
 def _scores_name(out: Path, inputs: Collection[Path]) -> str:

@@ -4,26 +4,41 @@ from dataclasses import replace
 from datetime import date
 
 from evaldrift.gate.baselines import Baseline
+from evaldrift.gate.past import Past
 from evaldrift.gate.rules import ACCEPT
 from evaldrift.metrics import Metric
 from evaldrift.report import Check, Identity, Status
-from evaldrift.wording import counted, quoted
+from evaldrift.wording import counted, listed, quoted
 
 MAX_AGE_DAYS = 7
 _RENEW = "Run the gate on the default branch, by a push or a schedule, to renew the baseline."
 
 
-def check_absent(metric: Metric, loss: str | None, *, has_bound: bool) -> Check:
-    """`loss` says why a baseline that was to be expected is not there."""
+def check_absent(metric: Metric, past: Past, *, has_bound: bool) -> Check:
+    """A lost baseline looks like a first run, so one that is expected and absent is unknown."""
     rest = (
         "only the floor applies" if has_bound else "nothing limits it. Give one, or a `min-score`"
     )
     detail = f"There is no baseline for {metric.title}, so {rest}."
     status = Status.SKIPPED if has_bound else Status.UNKNOWN
     check = replace(_about(metric), status=status, detail=detail, value_text="none")
-    if loss:
-        return replace(check, status=Status.WARN, detail=f"{detail} {loss}", next_step=_RENEW)
-    return check
+    if not past.to_begin:
+        return check
+    held = dict.fromkeys(
+        f"{b.metric} ({b.scorer}{', of a release' * (b.track == 'release')})" for b in past.stored
+    )
+    why = f"The state has baselines only for {listed(held)}." if held else past.lost
+    return replace(
+        check,
+        status=Status.UNKNOWN,
+        detail=f"{detail} {why or ''}".strip(),
+        next_step=past.to_begin,
+        acceptable=True,
+    )
+
+
+def is_absence(check: Check) -> bool:
+    return check.status is Status.UNKNOWN and check.acceptable and not check.essential
 
 
 def check_unusable(metric: Metric, why: str, step: str | None = None) -> Check:

@@ -34,6 +34,7 @@ class Baseline:
     accepted: str | None = None  # why a regression was let in
     # The level that small falls add up against. None when it is this baseline itself.
     anchor: list[Scored] | None = None
+    run: int | None = None  # the workflow run's id
 
 
 @dataclass(frozen=True)

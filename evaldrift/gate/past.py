@@ -21,6 +21,7 @@ class Past:
     stored: Sequence[Baseline] = ()
     grouping: Grouping | None = None
     lost: str | None = None  # why a baseline that was to be expected is not there
+    to_begin: str | None = None  # how to get one, if one is expected
     unreadable: str | None = None
     verdict: tuple[str, str] | None = None  # the eval set's latest, with its date
 

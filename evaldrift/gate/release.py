@@ -175,8 +175,7 @@ def _usable(
         return None, [baseline_checks.check_unusable(metric, why, step)]
     if past.unreadable:
         return None, [baseline_checks.check_unusable(metric, past.unreadable)]
-    loss = "The stored scores are of another metric or judge." if past.stored else past.lost
-    return None, [baseline_checks.check_absent(metric, loss, has_bound=limits.bound is not None)]
+    return None, [baseline_checks.check_absent(metric, past, has_bound=limits.bound is not None)]
 
 
 def _weighted(gate: Gate, scores: np.ndarray, bench: Bench) -> Gate:

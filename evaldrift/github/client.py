@@ -35,20 +35,29 @@ class Gone(GitHubError):
     """It has expired."""
 
 
+class Rejected(GitHubError):
+    """The content is invalid, or at odds with what is there."""
+
+
 class GitHub:
     """Paths are relative to the repository. `needs` is the permission that a call takes."""
 
     def __init__(self, context: Context, token: str) -> None:
         self.context = context
-        self._headers = {
-            "Accept": "application/vnd.github+json",
-            "X-GitHub-Api-Version": "2022-11-28",
-        }
+        self._headers = {"X-GitHub-Api-Version": "2022-11-28"}
         if token.strip():
             self._headers["Authorization"] = f"Bearer {token.strip()}"
 
-    def call(self, method: str, path: str, body: Any = None, *, needs: str) -> Any:
-        return self._send(method, self._url(path), _read_json, needs, body)
+    def call(
+        self, method: str, path: str, body: Any = None, *, needs: str, harmless_twice: bool = False
+    ) -> Any:
+        return self._send(method, self._url(path), _read_json, needs, body, harmless_twice)
+
+    def file(self, path: str, ref: str) -> bytes:
+        """A file of the repository. The raw form serves up to 100 MB, and the JSON one 1 MB."""
+        url = self._url(f"/contents/{path}?{urlencode({'ref': ref})}")
+        raw = "application/vnd.github.raw+json"
+        return self._send("GET", url, lambda reply: reply.read(), "contents: read", accept=raw)
 
     def stream(self, path: str, read: Callable[[Response], T], *, needs: str) -> T:
         return self._send("GET", self._url(path), read, needs)
@@ -57,10 +66,15 @@ class GitHub:
         self, path: str, key: str | None = None, *, needs: str, **query: str
     ) -> Iterator[Any]:
         """Every item of a paged list. `key` names the list if the pages are objects."""
+        for page, _ in self.pages(path, needs=needs, **query):
+            yield from page[key] if key else page
+
+    def pages(self, path: str, *, needs: str, **query: str) -> Iterator[tuple[Any, bool]]:
+        """Each page, asked for only when it is wanted, and whether it is the last."""
         url = f"{self._url(path)}?{urlencode({**query, 'per_page': 100})}"
         for _ in range(MAX_PAGES):
             page, following = self._send("GET", url, _read_page, needs)
-            yield from page[key] if key else page
+            yield page, not following
             if not following:
                 return
             url = urljoin(url, following)
@@ -99,9 +113,17 @@ class GitHub:
         return f"{self.context.api_url}/repos/{self.context.repository}{path}"
 
     def _send(
-        self, method: str, url: str, read: Callable[[Response], T], needs: str, body: Any = None
+        self,
+        method: str,
+        url: str,
+        read: Callable[[Response], T],
+        needs: str,
+        body: Any = None,
+        harmless_twice: bool = False,
+        accept: str = "application/vnd.github+json",
     ) -> T:
-        request = http.Request("GitHub", url, method, self._headers, body, method != "POST")
+        headers, repeatable = self._headers | {"Accept": accept}, harmless_twice or method != "POST"
+        request = http.Request("GitHub", url, method, headers, body, repeatable)
         try:
             return http.send(request, read)
         except http.Refused as refusal:
@@ -119,8 +141,8 @@ def _explain(refusal: http.Refused, needs: str) -> GitHubError:
             return NotFound(f"{refusal} Check the repository, and that the token has {grant}.")
         case 410:
             return Gone(str(refusal))
-        case 422:
-            return GitHubError(f"{refusal} It found the content invalid or too long.")
+        case 409 | 422:
+            return Rejected(f"{refusal} It found the content invalid or too long.")
     return GitHubError(str(refusal))
 
 

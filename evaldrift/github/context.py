@@ -15,9 +15,11 @@ from evaldrift.errors import InputError
 class Context:
     in_actions: bool = False
     api_url: str = "https://api.github.com"
+    server_url: str = "https://github.com"
     repository: str | None = None
     run_id: str | None = None
     run_url: str | None = None
+    is_rerun: bool = False
     event: str = ""
     branch: str | None = None  # of the code under test; None for a tag
     base_branch: str | None = None  # what a change would merge into, else the default branch
@@ -28,10 +30,17 @@ class Context:
     is_release: bool = False
     upstream_run_id: str | None = None  # the run that triggered this one, unless a fork's
     sha: str | None = None
+    base_sha: str | None = None  # what the event says that a change or a push was put on top of
     workflow: str | None = None
     job: str | None = None
     actor: str | None = None
     workspace: Path | None = None
+
+    @property
+    def run_number(self) -> int | None:
+        """Ids grow with time, and a re-run keeps its id, so this orders runs by their code."""
+        run_id = self.upstream_run_id or self.run_id or ""
+        return int(run_id) if run_id.isdecimal() else None
 
     @classmethod
     def from_env(cls, env: Mapping[str, str]) -> Context:
@@ -41,27 +50,34 @@ class Context:
             return _fed_by(context, payload.get("workflow_run") or {})
         if context.event == "merge_group":
             base = _branch_of(_dig(payload, "merge_group", "base_ref") or "")
-            return replace(context, is_change=True, base_branch=base or context.base_branch)
+            return replace(
+                context,
+                is_change=True,
+                base_branch=base or context.base_branch,
+                base_sha=_dig(payload, "merge_group", "base_sha"),
+            )
         if context.event.startswith("pull_request"):
             return _on_pull_request(context, payload.get("pull_request") or {}, env)
         if _dig(payload, "issue", "pull_request") is not None:  # a comment on a pull request
             return replace(context, is_change=True, pull_request=_dig(payload, "issue", "number"))
-        return context
+        return replace(context, base_sha=payload.get("before"))
 
 
 def _from_variables(env: Mapping[str, str], default_branch: str | None) -> Context:
     event, ref = env.get("GITHUB_EVENT_NAME", ""), env.get("GITHUB_REF", "")
     repository, run_id = env.get("GITHUB_REPOSITORY") or None, env.get("GITHUB_RUN_ID") or None
-    server = env.get("GITHUB_SERVER_URL") or "https://github.com"
+    server = env.get("GITHUB_SERVER_URL") or Context.server_url
     workspace = env.get("GITHUB_WORKSPACE")
     if event == "schedule":  # It may have no payload, but only ever runs on the default branch.
         default_branch = default_branch or _branch_of(ref)
     return Context(
         in_actions=env.get("GITHUB_ACTIONS") == "true",
         api_url=(env.get("GITHUB_API_URL") or Context.api_url).rstrip("/"),
+        server_url=server,
         repository=repository,
         run_id=run_id,
         run_url=f"{server}/{repository}/actions/runs/{run_id}" if repository and run_id else None,
+        is_rerun=env.get("GITHUB_RUN_ATTEMPT", "1") not in ("", "1"),
         event=event,
         branch=_branch_of(ref),
         base_branch=default_branch,
@@ -82,6 +98,7 @@ def _on_pull_request(context: Context, pull: Mapping[str, Any], env: Mapping[str
         pull_request=pull.get("number"),
         branch=_dig(pull, "head", "ref") or env.get("GITHUB_HEAD_REF") or None,
         base_branch=_dig(pull, "base", "ref") or env.get("GITHUB_BASE_REF") or context.base_branch,
+        base_sha=_dig(pull, "base", "sha"),
         from_fork=_is_fork(context, _dig(pull, "head", "repo")),
     )
 
@@ -99,6 +116,7 @@ def _fed_by(context: Context, run: Mapping[str, Any]) -> Context:
         context,
         branch=None if event == "release" else run.get("head_branch"),
         base_branch=_dig(pull, "base", "ref") or context.base_branch,
+        base_sha=_dig(pull, "base", "sha"),
         pull_request=pull.get("number"),
         from_fork=from_fork,
         is_change=proposed or from_fork or elsewhere,

@@ -1,19 +1,21 @@
 """From a setting's value to local files, and which artifact a name means."""
 
+import filecmp
 import tempfile
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from evaldrift import http
 from evaldrift.errors import InputError, Unavailable
+from evaldrift.github import git
 from evaldrift.github.client import GitHub
 from evaldrift.github.context import Context
 from evaldrift.records import SourceFile
 from evaldrift.sources import artifacts, clutter
 from evaldrift.sources.addresses import is_address, is_url
-from evaldrift.sources.artifacts import Artifact, NoArtifact
+from evaldrift.sources.artifacts import Artifact, Listing, NoArtifact
 from evaldrift.sources.paths import find_files
 from evaldrift.sources.urls import download_url, save
 from evaldrift.sources.zips import Unpacker, is_archive
@@ -26,11 +28,13 @@ class Sources:
         self, context: Context, *, token: str, auth_header: str | None, scratch: Path
     ) -> None:
         self._context = context
-        self._github = GitHub(context, token)
+        self.github = GitHub(context, token)
         self._auth_header = auth_header
         self._auth_origin: tuple[str, str, int] | None = None
         self._scratch = scratch
-        self._results_read: set[tuple[int, str]] = set()  # artifact id and file name
+        self._listings: dict[str, Listing] = {}
+        self._results: list[SourceFile] = []
+        self.taken: dict[str, Artifact] = {}  # by setting, the artifacts that came from other runs
 
     def fetch(self, spec: str, *, setting: str) -> list[SourceFile]:
         """The non-empty data files that `spec` names, in order of name.
@@ -49,11 +53,16 @@ class Sources:
         if not filled:
             cause = f"{files[0].name} is empty" if files else "it holds no data file"
             raise Unavailable(f"{setting}: {cause}. Check the step that produces it.")
+        if setting == "results":
+            self._results = filled
         return filled
 
-    def artifacts(self, name: str) -> list[Artifact]:
-        """All of that name from this repository itself, newest first, expired ones included."""
-        return artifacts.in_repository(self._github, name)
+    @cached_property
+    def merged_onto(self) -> str | None:
+        return git.merged_onto(self.github) if self._context.is_change else None
+
+    def listing(self, name: str) -> Listing:
+        return self._listings.setdefault(name, Listing(self.github, name))
 
     def download(self, artifact: Artifact, *, only: str | None = None) -> list[SourceFile]:
         """Its files, empty ones too, or those matching `only`, in which `*` crosses folders."""
@@ -105,44 +114,61 @@ class Sources:
             except NoArtifact:  # It expired after it was listed.
                 expired = True
                 continue
-            read = {(artifact.id, file.name) for file in files}
-            if setting == "results":
-                self._results_read |= read
-            if setting != "baseline" or not read & self._results_read:
-                return files
+            if artifact.run_id not in self._own_runs():
+                self.taken[setting] = artifact
+            return files
+        if setting == "baseline":
+            self._refuse_own_baseline(name, pattern)
         raise self._no_artifact(name, setting, expired)
 
     def _candidates(self, name: str, setting: str) -> Iterator[Artifact]:
         """Artifacts in order of preference. Each list is asked for only if it is needed."""
-        if setting == "baseline":
-            earlier = self._from_trusted_branches(name)
-            # If earlier runs uploaded this name too, this run's is the candidate, not a baseline.
-            yield from earlier or self._from_this_run(name)
-            return
-        yield from self._from_this_run(name)
-        if not self._must_be_own(setting):
-            yield from self._from_trusted_branches(name)
+        if setting != "baseline":
+            yield from self._from_this_run(name)
+        if setting != "results" or self._may_judge_other_code():
+            for batch in self._from_trusted_branches(name):
+                base = self.merged_onto if setting == "baseline" else None
+                yield from sorted(batch, key=lambda a: not (base and a.commit == base))
+        elif self._context.sha and not self._context.is_change:
+            for batch in self.listing(name).batches(commit=self._context.sha):
+                yield from batch
 
-    def _must_be_own(self, setting: str) -> bool:
-        """The base branch's results would pass a change that nobody has measured."""
-        return setting == "results" and self._context.is_change
+    def _may_judge_other_code(self) -> bool:
+        """Another commit's results would pass a change, push or release that nobody measured."""
+        context = self._context
+        is_for_code = context.is_change or context.event in ("push", "workflow_run")
+        on_default = context.branch in (None, context.default_branch)
+        return on_default and not (is_for_code or context.is_release)
 
     def _own_runs(self) -> list[str]:
         return [run for run in (self._context.run_id, self._context.upstream_run_id) if run]
 
     def _from_this_run(self, name: str) -> Iterator[Artifact]:
         for run_id in self._own_runs():
-            yield from artifacts.in_run(self._github, name, run_id)
+            yield from artifacts.in_run(self.github, name, run_id)
 
-    def _from_trusted_branches(self, name: str) -> list[Artifact]:
-        earlier = [a for a in self.artifacts(name) if a.run_id not in self._own_runs()]
+    def _from_trusted_branches(self, name: str) -> Iterator[list[Artifact]]:
         default = self._context.default_branch
-        if earlier and not default:
-            default = self._github.call("GET", "", needs="contents: read")["default_branch"]
-        branches = dict.fromkeys(filter(None, (self._context.base_branch, default)))
-        return [
-            artifact for branch in branches for artifact in earlier if artifact.branch == branch
-        ]
+        if not default and any(self.listing(name).batches()):
+            default = self.github.call("GET", "", needs="contents: read")["default_branch"]
+        for branch in dict.fromkeys(filter(None, (self._context.base_branch, default))):
+            for batch in self.listing(name).batches(branch=branch):
+                yield [artifact for artifact in batch if artifact.run_id not in self._own_runs()]
+
+    def _refuse_own_baseline(self, name: str, pattern: str) -> None:
+        """An upload that is not this run's results was meant as its baseline: do not go without."""
+        own = next((a for a in self._from_this_run(name) if not a.expired), None)
+        files = self._data_in(own, pattern, "baseline") if own else []
+        if files and not any(
+            filecmp.cmp(file.path, results.path, shallow=False)
+            for file in files
+            for results in self._results
+        ):
+            raise Unavailable(
+                f'baseline: only this run has uploaded "{name}", and a run is never compared with '
+                "its own upload. If it holds the base branch's results, fetch it with "
+                "actions/download-artifact and give its path."
+            )
 
     def _data_in(self, artifact: Artifact, pattern: str, setting: str) -> list[SourceFile]:
         unpacker = self._unpacker()
@@ -157,15 +183,15 @@ class Sources:
     def _members(
         self, artifact: Artifact, wanted: Callable[[str], bool], unpacker: Unpacker
     ) -> list[SourceFile]:
-        download = artifacts.download_artifact(self._github, artifact, self._new_folder())
+        download = artifacts.download_artifact(self.github, artifact, self._new_folder())
         if is_archive(download):
             return unpacker.unpack(download, wanted)
         return [artifacts.as_raw_file(download)] if wanted(artifact.name) else []
 
     def _no_artifact(self, name: str, setting: str, expired: bool) -> NoArtifact:
         where = f"this run or from {self._context.base_branch or 'the default branch'}"
-        if self._must_be_own(setting):
-            where = "this run"
+        if setting == "results" and not self._may_judge_other_code():
+            where = "this run" if self._context.is_change else "this run or this commit"
         elif setting == "baseline":
             where = f"an earlier run on {self._context.base_branch or 'the default branch'}"
         if expired:

@@ -16,6 +16,14 @@ Writer = Literal["branch", "release", "change"]
 
 
 @dataclass(frozen=True)
+class Earlier:
+    """The default branch's baselines as they stood at one commit."""
+
+    sha: str
+    baselines: list[Baseline] | None  # None if the next commit's scores were the same
+
+
+@dataclass(frozen=True)
 class EvalState:
     history: list[dict[str, Any]] = field(default_factory=list)
     baselines: list[Baseline] = field(default_factory=list)
@@ -23,6 +31,8 @@ class EvalState:
     launch: Level | None = None
     open_alerts: list[str] = field(default_factory=list)
     claude_replies: dict[str, str] = field(default_factory=dict)
+    earlier: list[Earlier] = field(default_factory=list)  # oldest first
+    moved_from: list[str] = field(default_factory=list)  # the artifacts that it has taken in
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,10 @@ class State:
     version: int
     writer: Writer
     eval_sets: dict[str, EvalState]
+    # A token for each of the latest writes to a data branch. Only such a branch has any.
+    writes: list[str] = field(default_factory=list)
 
 
+EvalSets = dict[str, EvalState]
 # From an entry, and whether it is the state that the run was judged against, to the new entry.
 Update = Callable[[EvalState, bool], EvalState]

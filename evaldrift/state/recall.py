@@ -1,20 +1,25 @@
 """Finding the newest state that this run may trust."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from evaldrift.errors import InputError, Unavailable
+from evaldrift.errors import InputError
 from evaldrift.gate.baselines import Track
+from evaldrift.github.client import Forbidden
 from evaldrift.github.context import Context
 from evaldrift.github.workspace import relative_to_workspace
-from evaldrift.sources import ARTIFACT, Artifact, NoArtifact, Sources, is_url
+from evaldrift.sources import ARTIFACT, Sources
 from evaldrift.sources.addresses import may_be_address
+from evaldrift.state.branch import read_branch
+from evaldrift.state.commits import is_outrun
+from evaldrift.state.from_artifacts import TooMany, read_artifacts
+from evaldrift.state.merging import merged, with_moved
 from evaldrift.state.model import EvalState, Writer
-from evaldrift.state.store import STATE_FILE, decode_state, is_borrowed, read_folder
+from evaldrift.state.places import Place, place_of
+from evaldrift.state.store import is_borrowed, read_folder
 from evaldrift.wording import listed, quoted
-
-MAX_DOWNLOADS = 100
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class StateOptions:
     name: str | None
     eval: str | None = field(repr=False)
     qrels: str | None = field(repr=False)
+    results: str | None = field(repr=False)
     baseline: str | None = field(repr=False)
     baseline_from: str
     keep_baseline: bool
@@ -36,43 +42,48 @@ class Memory:
     name: str
     track: Track
     writer: Writer
+    place: Place = Place()
     eval_sets: Mapping[str, EvalState] = field(default_factory=dict)
+    moved: Mapping[str, EvalState] = field(default_factory=dict)  # from artifacts, by their name
     loss: str | None = None  # why there is less to remember than there should be
+    absence: str | None = None  # why there is nothing under this name
     failure: str | None = None  # why the state could not be read; nothing may be written then
-    is_kept: bool = False  # `state` is set
     borrowed: bool = False  # `state` is another run's `out`, which is only read
+    outrun: bool = False  # the baseline is of later code than this run's
     by_hand: bool = False  # `baseline` is set
 
     @property
     def own(self) -> EvalState:
         return self.eval_sets.get(self.name, EvalState())
 
+    @property
+    def is_kept(self) -> bool:
+        return self.place != Place()
+
 
 def recall(options: StateOptions, context: Context, sources: Sources) -> Memory:
-    name = step_name(options, context)
     on_release = options.baseline_from == "auto" and context.is_release
     track: Track = "release" if on_release or options.baseline_from == "release" else "branch"
-    writer = _writer(options, context, track)
+    memory = Memory(step_name(options, context), track, track, by_hand=options.baseline is not None)
     try:
-        eval_sets, loss = _load(options, context, sources, name, track)
+        place = place_of(options.state)
+        memory = replace(memory, place=place, writer=_writer(place, context, track))
+        if options.out:
+            read_folder(options.out)  # It is about to be extended, so it must be whole.
+        memory = _load(memory, options, context, sources)
     except InputError as error:
-        return Memory(name, track, writer, failure=str(error))
-    if eval_sets and name not in eval_sets:
-        loss = (
-            f"The state knows nothing of {quoted(name)}, only of {listed(eval_sets)}. "
-            "If this is one of them renamed, set `name` to the old name."
-        )
-    folder, out = state_folder(options), options.out and options.out.resolve()
-    return Memory(
-        name,
-        track,
-        writer,
-        eval_sets,
-        loss,
-        is_kept=options.state is not None,
-        borrowed=bool(folder and folder.resolve() != out and is_borrowed(folder)),
-        by_hand=options.baseline is not None,
+        return replace(memory, failure=str(error))
+    if memory.name in memory.eval_sets:
+        return replace(memory, absence=None, outrun=is_outrun(memory.own, track, context))
+    if not memory.eval_sets:
+        return memory
+    renamed = (
+        f"The state knows nothing of {quoted(memory.name)}, only of {listed(memory.eval_sets)}. "
+        "If this is one of them renamed, set `name` to the old name."
     )
+    # A gate says it with its missing baseline.
+    is_told = options.results is not None and not memory.by_hand
+    return replace(memory, absence=renamed, loss=memory.loss if is_told else renamed)
 
 
 def step_name(options: StateOptions, context: Context) -> str:
@@ -82,75 +93,70 @@ def step_name(options: StateOptions, context: Context) -> str:
     return relative_to_workspace(Path(spec), context)
 
 
-def state_folder(options: StateOptions) -> Path | None:
-    if not options.state or options.state.startswith(ARTIFACT):
-        return None
-    return Path(options.state).expanduser()
-
-
-def _writer(options: StateOptions, context: Context, track: Track) -> Writer:
-    """A "change" never renews a baseline. Artifacts keep branches apart; one folder cannot."""
+def _writer(place: Place, context: Context, track: Track) -> Writer:
+    """A "change" never renews a baseline. Only artifacts keep branches apart."""
     on_side_branch = context.default_branch and context.branch not in (None, context.default_branch)
-    shares_folder = on_side_branch and track == "branch" and state_folder(options)
-    return "change" if context.is_change or context.from_fork or shares_folder else track
+    shares_state = on_side_branch and track == "branch" and (place.folder or place.branch)
+    # A trial on someone's own machine must not move the team's baseline.
+    is_trial = place.branch and not context.in_actions
+    return "change" if context.is_change or context.from_fork or shares_state or is_trial else track
 
 
-def _load(
-    options: StateOptions, context: Context, sources: Sources, name: str, track: Track
-) -> tuple[dict[str, EvalState], str | None]:
-    if options.out:
-        read_folder(options.out)  # It is about to be extended, so it must be whole.
-    if options.state is None:
-        return {}, None
-    if not options.state or is_url(options.state):
-        raise Unavailable("`state` is empty or a URL. Set it to `artifact:NAME` or to a folder.")
-    if folder := state_folder(options):
+def _load(memory: Memory, options: StateOptions, context: Context, sources: Sources) -> Memory:
+    place = memory.place
+    if place.branch:
+        return _from_branch(memory, place.branch, context, sources)
+    if folder := place.folder:
         if folder.is_file():
             raise InputError(f"`state` names the file `{folder}`. Set it to that file's folder.")
-        state = read_folder(folder)
-        return (state.eval_sets if state else {}), None
-    return _from_artifacts(options.state.removeprefix(ARTIFACT), context, sources, name, track)
+        state, out = read_folder(folder), options.out and options.out.resolve()
+        return replace(
+            memory,
+            eval_sets=state.eval_sets if state else {},
+            absence=f"The folder `{folder}` holds no state.",
+            borrowed=folder.resolve() != out and is_borrowed(folder),
+        )
+    if not place.artifacts:
+        return memory
+    [artifact] = place.artifacts
+    eval_sets, loss = read_artifacts(artifact, context, sources, memory.name, memory.track)
+    absence = (
+        f"No artifact {quoted(artifact)} holds a state for this run: none was uploaded, or all "
+        "have expired. `state: branch:NAME` needs no upload and never expires."
+    )
+    return replace(memory, eval_sets=eval_sets, loss=loss, absence=absence)
 
 
-def _from_artifacts(
-    artifact_name: str, context: Context, sources: Sources, name: str, track: Track
-) -> tuple[dict[str, EvalState], str | None]:
-    eval_sets: dict[str, EvalState] = {}
-    loss, found_in, downloads = None, None, 0
-    for artifact, writer in _candidates(sources.artifacts(artifact_name), context, track):
-        # Matrix jobs may leave one artifact each, so a run's other artifacts are read too.
-        if name in eval_sets or (eval_sets and artifact.run_id != found_in):
-            break
-        where = f"artifact {artifact.id} ({quoted(artifact_name)})"
-        downloads += not artifact.expired
-        if downloads > MAX_DOWNLOADS:
-            raise Unavailable(
-                f"None of the newest {MAX_DOWNLOADS} artifacts named {quoted(artifact_name)} holds "
-                "a state for this run. Upload the `out` folder, and give releases their own name."
-            )
-        try:
-            if artifact.expired:
-                raise NoArtifact("", expired=True)
-            files = sources.download(artifact, only=f"*{STATE_FILE}")
-        except NoArtifact:
-            loss = loss or f"The state in {where} has expired. Run more often, or keep it longer."
-            continue
-        states = [decode_state(file.path, where) for file in files]
-        if not states:
-            loss = loss or f"There is no {STATE_FILE} in {where}: its run could not write one."
-        for state in states:
-            if state.writer == writer:
-                eval_sets, found_in = state.eval_sets | eval_sets, artifact.run_id
-    return eval_sets, loss
+def _from_branch(memory: Memory, branch: str, context: Context, sources: Sources) -> Memory:
+    state, name = read_branch(sources.github, branch), memory.name
+    eval_sets = dict(state.eval_sets) if state else {}
+    entry = eval_sets.get(name, EvalState())
+    wanted = [artifact for artifact in memory.place.artifacts if artifact not in entry.moved_from]
+    found = {artifact: _entry_in(artifact, name, context, sources) for artifact in wanted}
+    if state is None and not wanted:
+        # Whoever only changed `artifact:` to `branch:` means to go on from there.
+        with suppress(Forbidden):
+            found = {branch: _entry_in(branch, name, context, sources)}
+    moved = {artifact: other for artifact, other in found.items() if other.history}
+    if moved:
+        eval_sets[name] = with_moved(entry, moved)
+    loss = None
+    if empty := [artifact for artifact in wanted if artifact not in moved]:
+        loss = (
+            f"There is no state of {quoted(name)} to move in from {listed(empty)}. Check the "
+            "artifact's name and `name`, or take the artifact out of `state`."
+        )
+    absence = f"There is no branch {quoted(branch)}."
+    return replace(memory, eval_sets=eval_sets, moved=moved, loss=loss, absence=absence)
 
 
-def _candidates(
-    artifacts: list[Artifact], context: Context, track: Track
-) -> Iterator[tuple[Artifact, Writer]]:
-    """Artifacts in order of preference, each with the kind of run that must have written it."""
-    if track == "release":
-        # A tag's artifact looks like any branch's, so only the state inside can vouch for it.
-        yield from ((artifact, "release") for artifact in artifacts)
-    base = context.base_branch if context.is_change else context.branch
-    for branch in dict.fromkeys(filter(None, [base, context.default_branch])):
-        yield from ((artifact, "branch") for artifact in artifacts if artifact.branch == branch)
+def _entry_in(artifact: str, name: str, context: Context, sources: Sources) -> EvalState:
+    """What the default branch and the releases last kept there."""
+    on_default = replace(context, branch=None, is_change=False)
+    entry = read_artifacts(artifact, on_default, sources, name, "branch")[0].get(name, EvalState())
+    # A change is never compared with a release, and finding one can take many downloads.
+    if not context.is_change:
+        with suppress(TooMany):
+            released = read_artifacts(artifact, on_default, sources, name, "release")[0]
+            entry = merged(entry, released.get(name, EvalState()))
+    return entry

@@ -1,35 +1,35 @@
 """Where a run's state goes: to its home, and to `out`."""
 
-import json
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from evaldrift.state.model import EvalState, Update
-from evaldrift.state.recall import Memory, StateOptions, state_folder
+from evaldrift.github.client import GitHub
+from evaldrift.state.branch import write_branch
+from evaldrift.state.merging import lines_beyond, with_lines_of, with_moved
+from evaldrift.state.model import EvalSets, EvalState, Update
+from evaldrift.state.recall import Memory
 from evaldrift.state.store import check_folder, is_state_folder, write_folder
 
-EvalSets = dict[str, EvalState]
 
-
-def check_state_writable(memory: Memory, options: StateOptions, inputs: Collection[Path]) -> None:
-    for setting, folder in (("state", _home(memory, options)), ("out", options.out)):
+def check_state_writable(memory: Memory, out: Path | None, inputs: Collection[Path]) -> None:
+    for setting, folder in (("state", _home(memory)), ("out", out)):
         if folder and not memory.failure:
             check_folder(folder, setting, inputs)
 
 
 def save_state(
-    memory: Memory, update: Update, options: StateOptions, inputs: Collection[Path]
+    memory: Memory, update: Update, github: GitHub, out: Path | None, inputs: Collection[Path]
 ) -> Memory:
     """The memory as it is afterwards."""
     if memory.failure:
         return memory
-    check_state_writable(memory, options, inputs)
-    name, home, out = memory.name, _home(memory, options), options.out
+    check_state_writable(memory, out, inputs)
+    name, home, branch = memory.name, _home(memory), memory.place.branch
 
-    def updated(eval_sets: EvalSets, is_ours: bool = True) -> EvalSets:
-        return eval_sets | {name: update(eval_sets.get(name, EvalState()), is_ours)}
+    def updated(eval_sets: Mapping[str, EvalState], is_ours: bool = True) -> EvalSets:
+        entry = with_moved(eval_sets.get(name, EvalState()), memory.moved if is_ours else {})
+        return {**eval_sets, name: update(entry, is_ours)}
 
     def carried(present: EvalSets) -> EvalSets:
         if memory.borrowed and out and is_state_folder(out):  # It is not this run's to renew.
@@ -38,21 +38,24 @@ def save_state(
 
     def mirrored(present: EvalSets) -> EvalSets:
         """An entry with a past of its own may be another `state`, so it only gains a line."""
-        own = {k: e for k, e in present.items() if _lines_beyond(e, saved.get(k, EvalState()))}
+        own = {k: e for k, e in present.items() if lines_beyond(e, saved.get(k, EvalState()))}
         return saved | (updated(own, False) if name in own else own)
 
-    saved = dict(memory.eval_sets)
-    if home:
+    if branch and memory.writer == "change":
+        saved = updated(memory.eval_sets)
+    elif branch:
+        saved = write_branch(github, branch, name, updated)
+    elif home:
         saved = write_folder(home, carried, memory.writer, "state", inputs)
-        if out and out.resolve() != home.resolve():
-            write_folder(out, mirrored, memory.writer, "out", inputs)
-    elif out:
-        saved = write_folder(out, carried, memory.writer, "out", inputs)
+    else:  # `out` is all there is: it is uploaded, or given to the next run.
+        saved = write_folder(out, carried, memory.writer, "out", inputs) if out else {}
+    if out and (branch or (home and out.resolve() != home.resolve())):
+        write_folder(out, mirrored, memory.writer, "out", inputs)
     return replace(memory, eval_sets=saved)
 
 
-def _home(memory: Memory, options: StateOptions) -> Path | None:
-    return None if memory.borrowed else state_folder(options)
+def _home(memory: Memory) -> Path | None:
+    return None if memory.borrowed else memory.place.folder
 
 
 def _joined(loaded: Mapping[str, EvalState], present: EvalSets) -> EvalSets:
@@ -60,16 +63,5 @@ def _joined(loaded: Mapping[str, EvalState], present: EvalSets) -> EvalSets:
     joined = dict(loaded)
     for name, theirs in present.items():
         ours = joined.get(name, EvalState())
-        if not _lines_beyond(ours, theirs):
-            joined[name] = theirs
-        elif more := _lines_beyond(theirs, ours):
-            history = sorted(more + ours.history, key=lambda line: str(line.get("date")))
-            joined[name] = replace(ours, history=history)
+        joined[name] = with_lines_of(ours, theirs) if lines_beyond(ours, theirs) else theirs
     return joined
-
-
-def _lines_beyond(entry: EvalState, other: EvalState) -> list[dict[str, object]]:
-    if entry.history == other.history[: len(entry.history)]:
-        return []
-    lines = Counter(map(json.dumps, entry.history)) - Counter(map(json.dumps, other.history))
-    return list(map(json.loads, lines.elements()))

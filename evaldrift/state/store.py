@@ -14,9 +14,9 @@ STATE_FILE, HISTORY_FILE = "state.json", "history.jsonl"
 _STATE_MARK = ".evaldrift-state"
 
 
-def decode_state(path: Path, where: str) -> State:
+def decode_state(source: Path | bytes, where: str) -> State:
     try:
-        raw = msgspec.json.decode(path.read_bytes())
+        raw = msgspec.json.decode(source if isinstance(source, bytes) else source.read_bytes())
         version = raw.get("version") if isinstance(raw, dict) else None
         if isinstance(version, int) and version > VERSION:
             raise InputError(
@@ -27,7 +27,7 @@ def decode_state(path: Path, where: str) -> State:
     except (msgspec.MsgspecError, OSError, RecursionError, UnicodeError) as error:
         raise InputError(
             f"The state in {where} is damaged, or not evaldrift's ({error}). It was left as it is. "
-            "Restore it, or move it away to fall back on an older artifact or start afresh."
+            "Restore it, or remove it to start afresh or fall back on an older artifact."
         ) from None
 
 

@@ -44,12 +44,9 @@ def test_eight_weeks(platform):
         return [message["text"] for message in platform.slack_messages]
 
     first = sunday(1, HEALTHY)
-    assert (first.code, first.outputs["verdict"], len(first.history), alerts()) == (
-        0,
-        "fresh",
-        1,
-        [],
-    )
+    assert (first.code, first.outputs["verdict"], len(first.history)) == (0, "fresh", 1)
+    # A lost baseline looks just like this, so Slack hears of it, and then that it is over.
+    assert first.named("unknown") == {"regression/ndcg@10"} and len(alerts()) == 1
     assert first.outputs["report-path"] == "evaldrift-report/report.json"
 
     assert change("pull_request", 1, GOOD).code == 0
@@ -57,6 +54,8 @@ def test_eight_weeks(platform):
     assert "No cluster fell" in comment["body"]
 
     sunday(2, HEALTHY)
+    assert "Recovered" in alerts()[1]
+    platform.slack_messages.clear()
     assert change("pull_request", 2, REGRESSED).code == 1
     assert (
         platform.comments == [comment]
@@ -112,7 +111,7 @@ def test_only_a_measured_pass_is_a_recovery(platform):
 
 
 def test_a_slack_failure_is_reported_and_changes_nothing(platform):
-    settings = {"results": scored({"billing": [1] * 5}), "model": "none", "slack_on": "always"}
+    settings = {"results": scored({"billing": [0.9] * 5}), "model": "none", "slack_on": "always"}
     platform.fail("/services", 410, body="channel_is_archived")
     failed = run_action(platform, slack_webhook=platform.slack_webhook, **settings)
     assert (failed.code, failed.outputs["status"]) == (0, "pass")

@@ -1,6 +1,7 @@
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -14,11 +15,16 @@ def read(sources, spec="artifact:logs", setting="prod"):
     return [file.path.read_text() for file in sources.fetch(spec, setting=setting)]
 
 
+def listed(sources, name="logs"):
+    return [artifact for batch in sources.listing(name).batches() for artifact in batch]
+
+
 def upload(platform, text, **options):
     return platform.upload("logs", {"a.csv": text}, **options)
 
 
 def test_the_newest_unexpired_artifact_of_the_base_branch_wins(platform, sources, start_run):
+    platform.lists_expired = True
     for id, branch, created, expired in [
         (11, "main", "2025-01-02", True),
         (12, "main", "2025-03-01", False),
@@ -32,7 +38,7 @@ def test_the_newest_unexpired_artifact_of_the_base_branch_wins(platform, sources
     [file] = fetcher.fetch("artifact:logs", setting="baseline")
     assert (file.name, file.path.read_text()) == ("artifact:logs/a.csv", "13")
     assert file.uploaded == datetime(2025, 3, 5, tzinfo=UTC)
-    assert [artifact.id for artifact in fetcher.artifacts("logs")] == [15, 14, 13, 12, 11]
+    assert [artifact.id for artifact in listed(fetcher)] == [15, 14, 13, 12, 11]
 
     platform.expire(12)
     platform.expire(13)
@@ -52,9 +58,10 @@ def test_forks_and_artifacts_of_no_run_are_not_trusted(platform, sources, start_
 
 def test_this_run_comes_before_the_base_branch_before_the_default(platform, sources, start_run):
     upload(platform, "main", created="2025-03-01")
-    fetcher = sources(start_run("pull_request", base="stable", fork=True))
-    assert read(fetcher) == ["main"]
+    context = start_run("pull_request", base="stable", fork=True)
+    assert read(sources(context)) == ["main"]
     upload(platform, "stable", branch="stable", run_id=1, fork=False, created="2025-02-01")
+    fetcher = sources(context)
     assert read(fetcher) == ["stable"]
     upload(platform, "own", created="2025-01-01")
     assert read(fetcher) == ["own"]
@@ -67,13 +74,28 @@ def test_the_run_that_triggered_this_one_counts_as_its_own(platform, sources, st
     assert read(sources(replace(start_run(), upstream_run_id="5"))) == ["upstream"]
 
 
-def test_a_baseline_may_be_made_in_this_run_but_is_never_the_results(platform, sources, start_run):
+def test_a_baseline_is_never_this_runs_upload(platform, sources, start_run):
     fetcher = sources(start_run())
     platform.upload("logs", {"old.csv": "old", "new.csv": "new"})
-    assert read(fetcher, "artifact:logs/new.csv", "results") == ["new"]
-    assert read(fetcher, "artifact:logs/old.csv", "baseline") == ["old"]
+    Path("local.csv").write_text("new")
+    assert read(fetcher, "local.csv", "results") == ["new"]
     with pytest.raises(NoArtifact, match="an earlier run"):
         read(fetcher, "artifact:logs/new.csv", "baseline")
+    with pytest.raises(Unavailable, match="download-artifact") as caught:
+        read(fetcher, "artifact:logs/old.csv", "baseline")
+    assert not isinstance(caught.value, NoArtifact)
+
+
+def test_a_push_or_a_release_is_judged_only_on_its_own_commits_results(
+    platform, sources, start_run
+):
+    start_run()
+    upload(platform, "first")
+    assert read(sources(start_run("push", tag="v1")), setting="results") == ["first"]
+    runs = [("push", {}), ("push", {"tag": "v2"}), ("release", {}), ("push", {"branch": "topic"})]
+    for event, options in [*runs, ("workflow_dispatch", {"branch": "topic"})]:
+        with pytest.raises(NoArtifact, match="this run or this commit"):
+            read(sources(start_run(event, **options)), setting="results")
 
 
 def test_a_change_is_never_judged_on_the_base_branchs_results(platform, sources, start_run):
@@ -91,11 +113,13 @@ def test_outside_actions_the_default_branch_is_asked_for(platform, sources, star
         read(sources(replace(context, repository=None)))
 
 
-def test_every_page_is_read_and_ties_go_to_the_higher_id(platform, sources, start_run):
+@pytest.mark.parametrize("shuffles", [False, True])
+def test_ties_go_to_the_higher_id_in_any_order(platform, sources, start_run, shuffles):
+    platform.shuffles = shuffles
     for n in range(250):
         upload(platform, str(n), created="2025-01-01")
     fetcher = sources(start_run())
-    assert len(fetcher.artifacts("logs")) == 250
+    assert len(listed(fetcher)) == 250
     assert read(fetcher) == ["249"]
 
 
@@ -132,7 +156,7 @@ def test_an_unarchived_artifact_keeps_its_extension(platform, sources, start_run
 def test_download_gives_the_chosen_members_even_if_empty(platform, sources, start_run):
     id = platform.upload("out", {"state/a.json": "", "summary.md": "x"})
     fetcher = sources(start_run())
-    [artifact] = fetcher.artifacts("out")
+    [artifact] = listed(fetcher, "out")
     assert len(fetcher.download(artifact)) == 2
     assert [f.name for f in fetcher.download(artifact, only="*a.json")] == [
         "artifact:out/state/a.json"
@@ -165,7 +189,7 @@ def test_a_download_must_match_its_digest(platform, sources, start_run):
     with pytest.raises(Unavailable, match="digest"):
         read(fetcher)
     platform.artifacts[0]["digest"] = None
-    assert read(fetcher) == ["other"]
+    assert read(sources(start_run())) == ["other"]
 
 
 def test_refusals_name_the_fix(sources, start_run):

@@ -1,0 +1,100 @@
+"""The state on a data branch, which shares no commit with the code."""
+
+import hashlib
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+from random import SystemRandom
+
+import msgspec
+
+from evaldrift import http
+from evaldrift.errors import InputError, Unavailable
+from evaldrift.github import git
+from evaldrift.github.client import GitHub, NotFound, Rejected
+from evaldrift.state.front_page import front_page
+from evaldrift.state.model import VERSION, EvalSets, EvalState, State
+from evaldrift.state.store import HISTORY_FILE, STATE_FILE, decode_state, history_text
+from evaldrift.wording import quoted
+
+MAX_ATTEMPTS = 20
+# Every run moves the whole state, so old lines go to files that are written once and never read.
+LINES_KEPT, MAX_LINES = 1_000, 2_000
+_MAX_REFUSALS = 3  # of a branch that nobody else has moved
+_WRITES_KEPT = 50
+
+
+def read_branch(github: GitHub, branch: str) -> State | None:
+    """One request, or two if there is no such branch."""
+    context = github.context
+    if branch in (context.default_branch, context.base_branch):
+        raise _not_ours(branch, "holds your code")
+    try:
+        return _state_at(github, branch, f"refs/heads/{branch}")
+    except NotFound:
+        head = git.head_of(github, branch)
+        return _state_of(github, branch, head) if head else None
+
+
+def write_branch(
+    github: GitHub, branch: str, name: str, change: Callable[[EvalSets], EvalSets]
+) -> EvalSets:
+    """When another writer is first, `change` is applied again, to what that one left."""
+    token = secrets.token_hex(8)
+    heads: list[str | None] = []
+    for attempt in range(MAX_ATTEMPTS):
+        heads.append(head := git.head_of(github, branch))
+        state = _state_of(github, branch, head) if head else State(VERSION, "branch", {})
+        if token in state.writes:  # It landed, and only the answer was lost.
+            return state.eval_sets
+        if heads.count(head) > _MAX_REFUSALS:
+            raise Unavailable(
+                f"GitHub refuses to write to the branch {quoted(branch)}. Exclude it from the "
+                f"repository's rulesets and branch protection, or give `state` another name."
+            )
+        eval_sets = change(state.eval_sets)
+        eval_sets[name], files = _archived(eval_sets[name])
+        state = State(VERSION, "branch", eval_sets, [*state.writes, token][-_WRITES_KEPT:])
+        files |= {STATE_FILE: msgspec.json.encode(state).decode()}
+        files |= {HISTORY_FILE: history_text(eval_sets)}
+        files |= front_page(eval_sets, name, branch, github.context)
+        commit = git.make_commit(github, head, files, "Record a run [skip ci]")
+        try:
+            git.advance(github, branch, commit, is_new=head is None)
+            return eval_sets
+        except Rejected:
+            http.sleep(SystemRandom().uniform(0.5, min(2 + 2 * attempt, 15)))
+    raise Unavailable(
+        f"Other runs kept writing to the branch {quoted(branch)} first. Run again, or give some "
+        "of them a branch of their own."
+    )
+
+
+def _state_of(github: GitHub, branch: str, head: str) -> State:
+    try:
+        return _state_at(github, branch, head)
+    except NotFound:
+        raise _not_ours(branch, f"has no {STATE_FILE}") from None
+
+
+def _state_at(github: GitHub, branch: str, ref: str) -> State:
+    state = decode_state(github.file(STATE_FILE, ref), f"the branch {quoted(branch)}")
+    if not state.writes:
+        raise _not_ours(branch, "was made by someone else")
+    return state
+
+
+def _not_ours(branch: str, why: str) -> InputError:
+    return InputError(
+        f"The branch {quoted(branch)} {why}, and evaldrift writes only to a branch that it "
+        "created. Set `state` to `branch:` and a name that is not in use."
+    )
+
+
+def _archived(entry: EvalState) -> tuple[EvalState, dict[str, str]]:
+    if len(entry.history) <= MAX_LINES:
+        return entry, {}
+    old, recent = entry.history[:-LINES_KEPT], entry.history[-LINES_KEPT:]
+    text = history_text({"": EvalState(history=old)})
+    digest = hashlib.sha256(text.encode()).hexdigest()[:8]
+    return replace(entry, history=recent), {f"history/{old[0].get('date')}-{digest}.jsonl": text}
