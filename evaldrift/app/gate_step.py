@@ -66,7 +66,7 @@ def _past(session: Session, inputs: Inputs, memory: Memory, drift: Drift | None)
 
 
 def _to_begin(session: Session, memory: Memory) -> str:
-    restore = "If there should be one, check `state` and `name`."
+    restore = "If there should be one already, check `state` and `name`."
     if memory.track == "release":
         how = "run the workflow by hand on this tag"
         if not session.context.in_actions:
@@ -74,7 +74,7 @@ def _to_begin(session: Session, memory: Memory) -> str:
         if session.settings.on_unknown == "fail" and session.context.event != "workflow_dispatch":
             return f"To begin a baseline with this release's scores, {how}. {restore}"
     if may_renew(memory, session.settings.options(StateOptions)):
-        return f"A first run has no baseline, and begins one for the next. {restore}"
+        return f"On a first run, nothing: it begins the baseline. {restore}"
     return f"A push to the default branch, or a manual run there, begins a baseline. {restore}"
 
 

@@ -16,7 +16,7 @@ def stored_baselines(session: Session, memory: Memory) -> list[Baseline]:
 
 
 def check_commits(session: Session, memory: Memory) -> list[Check]:
-    return _check_results(session) + _check_baseline(session, memory)
+    return _check_results(session) + _check_baseline(session, memory) + _check_step(session, memory)
 
 
 def _of_own_commit(session: Session, memory: Memory) -> list[Baseline] | None:
@@ -56,17 +56,30 @@ def _check_baseline(session: Session, memory: Memory) -> list[Check]:
             f"This change was not compared with the commit that it was merged onto, "
             f"{_short(base)}, but with {_short(used)}, so a difference may not be its doing."
         )
-        step = _step_to_base(memory, base, context.base_branch or "the base branch")
+        branch = quoted(context.base_branch or "the base branch")
+        step = f"Once the gate has run on the tip of {branch}, update this branch from it."
+        if _is_red_at(memory, base):
+            step = f"{branch} is red itself. Fix it, or accept its regression, and run again."
+        detail += f" {step}"  # A red's own next step comes first, and would blame this change.
     else:
         return []
     return [_warning("baseline-commit", "Commit of the baseline", used, detail, step)]
 
 
-def _step_to_base(memory: Memory, base: str, branch: str) -> str:
-    runs = [line for line in memory.own.history if line.get("sha") == base]
-    if runs and runs[-1].get("exit_code") and memory.own.history[-1].get("sha") == base:
-        return f"{quoted(branch)} is red itself. Fix it, or accept its regression, and run again."
-    return f"Once the gate has run on the tip of {quoted(branch)}, update this branch from it."
+def _check_step(session: Session, memory: Memory) -> list[Check]:
+    context, last = session.context, latest(memory.own, memory.track)
+    if memory.by_hand or context.is_rerun or context.upstream_run_id:
+        return []
+    if not (last and last.run and last.run == context.run_number):
+        return []
+    step = "Give each step that gates this eval set its own `name`."
+    detail = f"The baseline was written by another step of this very run. {step}"
+    return [_warning("baseline-step", "Origin of the baseline", last.sha, detail, step)]
+
+
+def _is_red_at(memory: Memory, sha: str) -> bool:
+    last = memory.own.history[-1] if memory.own.history else {}
+    return last.get("sha") == sha and bool(last.get("exit_code"))
 
 
 def _warning(kind: str, title: str, sha: str | None, detail: str, step: str) -> Check:

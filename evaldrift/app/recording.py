@@ -80,7 +80,7 @@ def record(session: Session, memory: Memory, judged: Judged, notices: list[str])
     unsaved = replace(judged.report, notes=notes, history=memory.own.history[-_HISTORY_IN_REPORT:])
     report = replace(
         unsaved,
-        notes=notes + baseline_notes(memory, judged.learned),
+        notes=notes + baseline_notes(memory, judged.learned, judged.accepted),
         history=[*unsaved.history, line][-_HISTORY_IN_REPORT:],
     )
     was_open = memory.own.open_alerts

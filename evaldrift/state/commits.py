@@ -30,6 +30,8 @@ def is_outrun(entry: EvalState, track: Track, context: Context) -> bool:
     last = latest(entry, track)
     if last is None or None in (last.sha, context.sha) or last.sha == context.sha:
         return False
+    if context.event == "workflow_dispatch" and not context.is_rerun:
+        return False  # The way out, should ids start afresh on another server.
     if last.run and context.run_number and context.run_number < last.run:
         return True
     # The first release kept no run ids.

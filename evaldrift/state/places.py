@@ -8,6 +8,7 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.sources import ARTIFACT, is_url
 
 BRANCH = "branch:"
+_PREFIX = re.compile(r"[A-Za-z]{2,} ?:")
 _BRANCH_NAME = re.compile(r"(?!refs/|HEAD$|.*(\.\.|\.lock(/|$)|\.$))\w[\w.-]*(/\w[\w.-]*)*")
 
 
@@ -25,8 +26,10 @@ def place_of(state: str | None) -> Place:
         raise Unavailable("`state` is empty or a URL. Set it to `branch:NAME` or to a folder.")
     if state.startswith(ARTIFACT) and BRANCH not in state:
         return Place(artifacts=(state.removeprefix(ARTIFACT).strip(),))
-    if not re.match(r"(branch|artifact)\w*\s*:", state, re.IGNORECASE):
-        return Place(folder=Path(state).expanduser())
+    folder = Path(state).expanduser()
+    # A mistyped prefix would make a folder, which a runner throws away.
+    if not state.startswith(BRANCH) and (folder.exists() or not _PREFIX.match(state)):
+        return Place(folder=folder)
     first, *rest = (part.strip() for part in re.split(r"[,\n]", state))
     branch = first.removeprefix(BRANCH).strip()
     if not _BRANCH_NAME.fullmatch(branch) or not all(part.startswith(ARTIFACT) for part in rest):

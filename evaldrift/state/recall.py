@@ -1,5 +1,6 @@
 """Finding the newest state that this run may trust."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,11 +8,11 @@ from pathlib import Path
 
 from evaldrift.errors import InputError
 from evaldrift.gate.baselines import Track
-from evaldrift.github.client import Forbidden
+from evaldrift.github.client import Forbidden, NotFound
 from evaldrift.github.context import Context
 from evaldrift.github.workspace import relative_to_workspace
 from evaldrift.sources import ARTIFACT, Sources
-from evaldrift.sources.addresses import may_be_address
+from evaldrift.sources.addresses import hide_addresses, may_be_address
 from evaldrift.state.branch import read_branch
 from evaldrift.state.commits import is_outrun
 from evaldrift.state.from_artifacts import TooMany, read_artifacts
@@ -35,6 +36,7 @@ class StateOptions:
     baseline: str | None = field(repr=False)
     baseline_from: str
     keep_baseline: bool
+    matrix: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -105,15 +107,16 @@ def _writer(place: Place, context: Context, track: Track) -> Writer:
 def _load(memory: Memory, options: StateOptions, context: Context, sources: Sources) -> Memory:
     place = memory.place
     if place.branch:
-        return _from_branch(memory, place.branch, context, sources)
+        return _from_branch(memory, place.branch, options, context, sources)
     if folder := place.folder:
         if folder.is_file():
             raise InputError(f"`state` names the file `{folder}`. Set it to that file's folder.")
         state, out = read_folder(folder), options.out and options.out.resolve()
+        fleeting = " A hosted runner keeps no folder: set `state: branch:evaldrift-state`."
         return replace(
             memory,
             eval_sets=state.eval_sets if state else {},
-            absence=f"The folder `{folder}` holds no state.",
+            absence=f"The folder `{folder}` held no state." + fleeting * context.in_actions,
             borrowed=folder.resolve() != out and is_borrowed(folder),
         )
     if not place.artifacts:
@@ -127,27 +130,40 @@ def _load(memory: Memory, options: StateOptions, context: Context, sources: Sour
     return replace(memory, eval_sets=eval_sets, loss=loss, absence=absence)
 
 
-def _from_branch(memory: Memory, branch: str, context: Context, sources: Sources) -> Memory:
-    state, name = read_branch(sources.github, branch), memory.name
+def _from_branch(
+    memory: Memory, branch: str, options: StateOptions, context: Context, sources: Sources
+) -> Memory:
+    name = options.name or _with_matrix(memory.name, options.matrix)
+    state = read_branch(sources.github, branch)
     eval_sets = dict(state.eval_sets) if state else {}
     entry = eval_sets.get(name, EvalState())
     wanted = [artifact for artifact in memory.place.artifacts if artifact not in entry.moved_from]
-    found = {artifact: _entry_in(artifact, name, context, sources) for artifact in wanted}
-    if state is None and not wanted:
+    found = {artifact: _entry_in(artifact, memory.name, context, sources) for artifact in wanted}
+    if name not in eval_sets and not wanted:
         # Whoever only changed `artifact:` to `branch:` means to go on from there.
-        with suppress(Forbidden):
-            found = {branch: _entry_in(branch, name, context, sources)}
+        with suppress(Forbidden, NotFound):
+            found = {branch: _entry_in(branch, memory.name, context, sources)}
     moved = {artifact: other for artifact, other in found.items() if other.history}
     if moved:
         eval_sets[name] = with_moved(entry, moved)
     loss = None
     if empty := [artifact for artifact in wanted if artifact not in moved]:
         loss = (
-            f"There is no state of {quoted(name)} to move in from {listed(empty)}. Check the "
+            f"There is no state of {quoted(memory.name)} to move in from {listed(empty)}. Check the "
             "artifact's name and `name`, or take the artifact out of `state`."
         )
-    absence = f"There is no branch {quoted(branch)}."
-    return replace(memory, eval_sets=eval_sets, moved=moved, loss=loss, absence=absence)
+    absence = f"No branch {quoted(branch)} was found."
+    return replace(memory, name=name, eval_sets=eval_sets, moved=moved, loss=loss, absence=absence)
+
+
+def _with_matrix(name: str, matrix: str | None) -> str:
+    """Matrix jobs share the branch, and one model's scores are no baseline for another's."""
+    try:
+        values = dict(json.loads(matrix or "{}") or {})
+    except (TypeError, ValueError):
+        values = {"matrix": matrix}
+    own = [str(values[key]) for key in sorted(values)]
+    return hide_addresses(f"{name} ({', '.join(own)})") if own else name
 
 
 def _entry_in(artifact: str, name: str, context: Context, sources: Sources) -> EvalState:

@@ -85,8 +85,13 @@ def history_line(report: Report, context: Context, accepted: str | None) -> dict
     return {key: round(x, 4) if isinstance(x, float) else x for key, x in figures.items()}
 
 
-def baseline_notes(memory: Memory, learned: Learned) -> list[str]:
+def baseline_notes(memory: Memory, learned: Learned, accepted: str | None) -> list[str]:
     notes = []
+    if accepted and memory.is_kept and memory.writer == "change":
+        notes.append(
+            "The baseline did not move, so the regression is accepted for this run alone. To "
+            "accept it for good, merge it and run the workflow by hand on the default branch."
+        )
     if memory.moved and memory.writer != "change":
         notes.append(
             f"The history and baselines of the artifact {listed(memory.moved)} are now on the "

@@ -120,6 +120,33 @@ def test_a_matrix_of_writers_loses_nothing(platform):
     assert sorted(line["name"] for line in history(platform)) == [f"set {n}" for n in range(6)]
 
 
+def test_matrix_jobs_without_names_keep_their_own_baselines(platform):
+    for _ in range(2):
+        for model, score in (("large", 0.9), ("small", 0.8)):
+            found = job(platform, score=score, matrix=json.dumps({"model": model}))
+    assert (found.code, found.gate["baseline_mean"]) == (0, 0.8)
+    assert found.report["name"] == "default (small)"
+    assert job(platform, matrix="null").report["name"] == "default"
+
+
+def test_two_steps_with_one_name_are_told(platform):
+    step = prepare(platform)
+    step()
+    assert "its own `name`" in step().check("baseline-step")["detail"]
+
+
+def test_accepting_on_a_side_branch_moves_nothing_and_says_so(platform):
+    job(platform)
+    topic = {"runner": {"branch": "topic"}, "accept_regression": "cheaper"}
+    assert "this run alone" in job(platform, "workflow_dispatch", 0.8, **topic).summary
+    assert job(platform, score=0.8).code == 1
+
+
+@pytest.mark.parametrize("state", ["brnach:data", "Branch:data", "artifact:a, branch:b"])
+def test_a_mistyped_prefix_is_no_folder(platform, state):
+    assert "`state` is not valid" in job(platform, state=state).report["error"]
+
+
 def test_a_write_whose_answer_was_lost_counts_once(platform):
     answer = platform.git.answer
 

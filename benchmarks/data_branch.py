@@ -1,0 +1,72 @@
+"""Sizes and times of `state: branch:` after two years of hourly runs, with 5,000 eval queries.
+
+    python -m benchmarks.data_branch
+
+GitHub is the loopback fake, so the times leave out the network.
+"""
+
+import io
+import json
+import os
+import random
+from contextlib import redirect_stdout
+from datetime import date, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from tests.fake_platform import FakePlatform
+from tests.running import scored
+from tests.state.jobs import job, prepare
+
+QUERIES, HOURS = 5_000, 2 * 365 * 24
+
+
+def results(seed):
+    """One system, with some noise from run to run."""
+    noise, hardness = random.Random(seed), random.Random(0)
+    return scored(
+        {
+            f"topic {n}": [
+                round(hardness.uniform(0.7, 0.98) + noise.uniform(-0.01, 0.01), 6)
+                for _ in range(QUERIES // 5)
+            ]
+            for n in range(5)
+        }
+    )
+
+
+def measure(platform, title, event, seed):
+    step, asked = prepare(platform, event, results(seed)), len(platform.requests)
+    start = perf_counter()
+    with redirect_stdout(io.StringIO()):
+        code = step().code
+    seconds = perf_counter() - start
+    made = [r for r in platform.requests[asked:] if r.server == "api" and "/issues/" not in r.path]
+    sent = sum(len(request.body) for request in made) / 1e6
+    print(f"{title}: exit {code}, {seconds:.1f} s, {len(made)} requests, {sent:.1f} MB sent")
+
+
+def main():
+    with TemporaryDirectory() as folder, FakePlatform() as platform:
+        os.chdir(folder)
+        with redirect_stdout(io.StringIO()):
+            out = job(platform, score=results(0), state=Path("seed").absolute()).out
+        state = json.loads((out / "state.json").read_text())
+        entry, start = state["eval_sets"]["default"], date.today() - timedelta(hours=HOURS)
+        entry["history"] = [
+            entry["history"][0] | {"date": str(start + timedelta(hours=hour))}
+            for hour in range(HOURS)
+        ]
+        platform.upload("data", {"state.json": json.dumps(state)})
+        measure(platform, "Move from an artifact", "push", 1)
+        for seed in range(2, 8):
+            measure(platform, "Push", "push", seed)
+        for seed, event in enumerate(("release", "schedule", "pull_request"), 8):
+            measure(platform, event, event, seed)
+        for path, text in platform.git.files("data").items():
+            print(f"{path}: {len(text) / 1e6:.3f} MB, {len(text.splitlines()):,} lines")
+
+
+if __name__ == "__main__":
+    main()
