@@ -210,7 +210,7 @@ inputs:
     description: "`breach` (also could-not-judge and recovery) or `always`. Default: `breach`."
     default: "(not set)"
   state:
-    description: "`artifact:NAME` or a folder (it may be `out`) with earlier runs' state."
+    description: "Where runs keep their state: `branch:NAME`, `artifact:NAME` or a folder, such as `out`."
     default: "(not set)"
   name:
     description: "Tells this step's state and comment apart. By default, `eval`."

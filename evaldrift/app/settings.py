@@ -213,7 +213,8 @@ class Settings:
     )
 
     state: str | None = _state(
-        "`artifact:NAME` or a folder (it may be `out`) with earlier runs' state.", may_be_empty=True
+        "Where runs keep their state: `branch:NAME`, `artifact:NAME` or a folder, such as `out`.",
+        may_be_empty=True,
     )
     name: str | None = _state("Tells this step's state and comment apart. By default, `eval`.")
     baseline_from: str = _state(

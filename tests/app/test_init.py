@@ -159,6 +159,7 @@ def test_no_secret_reaches_a_file_or_the_screen(platform, capsys):
         ({"eval_command": "make KEY=${{ secrets.KEY }}"}, "--secrets NAME"),
         ({"eval_command": "make", "secrets": "KEY=hush"}, "not their values"),
         ({"prod": "example.com/log?sig=hush"}, "https:// URL"),
+        ({"intents": "https://example.com/hush/intents.yml"}, "does not take a URL"),
         ({"prod": "absent.jsonl"}, "no file matches"),
         ({"prod_command": "make log"}, "as `--prod`"),
         ({"results": "artifact:results"}, "--eval-command"),

@@ -14,6 +14,7 @@ from evaldrift.app.init.plan import Plan, Steps, make_plan
 from evaldrift.app.init.repository import Repository
 from evaldrift.app.init.trial import try_out
 from evaldrift.app.pipeline import Judged
+from evaldrift.app.screening import screened
 from evaldrift.app.settings import Settings, parse_settings, taken_by_init
 from evaldrift.errors import InputError
 from evaldrift.gate.choices import EVERY_METRIC, GateOptions
@@ -83,7 +84,7 @@ def _try_until_read(
                 if not taken_by_init(name := setting_name(key)):
                     raise InputError(f"`init` does not take `{name}`.")
                 chosen = chosen | {name: text.strip()}
-            settings = parse_settings(chosen)
+            settings = screened(parse_settings(chosen))
             settings.raise_fault()
             plan = make_plan(chosen, settings, steps, repository)
             return settings, plan, try_out(settings, steps, env)

@@ -10,6 +10,7 @@ from evaldrift.app.init.repository import Repository
 from evaldrift.app.settings import DECLARED, Settings
 from evaldrift.errors import InputError
 from evaldrift.sources import ARTIFACT, is_url
+from evaldrift.sources.addresses import may_be_address
 from evaldrift.text.credentials import mask_credentials
 from evaldrift.wording import quoted
 
@@ -85,7 +86,7 @@ def _place(plan: Plan, name: str, spec: str, repository: Repository) -> None:
         plan.take_from_secret(name, secret, f"The URL that you gave as `{name}`")
     elif is_remote:
         plan.config[name], plan.reads_artifacts = checked_entry(name, spec)[1], True
-    elif "://" in spec or "?" in spec and "=" in spec:
+    elif may_be_address(spec):
         raise InputError(f"`{name}` must be a path, an https:// URL or artifact:NAME.")
     elif name == "prod" and not command:
         _place_log(plan, repository.inside(spec), repository)
