@@ -10,7 +10,8 @@ from typing import Any
 from evaldrift.app import comparing, refreshing
 from evaldrift.app.config import gather_settings, setting_name, setting_text
 from evaldrift.app.pipeline import judge
-from evaldrift.app.recording import recall_state, record, save_report
+from evaldrift.app.recording import check_outputs, input_files, recall_state, record, save_report
+from evaldrift.app.screening import screened
 from evaldrift.app.session import Session, open_session
 from evaldrift.app.settings import DECLARED
 from evaldrift.errors import InputError
@@ -24,6 +25,7 @@ _ONLY_AS_KEYWORDS = ("out", "to", "state", "cache", "slack-webhook")
 def run(keywords: Mapping[str, Any], encoder: Any) -> Report:
     with _session(keywords, encoder) as session:
         memory = recall_state(session)
+        check_outputs(session, memory)
         judged = judge(session, memory)
     if judged.unavailable:
         raise InputError(judged.unavailable)
@@ -42,7 +44,12 @@ def compare(systems: Sequence[Any], keywords: Mapping[str, Any], encoder: Any) -
     with _session(others, encoder) as session:
         report = comparing.compare(session, given or ())
     if session.out:
-        save_report(report, session.out, {})
+        paths = (
+            str(x)
+            for x in (given.values() if isinstance(given, Mapping) else given or ())
+            if isinstance(x, str | os.PathLike)
+        )
+        save_report(report, session.out, {}, input_files(session.settings, paths))
     return report
 
 
@@ -62,7 +69,7 @@ def _session(keywords: Mapping[str, Any], encoder: Any) -> Iterator[Session]:
     chosen = {name: "in memory" if name in held else _text(x) for name, x in given.items()}
     if encoder is not None:
         chosen["model"] = type(encoder).__name__
-    settings = gather_settings(chosen, os.environ, only_chosen=_ONLY_AS_KEYWORDS)
+    settings = screened(gather_settings(chosen, os.environ, only_chosen=_ONLY_AS_KEYWORDS))
     with open_session(
         settings if "cache" in given else replace(settings, cache="none"),
         os.environ,

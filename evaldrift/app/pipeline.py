@@ -62,7 +62,6 @@ def judge(session: Session, memory: Memory) -> Judged:
     launch = None if memory.writer == "change" else reranker.launch
     learned = learn_baselines(session, memory, gate, decision, policy)
     learned = replace(learned, launch=launch, claude_replies=dict(replies))
-    notes += ["This run is the new baseline."] if learned.baselines and settings.state else []
 
     report = Report(
         name=memory.name,

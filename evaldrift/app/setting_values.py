@@ -8,11 +8,11 @@ from typing import Literal, TypeVar
 
 from evaldrift.gate.choices import EVERY_METRIC, Drop
 from evaldrift.metrics import metric_named
-from evaldrift.report import Identity
+from evaldrift.report import EVERY_CHECK, Identity
 
 T = TypeVar("T")
 
-_GROUPS = ("drift", "floor", "regression", "reranker")
+_GROUPS = ("drift", "floor", "regression", "reranker", "satisfaction")
 
 
 def number(low: float = -math.inf, high: float = math.inf) -> Callable[[str], float]:
@@ -125,11 +125,10 @@ def allowance(text: str) -> float:
     return number(0)(text)
 
 
-def checks(text: str) -> tuple[Identity, ...] | None:
-    """The checks that `fail-on` names. None is all of them."""
+def checks(text: str) -> tuple[Identity, ...]:
+    """The checks that `fail-on` names."""
     names = [item.lower() for item in _items(text)]
-    chosen = tuple(_check(name) for name in names if name not in ("all", "none"))
-    return None if "all" in names else chosen
+    return tuple(EVERY_CHECK if name == "all" else _check(name) for name in names if name != "none")
 
 
 def _check(name: str) -> Identity:

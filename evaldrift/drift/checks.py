@@ -64,7 +64,7 @@ _DISTANCES = {
         "Add eval queries for the intents that production asks more often.",
     ),
 }
-DRIFT_CHECKS = ("overlap", "words", *_DISTANCES, "traffic-age", "traffic-read")
+DRIFT_CHECKS = ("overlap", "words", *_DISTANCES, "traffic-age", "traffic-read", "scope")
 
 
 def describe_uncovered(drift: Drift) -> str:

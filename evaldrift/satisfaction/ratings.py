@@ -10,7 +10,7 @@ from evaldrift.drift.coverage import Cover
 from evaldrift.drift.ledger import Account
 from evaldrift.report import Correlation
 
-_FALSE_ALARMS = 0.03  # of naming any topic, when users rate all alike
+_FALSE_ALARMS = 0.05  # of naming any topic, when users rate all alike
 _CLEARLY_WORSE = 0.2
 _LEAST_TOPICS = 5
 _TOPIC_SPREAD = 0.1  # the variance between topics, as a share of that between single outcomes
@@ -59,8 +59,6 @@ def tallies_of(accounts: Sequence[Account], good: np.ndarray, scores: np.ndarray
 
 def rated_worse(tallies: Sequence[Tally]) -> list[Tally]:
     """The covered topics that users rate clearly worse than the other covered ones, worst first."""
-    from scipy.stats import hypergeom
-
     covered = [x for x in tallies if x.account.status is Cover.COVERED and x.rated]
     rated, good = sum(x.rated for x in covered), sum(x.good for x in covered)
     apart = [
@@ -69,13 +67,18 @@ def rated_worse(tallies: Sequence[Tally]) -> list[Tally]:
         if x.rated < rated
         and (good - x.good) / (rated - x.rated) - x.good / x.rated >= _CLEARLY_WORSE
     ]
-    # Fisher's exact test. Each topic gets a share of the false alarms by its number of ratings.
+    # Each topic gets a share of the false alarms by its number of ratings.
     worse = [
-        x
-        for x in apart
-        if hypergeom.cdf(x.good, rated, good, x.rated) <= _FALSE_ALARMS * x.rated / rated
+        x for x in apart if _chance_of_so_few(x, rated, good) <= _FALSE_ALARMS * x.rated / rated
     ]
     return sorted(worse, key=lambda x: x.good - x.rated)
+
+
+def _chance_of_so_few(own: Tally, rated: int, good: int) -> float:
+    """The mid-p value of Fisher's exact test, against all `rated` answers of which `good` are."""
+    from scipy.stats import hypergeom
+
+    return float(hypergeom.cdf([own.good - 1, own.good], rated, good, own.rated).mean())
 
 
 def correlation_of(tallies: Sequence[Tally], sign: int) -> Correlation | None:

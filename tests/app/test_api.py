@@ -31,7 +31,8 @@ class Words:
 
 
 def figures(report):
-    return {key: report[key] for key in ("drift", "gate", "checks", "headline", "exit_code")}
+    checks = [(check["name"], check["value"], check["status"]) for check in report["checks"]]
+    return checks, [report[key] for key in ("drift", "gate", "satisfaction", "headline")]
 
 
 @pytest.mark.parametrize("shape", [list, pd.DataFrame, pl.DataFrame])

@@ -17,12 +17,31 @@ def refresh(**settings):
 def test_picks_fill_the_gaps_in_the_eval_set_s_shape(capsys):
     assert refresh(count=100) == 0
     evals, new = read_rows(EVAL), read_rows("new.jsonl")
-    assert all(row.keys() == evals[0].keys() and not row["relevant_ids"] for row in new)
+    assert all(row.keys() >= evals[0].keys() and not row["relevant_ids"] for row in new)
     assert (
         len({row["query"] for row in evals + new}) == len({row["id"] for row in evals + new}) == 300
     )
     assert re.search(r"Before +(Stale|Rotting).*\n *After +(Fresh|Aging)", capsys.readouterr().out)
     assert run(eval=evals + new, prod=DRIFTED).code == 0
+
+
+def test_each_pick_carries_its_topic_and_what_was_logged_masked():
+    prod = [row | {"answer": "Write to ada@example.com"} for row in read_rows(DRIFTED)]
+    refresh(prod=prod + [{"query": "?"}, {"query": "+44 20 7946 0958"}] * 60, count=400)
+    new = read_rows("new.jsonl")
+    first, logged = new[0], {row["query"]: row["retrieved_ids"] for row in prod}
+    assert all(row["query"] in logged for row in new)
+    assert first["proposed_topic"] and 0 < first["proposed_share_of_traffic"] < 0.2
+    assert first["proposed_logged_answer"] == "Write to [email]"
+    assert first["proposed_logged_documents"].split(" | ") == logged[first["query"]]
+
+
+def test_a_fresh_set_needs_nothing_and_pasted_rows_are_not_proposed_again():
+    assert refresh(prod=DEMO / "prod-healthy.jsonl") == 0 and not Path("new.jsonl").exists()
+    refresh()
+    pasted = read_rows("new.jsonl")
+    refresh(eval=read_rows(EVAL) + pasted, to="more.jsonl")
+    assert not {row["query"] for row in pasted} & {row["query"] for row in read_rows("more.jsonl")}
 
 
 def test_a_plain_sample_follows_traffic():
@@ -61,5 +80,5 @@ def test_the_action_refreshes_and_quotes_no_query(platform, workspace):
     }
     env = platform.runner_env(workspace, "schedule", inputs=as_settings(inputs))
     assert action.main(env) == 0
-    assert len(read_rows(Path(read_outputs(env)["report-path"]))) == 50
-    assert "After" in read_summary(env) and "watch" not in read_summary(env)
+    assert len(read_rows(Path(read_outputs(env)["report-path"]))) < 30
+    assert "After" in read_summary(env) and "does not sync" not in read_summary(env)

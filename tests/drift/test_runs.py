@@ -1,4 +1,5 @@
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +26,13 @@ def orders(topics, seed):
     return [f"how do i {rng.choice(topics)} my order {rng.randrange(10**5)}" for _ in range(300)]
 
 
-def test_the_demo_shows_a_healthy_and_a_drifted_case(capsys):
+def test_the_demo_goes_from_green_to_stale_to_a_lower_and_honest_score(capsys):
     assert command("demo") == 0
     shown = capsys.readouterr().out
-    assert shown.index("would exit 0") < shown.index("would exit 1")
+    acts = shown.split("=== ")[1:]
+    assert ["exit 0" in act for act in acts] == [True, False, False]
+    assert "nDCG@10 is 0.89" in acts[1] and re.search(r"rate those answers [23]\d% good", acts[1])
+    assert "eval set is Fresh" in acts[2] and re.search(r"nDCG@10 is 0.(7|8[0-4])", acts[2])
 
 
 def test_every_signal_is_in_the_verdict_table():
@@ -52,7 +56,7 @@ def test_drift_names_what_is_missing_and_points_to_its_rows():
 
 def test_row_order_changes_no_figure():
     def figures(found):
-        for topic in found.drift["topics"] + found.drift["retired_topics"]:
+        for topic in found.drift["topics"] + found.drift["ledger"]:
             topic["prod_rows"] = len(topic["prod_rows"])
         return found.drift
 

@@ -64,7 +64,8 @@ def test_retrieval_then_generation_then_drift():
     rows = answers("good", retrieved_ids=["a", "b"], relevant_ids=["a"])
     found = judged(rows, prod=list(FACTS))
     order = [
-        found.summary.index(f"### {title}") for title in ("Clusters: nDCG", "Generation", "Drift")
+        found.summary.index(f"<summary>{title}")
+        for title in ("Clusters: nDCG", "Generation", "Eval set against")
     ]
     assert order == sorted(order)
     generation = found.report["generation"]
