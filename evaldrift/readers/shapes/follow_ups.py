@@ -18,7 +18,7 @@ _GLUE = """
     doesn didn isn wasn can cant could would will should have has had to of for in on at with about
     as if by from up there here some any all just very much many lot bit little too now then one
     ones dont doesnt didnt im ive let lets get got say said tell give show make put go keep try
-    know think need want like way thing things than not and or but so also long often soon
+    know think need want like way thing things than not and or but so also long often soon take
     ich du sie ist war das es ein der die mir gut für dir ihnen noch und aber
     je tu vous c ce est le la les un de pour et mais en
     el lo eso y por para pero muy é o e il per ma

@@ -4,32 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from operator import itemgetter
 from typing import Any
 
-from evaldrift.readers.fields import Keys, Row, first_steps, follow, steps_of
-from evaldrift.readers.options import alternatives
+from evaldrift.readers.fields import Field, Keys, Row, first_steps, follow, steps_of
 from evaldrift.readers.values import is_blank, unwrap
 
 Places = Sequence[tuple[str, Callable[[Row], Any]]]
 
 
-class Lookup:
-    """Like a `Field`, but it also remembers what the keys of nested objects lead to."""
+class Lookup(Field):
+    """A field that also remembers what the keys of nested objects lead to."""
 
-    def __init__(self, usual: Sequence[str], setting: str | None = None) -> None:
-        self._named = alternatives(setting)
-        self._paths = self._named or usual
-        self.used: dict[str, None] = {}
-        self.places = lru_cache(maxsize=1024)(self._places)
-
-    def _places(self, keys: Keys) -> Places:
-        places: list[tuple[str, Callable[[Row], Any]]] = []
-        for path in self._paths:
-            for key, rest in first_steps(keys, steps_of(path)):
-                getter = partial(_inside, key, rest) if rest else itemgetter(key)
-                places.append((path if rest or self._named else key, getter))
-        return places
+    def _places(self, keys: Keys) -> tuple[tuple[str, Callable[[Row], Any]], ...]:
+        starts = (start for path in self.paths for start in first_steps(keys, steps_of(path)))
+        return tuple(
+            (name, partial(_inside, key, rest) if rest else getter)
+            for (name, getter), (key, rest) in zip(super()._places(keys), starts, strict=True)
+        )
 
     def first(self, places: Places, row: Row) -> Any:
         for name, getter in places:
