@@ -9,10 +9,11 @@ import io
 import json
 import os
 import random
+import subprocess
 from contextlib import redirect_stdout
 from datetime import date, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from time import perf_counter
 
 from tests.fake_platform import FakePlatform
@@ -47,6 +48,29 @@ def measure(platform, title, event, seed):
     print(f"{title}: exit {code}, {seconds:.1f} s, {len(made)} requests, {sent:.1f} MB sent")
 
 
+def growth(platform, seeds):
+    """The kilobytes that a run adds to the repository, once git has packed it."""
+    folder = Path(mkdtemp(dir="."))
+
+    def git(*words):
+        author = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
+        subprocess.run(["git", *author, *words], cwd=folder, check=True, capture_output=True)
+
+    git("init")
+    sizes = []
+    for seed in seeds:
+        with redirect_stdout(io.StringIO()):
+            job(platform, "schedule", results(seed))
+        for path, text in platform.git.files("data").items():
+            (folder / path).parent.mkdir(exist_ok=True)
+            (folder / path).write_text(text)
+        git("add", "--all")
+        git("commit", "--message", "Record a run")
+        git("repack", "-adf")
+        sizes.append(sum(pack.stat().st_size for pack in folder.glob(".git/objects/pack/*.pack")))
+    return (sizes[-1] - sizes[0]) / (len(sizes) - 1) / 1e3
+
+
 def main():
     with TemporaryDirectory() as folder, FakePlatform() as platform:
         os.chdir(folder)
@@ -66,6 +90,8 @@ def main():
             measure(platform, event, event, seed)
         for path, text in platform.git.files("data").items():
             print(f"{path}: {len(text) / 1e6:.3f} MB, {len(text.splitlines()):,} lines")
+        print(f"Growth when every score changes: {growth(platform, range(20, 31)):.1f} kB a run")
+        print(f"Growth when none does: {growth(platform, [30] * 11):.1f} kB a run")
 
 
 if __name__ == "__main__":

@@ -149,8 +149,8 @@ def _from_branch(
     loss = None
     if empty := [artifact for artifact in wanted if artifact not in moved]:
         loss = (
-            f"There is no state of {quoted(memory.name)} to move in from {listed(empty)}. Check the "
-            "artifact's name and `name`, or take the artifact out of `state`."
+            f"There is no state of {quoted(memory.name)} to move in from {listed(empty)}. Check "
+            "the artifact's name and `name`, or take the artifact out of `state`."
         )
     absence = f"No branch {quoted(branch)} was found."
     return replace(memory, name=name, eval_sets=eval_sets, moved=moved, loss=loss, absence=absence)

@@ -51,7 +51,7 @@ def test_eight_weeks(platform):
 
     assert change("pull_request", 1, GOOD).code == 0
     [comment] = platform.comments
-    assert "No cluster fell" in comment["body"]
+    assert "no regression" in comment["body"]
 
     sunday(2, HEALTHY)
     assert "Recovered" in alerts()[1]
@@ -74,7 +74,7 @@ def test_eight_weeks(platform):
     drifted = sunday(5, DRIFTED)
     assert (drifted.code, len(drifted.history), len(alerts())) == (1, 4, 1)
     assert drifted.history[-1]["verdict"] in ("stale", "rotting")
-    assert "Overlap with production" in str(platform.slack_messages) and "/actions/runs/" in str(
+    assert "Traffic not covered" in str(platform.slack_messages) and "/actions/runs/" in str(
         platform.slack_messages
     )
     innocent = change("pull_request", 5, GOOD, DRIFTED)
@@ -83,7 +83,9 @@ def test_eight_weeks(platform):
     platform.expire("state")
     expired = sunday(6, DRIFTED)
     assert (expired.code, len(expired.history), len(alerts())) == (1, 1, 2)
-    assert "expired" in expired.summary and expired.gate["baseline_mean"] is None
+    assert (
+        expired.named("unknown") == {"regression/ndcg@10"} and expired.gate["baseline_mean"] is None
+    )
 
     broken = sunday(7, None)
     assert (broken.code, len(broken.history)) == (2, 2)
@@ -104,7 +106,8 @@ def test_only_a_measured_pass_is_a_recovery(platform):
     settings = {"state": "artifact:s", "slack_webhook": platform.slack_webhook, "model": "none"}
     settings |= {"eval": scored({"billing": [1] * 30})}
     assert run_action(platform, prod=["word " * 30] * 30, **settings).code == 1
-    assert run_action(platform, results=settings["eval"], **settings).code == 0
+    gate = {"results": settings["eval"], "baseline": settings["eval"]}
+    assert run_action(platform, **gate, **settings).code == 0
     assert len(platform.slack_messages) == 1
     run_action(platform, prod=settings["eval"], **settings)
     assert "Recovered" in platform.slack_messages[1]["text"]

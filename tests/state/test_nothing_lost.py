@@ -123,7 +123,7 @@ def test_a_run_that_only_reads_its_state_says_so():
 @pytest.mark.parametrize("room_for", [(), ("report", "summary", "scores")])
 def test_a_full_disk_leaves_no_pass_and_slack_hears_the_truth(platform, monkeypatch, room_for):
     settings = {"state": "state", "slack_webhook": platform.slack_webhook}
-    assert [gate(0.9, **settings), gate(0.8, **settings), gate(0.9, state="state")] == [0, 1, 0]
+    assert [gate(0.9, state="state"), gate(0.8, **settings), gate(0.9, state="state")] == [0, 1, 0]
     rename = Path.replace
 
     def full(partial, path):
