@@ -10,6 +10,7 @@ from typing import Any
 
 from evaldrift.readers.names import fold
 from evaldrift.readers.options import alternatives
+from evaldrift.readers.publishable import Given, publishable
 from evaldrift.readers.values import is_blank, unwrap
 
 Row = dict[str, Any]
@@ -54,6 +55,18 @@ def follow(value: Any, steps: Keys) -> Any:
     return None
 
 
+def numbered_under(row: Row, steps: Keys) -> Row:
+    """The keys of a list that was flattened at a path: `gen_ai.prompt.0.role` and so on."""
+    for taken in range(len(steps)):
+        parent, start = unwrap(follow(row, steps[:taken])), ".".join(steps[taken:]) + "."
+        items = parent.items() if isinstance(parent, dict) else ()
+        if found := {
+            k: v for k, v in items if k.startswith(start) and k[len(start) :][:1].isdigit()
+        }:
+            return found
+    return {}
+
+
 class Field:
     """The first of several paths that has a value in a row. It remembers which were used."""
 
@@ -70,7 +83,7 @@ class Field:
         for path in self.paths:
             for key, rest in first_steps(keys, steps_of(path)):
                 getter = partial(follow, steps=(key, *rest)) if rest else itemgetter(key)
-                places.append((path if rest or self.named else key, getter))
+                places.append((Given(path if rest or self.named else key), getter))
         return tuple(places)
 
     def _find_whole_keys(self, keys: Keys) -> set[str]:
@@ -98,5 +111,5 @@ def fields_used(roles: Iterable[tuple[str, Iterable[str]]]) -> dict[str, str]:
     """Role to field, for ReadStats. A role that several fields filled lists the first few."""
     merged: dict[str, dict[str, None]] = {}
     for role, used in roles:
-        merged.setdefault(role, {}).update(dict.fromkeys(used))
+        merged.setdefault(role, {}).update(dict.fromkeys(map(publishable, used)))
     return {role: ", ".join(list(used)[:5]) for role, used in merged.items() if used}

@@ -16,6 +16,9 @@ MAX_DOCUMENT_BYTES = 128 * MIB  # a JSON object or a workbook, which is parsed w
 MAX_YAML_BYTES = 16 * MIB  # with its aliases written out
 MAX_ROW_CHARS = 16 * MIB
 MAX_DEPTH = 100
+MAX_REFERENCE_DEPTH = 10  # files that lead from a config to its tests
+MAX_REFERENCES = 10_000
+MAX_EXPANDED_TESTS = 1_000_000  # from other files and from scenarios
 MAX_PACKING_RATIO = 500  # logs pack by 5 to 150 times, a bomb by 1,000
 RATIO_APPLIES_FROM = 32 * MIB
 

@@ -17,6 +17,11 @@ def folded(*groups: Iterable[str]) -> frozenset[str]:
     return frozenset(fold(name) for group in groups for name in group)
 
 
+def steps_in(key: str) -> list[str]:
+    """A flattened key's parts: `detail.question`, `detail/question`."""
+    return re.split(r"[./]", key)
+
+
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
@@ -57,9 +62,11 @@ TRACE = _names("trace_id context.trace_id")
 PARENT = _names("parent_id parent_span_id parent_run_id parent_observation_id")
 SPAN_KIND = _names(
     "attributes.openinference.span.kind attributes.gen_ai.operation.name "
+    "tags.openinference.span.kind tags.gen_ai.operation.name "
     "run_type span_kind call_type type"
 )
 
+SHEET = "(sheet)"  # where readers note the sheet of a workbook that has several
 RANKING = "ranking"  # the name that readers give to the values of a {query id: ...} object
 RETRIEVED = _names(
     "retrieved_ids retrieved_doc_ids retrieved_context_ids retrieved retrieved_docs "
@@ -69,6 +76,7 @@ RELEVANT = _or_in_metadata(
     "relevant_ids relevant_doc_ids reference_context_ids relevant relevant_docs "
     "relevant_documents expected_ids expected_doc_ids gold_ids qrels"
 )
+SHORT_DOCUMENT = _names("cid did")  # beside other fields, these may be a customer or a device
 DOCUMENT = _names("doc_id corpus_id document_id docno pid passage_id chunk_id")
 GRADE = _names("relevance grade rel score label")
 ANSWER = _names(

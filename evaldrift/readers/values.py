@@ -34,9 +34,28 @@ def without_surrogates(value: Any) -> Any:
     return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
+def json_string(text: str) -> str | None:
+    """The string that `text` spells as JSON, quotes and all."""
+    if text[:1] != '"' or text[-1:] != '"':
+        return None
+    try:
+        return parse_json(text)
+    except ValueError:
+        return None
+
+
+def objects_in(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def unwrap(value: Any) -> Any:
     """The object or array that a string spells, as JSON or as pandas prints it; else `value`."""
-    if not isinstance(value, str) or (text := value.strip())[:1] + text[-1:] not in ("[]", "{}"):
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if text[:2] in ('"{', '"['):  # JSON that was encoded a second time
+        text = json_string(text) or text
+    if text[:1] + text[-1:] not in ("[]", "{}"):
         return value
     try:
         return parse_json(text)

@@ -12,8 +12,8 @@ from evaldrift.sources import quotas
 from evaldrift.sources.clutter import is_data
 
 _SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # the second is a zip with no files
-_DOCUMENTS = {".xlsx", ".xlsm", ".ods", ".npz"}  # zips that are one file to their users
-_OFFICE_MANIFEST = "[Content_Types].xml"
+_DOCUMENTS = {".xlsx", ".xlsm", ".ods", ".npz", ".eval"}  # zips that are one file to their users
+_MANIFESTS = {"[Content_Types].xml", "_journal/start.json"}  # of Office, and of Inspect AI
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 
@@ -76,7 +76,7 @@ def is_archive(file: SourceFile) -> bool:
             return False
     try:
         with zipfile.ZipFile(file.path) as archive:
-            return _OFFICE_MANIFEST not in archive.namelist()
+            return _MANIFESTS.isdisjoint(archive.namelist())
     except _DAMAGE as error:
         raise _damaged(file) from error
 

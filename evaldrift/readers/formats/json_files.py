@@ -9,20 +9,19 @@ from typing import IO, Any
 
 from evaldrift.errors import InputError
 from evaldrift.readers import limits
-from evaldrift.readers.formats.documents import CONTAINERS, rows_in
+from evaldrift.readers.formats.documents import ENVELOPE_KEYS, Names, document_rows, spans_in
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines, open_text
 from evaldrift.readers.values import parse_json, without_surrogates
 from evaldrift.records import SourceFile
 
 NOT_DATA = (FENCE, "//", "#")
 PIECE_CHARS = 2**20
-_CONTAINERS = frozenset(CONTAINERS)
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]++|(?:```|//|#)[^\n]*+)*+")
 _HALF_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def jsonl_rows(file: SourceFile) -> Rows:
+def jsonl_rows(file: SourceFile, asked: Names) -> Rows:
     for number, line in numbered_lines(file):
         try:
             row = parse_json(line)
@@ -34,8 +33,8 @@ def jsonl_rows(file: SourceFile) -> Rows:
             raise limits.too_deep(f"{file.name}:{number}") from None
         if len(line) > 2 * limits.MAX_DEPTH and _is_too_deep(row, line):
             raise limits.too_deep(f"{file.name}:{number}")
-        if type(row) is dict and not _CONTAINERS.isdisjoint(row):
-            rows = rows_in(row, alone=False)
+        if type(row) is dict and not ENVELOPE_KEYS.isdisjoint(row):
+            rows = document_rows(row, file.name, alone=False, asked=asked)
             if rows is not None:
                 yield from _numbered(rows, number)
                 continue
@@ -57,18 +56,21 @@ def _numbered(rows: list[Any], line: int) -> Rows:
     return ((f"{line} (row {number})", row) for number, row in enumerate(rows, 1))
 
 
-def json_rows(file: SourceFile) -> Rows:
+def json_rows(file: SourceFile, asked: Names) -> Rows:
     """An array is streamed row by row. An object is parsed whole and searched for its rows."""
     with open_text(file) as stream:
         scanner = Scanner(stream, file.name)
         while start := scanner.peek():
             if start == "[":
-                yield from scanner.array()
+                for place, row in scanner.array():
+                    for each in spans_in(row) or (row,):
+                        yield place, each
                 continue
             line, before = scanner.line, scanner.consumed
             document = scanner.value(limits.MAX_DOCUMENT_BYTES)
             size = scanner.consumed - before
-            rows = rows_in(document, alone=scanner.values == 1 and not scanner.peek())
+            alone = scanner.values == 1 and not scanner.peek()
+            rows = document_rows(document, file.name, alone=alone, asked=asked)
             if rows is None and size > limits.MAX_ROW_CHARS:
                 raise limits.row_too_long(f"{file.name}:{line}")
             yield from [(line, document)] if rows is None else _numbered(rows, line)

@@ -6,6 +6,7 @@ import re
 
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.formats.tables import restore
+from evaldrift.readers.names import GRADE, fold, folded
 from evaldrift.records import SourceFile
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
@@ -38,11 +39,17 @@ def run_rows(file: SourceFile) -> Rows:
 
 
 def qrels_rows(file: SourceFile) -> Rows:
-    for number, cells in _columns(file):
+    for index, (number, cells) in enumerate(_columns(file)):
+        if index == 0 and is_qrels_header(cells):
+            continue
         if len(cells) not in (3, 4):
             yield number, Broken("not like: query 0 document grade")
         else:
             yield number, {"qid": cells[0], "docno": cells[-2], "grade": cells[-1]}
+
+
+def is_qrels_header(cells: list[str]) -> bool:
+    return len(cells) in (3, 4) and fold(cells[-1]) in folded(GRADE)
 
 
 def _columns(file: SourceFile) -> Rows:

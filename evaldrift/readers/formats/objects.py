@@ -9,7 +9,7 @@ import orjson
 
 from evaldrift.errors import InputError
 from evaldrift.readers import limits
-from evaldrift.readers.formats.documents import rows_in
+from evaldrift.readers.formats.documents import document_rows
 from evaldrift.readers.formats.npy import unit_rows
 from evaldrift.records import HeldRows
 
@@ -20,7 +20,8 @@ def hold(value: Any, name: str) -> HeldRows | np.ndarray:
         return unit_rows(value.astype(np.float32), name)
     if isinstance(value, Mapping):
         document = _plain(value, name)
-        return HeldRows(rows_in(document, alone=True) or [document] * bool(document), name)
+        found = document_rows(document, name, alone=True, asked=frozenset())
+        return HeldRows(found or [document] * bool(document), name)
     rows = enumerate(_rows(value, name), 1)
     return HeldRows([_plain(row, f"{name}:{number}") for number, row in rows], name)
 

@@ -4,15 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.readers.fields import Field, Row
-from evaldrift.readers.formats import json_files, line_files, parquet, sniffing, tables, xlsx
-from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TOPICS
+from evaldrift.readers.fields import Field, Row, numbered_under, steps_of
+from evaldrift.readers.formats import (
+    inspect_logs,
+    json_files,
+    line_files,
+    parquet,
+    promptfoo,
+    sniffing,
+    tables,
+    trec_topics,
+    xlsx,
+)
+from evaldrift.readers.formats.documents import Names
+from evaldrift.readers.formats.encoded_cells import decoded
+from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
 from evaldrift.readers.formats.streams import (
     Broken,
     CutOff,
@@ -22,8 +34,9 @@ from evaldrift.readers.formats.streams import (
     open_bytes,
 )
 from evaldrift.readers.limits import MAX_HELD_BYTES
-from evaldrift.readers.names import COLUMNS, folded, looks_like_name
-from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.names import COLUMNS, RANKING, SHEET, folded, looks_like_name
+from evaldrift.readers.options import ReadOptions, alternatives
+from evaldrift.readers.publishable import HIDDEN, listing, publishable
 from evaldrift.readers.values import BadRow, unwrap
 from evaldrift.records import HeldRows, Source, SourceFile
 
@@ -38,9 +51,13 @@ class RowSource:
     format: str
     parse: Callable[[], Rows]
     delimiter: str = ","
+    private: bool = True  # it may be production data, whose names are screened
 
     def values(self) -> Rows:
         """Each row as it was stored, or a Broken."""
+        return self._stored() if self.format in _LINE_PARSERS else decoded(self._stored())
+
+    def _stored(self) -> Rows:
         try:
             yield from self.parse()
         except CutOff as cut:
@@ -66,8 +83,12 @@ class RowSource:
     def if_present(self, setting: str | None) -> str | None:
         """A field setting, unless no row has it: then it was meant for another of the inputs."""
         field = Field((), setting)
-        rows = (as_row(value) for _, value in self.values())
-        return setting if setting and any(field.get(row) is not None for row in rows) else None
+        for _, value in self.values() if setting else ():
+            row = as_row(value)
+            flattened = (numbered_under(row, steps_of(p)) for p in field.paths if "." in p)
+            if field.get(row) is not None or any(flattened):
+                return setting
+        return None
 
     def first_row(self) -> Row:
         rows = (value for _, value in self.values() if not isinstance(value, Broken))
@@ -75,18 +96,27 @@ class RowSource:
 
     def field_hint(self) -> str:
         """A sentence that lists the fields, leaving out any that may be a user's words."""
-        found: dict[str, None] = {}
-        for _, value in islice(self.values(), 20):
-            for key, item in (value if isinstance(value, dict) else {}).items():
-                inner = item if isinstance(item := unwrap(item), dict) else {}
-                found |= dict.fromkeys([f"{key}.{name}" for name in inner] or [key])
+        rows = (value for _, value in islice(self.values(), 20) if isinstance(value, dict))
+        found = dict.fromkeys(path for row in rows for path in _paths_in(row))
         # Unless some name is a usual one, the "header" may be a row of queries.
         trusted = folded(found) & COLUMNS
-        shown = [n for n in found if looks_like_name(n.lstrip("_")) and (trusted or " " not in n)]
-        hint = f" Its fields are: {', '.join(shown[:20])}." if shown else ""
+        shown = [
+            name if looks_like_name(name.lstrip("_")) and (trusted or " " not in name) else HIDDEN
+            for name in found
+        ]
+        hint = f" Its fields are: {listing(shown, private=self.private)}." if found else ""
         if self.format in ("CSV", "TSV", "xlsx") and not trusted:
             return hint + " If its first row is not a header, add one."
         return hint
+
+
+def _paths_in(row: Row) -> Iterator[str]:
+    for key, item in row.items():
+        inner = list(opened) if isinstance(opened := unwrap(item), dict) else []
+        if opened is not item:  # in any input, JSON inside a string may have been pasted
+            inner = list(map(publishable, inner))
+        if key not in (RANKING, SHEET):  # no file has these
+            yield from [f"{key}.{name}" for name in inner if name != HIDDEN] or [key]
 
 
 def as_row(value: Any) -> Row:
@@ -104,50 +134,85 @@ def input_name(files: Sequence[Source]) -> str:
 
 
 def open_tables(
-    files: Sequence[Source], options: ReadOptions, limit: int = MAX_HELD_BYTES
+    files: Sequence[Source],
+    options: ReadOptions,
+    limit: int = MAX_HELD_BYTES,
+    *,
+    private: bool = True,
+    every_sheet: bool = False,
 ) -> list[RowSource]:
     """One table for each shard that has something in it."""
     if not files:
         raise Unavailable("There is no file to read. Check the path.")
-    wanted = tables.wanted_columns(options.named_fields())
-    opened = [table for file in files if (table := _open(file, wanted, limit))]
+    opener = _Opener(
+        wanted=tables.wanted_columns(options.named_fields()),
+        asked=tables.wanted_columns(alternatives(options.query_field)),
+        limit=limit,
+        sheets=xlsx.SheetChoice(options.variant, every_sheet, private),
+    )
+    opened = [replace(table, private=private) for file in files if (table := opener.open(file))]
     if not opened:
         raise Unavailable(f"{input_name(files)}: empty. Check the step that writes it.")
     return opened
 
 
-def _open(file: Source, wanted: frozenset[str], limit: int) -> RowSource | None:
-    if isinstance(file, HeldRows):
-        return RowSource(file, IN_MEMORY, partial(enumerate, file.rows, 1))
-    check_unpacked_size(file, limit)
-    with open_bytes(file) as stream:
-        magic = stream.read(4)
-    if magic == b"PAR1":
-        return RowSource(file, "Parquet", partial(parquet.parquet_rows, file, limit))
-    if magic == b"PK\x03\x04":
-        return RowSource(file, "xlsx", partial(xlsx.xlsx_rows, file, wanted))
-    head = sniffing.read_head(file)
-    if not head:
-        return None
-    found, delimiter = sniffing.text_format(file, head, wanted)
-    if found in _PARSERS:
-        return RowSource(file, found, partial(_PARSERS[found], file))
-    return RowSource(file, found, partial(tables.csv_rows, file, delimiter, wanted), delimiter)
+@dataclass(frozen=True)
+class _Opener:
+    wanted: Names  # the columns that any setting names
+    asked: Names  # those that query-field names
+    limit: int
+    sheets: xlsx.SheetChoice
+
+    def open(self, file: Source) -> RowSource | None:
+        if isinstance(file, HeldRows):
+            return RowSource(file, IN_MEMORY, partial(enumerate, file.rows, 1))
+        table = self._alone(file)
+        if table and table.format in ("JSON", "YAML"):
+            return replace(table, parse=partial(promptfoo.expanded, file, table.parse, self._rows))
+        return table
+
+    def _rows(self, file: SourceFile) -> Rows:
+        return table.values() if (table := self._alone(file)) else iter(())
+
+    def _alone(self, file: SourceFile) -> RowSource | None:
+        """The file's own rows, without those of the files that it names."""
+        check_unpacked_size(file, self.limit)
+        with open_bytes(file) as stream:
+            magic = stream.read(4)
+        if magic == b"PAR1":
+            return RowSource(file, "Parquet", partial(parquet.parquet_rows, file, self.limit))
+        if magic == b"PK\x03\x04":
+            if inspect_logs.is_zipped_log(file):
+                return RowSource(file, ".eval", partial(inspect_logs.zipped_rows, file, self.limit))
+            return RowSource(file, "xlsx", partial(xlsx.xlsx_rows, file, self.wanted, self.sheets))
+        head = sniffing.read_head(file)
+        if not head:
+            return None
+        found, delimiter = sniffing.text_format(file, head, self.wanted)
+        if found in _DOCUMENT_PARSERS:
+            return RowSource(file, found, partial(_DOCUMENT_PARSERS[found], file, self.asked))
+        if found in _LINE_PARSERS:
+            return RowSource(file, found, partial(_LINE_PARSERS[found], file))
+        parse = partial(tables.csv_rows, file, delimiter, self.wanted)
+        return RowSource(file, found, parse, delimiter)
 
 
-def _yaml_rows(file: SourceFile) -> Rows:
+def _yaml_rows(file: SourceFile, asked: Names) -> Rows:
     from evaldrift.readers.formats.yaml_files import yaml_rows
 
-    return yaml_rows(file)
+    return yaml_rows(file, asked)
 
 
-_PARSERS: dict[str, Callable[[SourceFile], Rows]] = {
+_DOCUMENT_PARSERS: dict[str, Callable[[SourceFile, Names], Rows]] = {
     "JSONL": json_files.jsonl_rows,
     "JSON": json_files.json_rows,
     "YAML": _yaml_rows,
+}
+_LINE_PARSERS: dict[str, Callable[[SourceFile], Rows]] = {
     "text": line_files.text_rows,
     NUMBERS: line_files.text_rows,
     TOPICS: line_files.topic_rows,
+    TAGGED_TOPICS: trec_topics.tagged_topic_rows,
     RUN: line_files.run_rows,
     QRELS: line_files.qrels_rows,
 }

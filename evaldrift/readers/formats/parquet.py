@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -56,6 +57,7 @@ def _python_rows(batch: Any) -> Iterator[dict[str, Any]]:
     for column in batch.columns:
         if pa.types.is_timestamp(column.type):  # a datetime has no nanoseconds
             column = column.cast(pa.timestamp("us"), safe=False)
-        columns.append(column.to_pylist(maps_as_pydicts="lossy"))
+        with warnings.catch_warnings(action="ignore"):  # it would quote a map's repeated key
+            columns.append(column.to_pylist(maps_as_pydicts="lossy"))
     names = batch.schema.names
     return (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))

@@ -8,17 +8,19 @@ from itertools import dropwhile
 from pathlib import PurePath
 
 from evaldrift.errors import InputError
-from evaldrift.readers.formats import json_files, tables
+from evaldrift.readers.formats import json_files, line_files, tables, trec_topics
 from evaldrift.readers.formats.streams import CutOff, not_utf8, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS
 from evaldrift.readers.values import unwrap
 from evaldrift.records import SourceFile
 
 RUN, QRELS, TOPICS, NUMBERS = "TREC run", "TREC qrels", "TREC topics", "numbers"
+TAGGED_TOPICS = "TREC tagged topics"
 
 _NUMBER = r"[-+]?[\d.,]++(?:[eE][-+]?\d+)?"
 _RUN_LINE = re.compile(rf"\S+\s+(?:[Qq]0|\d)\s+\S+\s+\d+\s+(?:{_NUMBER}|nan)(?:\s.*)?")
 _QRELS_LINE = re.compile(r"\S+\s+[Qq]?\d{1,2}(?:\.\d)?\s+\S+\s+-?[\d.]+|\S+\t\S+\t-?\d{1,2}")
+_SPACED_QRELS_LINE = re.compile(r"(?:\S+ +){2,3}-?\d{1,2}")
 _NUMBER_LINE = re.compile(_NUMBER)
 _KEY_CELL = re.compile(r"[A-Za-z]?\d[\d\s:./TZ+-]*")  # an id or a time
 _TOPIC_LINE = re.compile(r"\S+ ?\t[^\t]+")
@@ -29,6 +31,9 @@ _JSON_START = re.compile(rf'\{{\s*(?:["}}]|$)|\[\s*(?:[{{\["]|\]?\s*$|{_NUMBER}(
 _YAML_START = re.compile(
     r"---|- [\w-]+:\s|(?:description|prompts|providers|tests|queries):(?:\s|$)"
 )
+_YAML_SECTION = re.compile(r"(?:nlu|results|scenarios|tests):\s*")
+_MARKUP_LINE = re.compile(r"</?[A-Za-z][^<>]*>.*")
+_CODE = (".py", ".js", ".mjs", ".ts", ".toml", ".ini", ".cfg", ".xml")
 _WEB_PAGE = re.compile(r"<(?:!doctype|!--|\?xml|html|head|body|meta|script|title|error)", re.I)
 _HTTP_ERROR = re.compile(
     r"(?:error\W*)?(?:[45]\d\d\b.*|not found|unauthori[sz]ed|forbidden|access denied|bad gateway"
@@ -53,6 +58,8 @@ def read_head(file: SourceFile) -> list[str]:
 def text_format(file: SourceFile, head: list[str], wanted: frozenset[str]) -> tuple[str, str]:
     """The format's name, and the delimiter in case it is a table."""
     lines = [line.strip() for line in head if line.strip()]
+    if trec_topics.is_tagged(lines):
+        return TAGGED_TOPICS, ""
     _refuse_non_data(file, lines)
     lines = [line for line in lines if not line.startswith(json_files.NOT_DATA)] or lines
     suffix = _suffix(file)
@@ -78,6 +85,11 @@ def _refuse_non_data(file: SourceFile, lines: list[str]) -> None:
         raise InputError(
             f"{file.name}: this is a web, login or error page and not data. "
             "Use a direct download link, and check auth-header."
+        )
+    if file.path.suffix.lower() in _CODE or (lines[0][0] == "<" and _most(_MARKUP_LINE, lines)):
+        raise InputError(
+            f"{file.name}: this is code, settings or markup, and its lines are no queries. "
+            "Export the rows as JSONL or CSV."
         )
     if lines[0].startswith("version https://git-lfs"):
         raise InputError(f"{file.name}: this is a Git LFS pointer. Check out with `lfs: true`.")
@@ -107,8 +119,11 @@ def _self_evident_format(lines: list[str], head: list[str], suffix: str) -> str 
         return "JSONL"
     if _most(_RUN_LINE, lines):
         return RUN
-    if not suffix and _YAML_START.match(lines[0]):
+    if not suffix and (_YAML_START.match(lines[0]) or any(map(_YAML_SECTION.fullmatch, head))):
         return "YAML"
+    spaced_header = "\t" not in lines[0] and line_files.is_qrels_header(lines[0].split())
+    if spaced_header and _most(_SPACED_QRELS_LINE, lines[1:]) and "," not in lines[0]:
+        return QRELS
     return None
 
 

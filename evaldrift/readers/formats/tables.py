@@ -13,7 +13,9 @@ from evaldrift.metrics import is_score_name
 from evaldrift.readers import names
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS, row_too_long
-from evaldrift.readers.names import fold, folded, looks_like_name
+from evaldrift.readers.names import fold, folded, looks_like_name, steps_in
+from evaldrift.readers.publishable import publishable
+from evaldrift.readers.side_by_side import blocks, is_variant_column, number_repeats
 from evaldrift.records import SourceFile
 
 Cells = tuple[int, list[str] | Broken]  # a line and its cells
@@ -49,9 +51,14 @@ def restore(cell: str) -> str:
 def header_merit(cells: Sequence[str], wanted: frozenset[str]) -> tuple[bool, int]:
     """Whether a row names a query or a `wanted` column, and how many known columns in all."""
     short = [cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell]
-    asked = [cell for cell in short if fold(cell) in names.QUERY or fold(cell) in wanted]
+    asked = [cell for cell in short if _names_query(cell) or fold(cell) in wanted]
     known = [c for c in short if fold(c) in names.COLUMNS or is_score_name(c)]
     return bool(asked), len({*asked, *known})
+
+
+def _names_query(cell: str) -> bool:
+    is_path = " " not in cell.strip() and "://" not in cell
+    return fold(cell) in names.QUERY or (is_path and fold(steps_in(cell)[-1]) in names.QUERY)
 
 
 def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[tuple[bool, int], int]:
@@ -89,7 +96,8 @@ def is_regular(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    return all(looks_like_name(cell.strip()) for cell in cells if cell.strip())
+    filled = filter(None, map(str.strip, cells))
+    return all(looks_like_name(c) or (is_variant_column(c) and c != cells[0]) for c in filled)
 
 
 def split_head(lines: Sequence[str], delimiter: str) -> list[Cells]:
@@ -159,6 +167,7 @@ def under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Ro
 
 
 def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
+    keys = number_repeats(header)
     totals: list[tuple[int, Any]] = []  # held back: at the very end they are no data
     for line, cells in rows:
         if isinstance(cells, Broken):
@@ -168,18 +177,22 @@ def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
         if text in ("", FENCE) or cells == header:  # joined exports repeat their header
             continue
         if len(header) > 1 and len(totals) < 5 and _TOTALS.fullmatch(text):
-            totals.append((line, _as_object(header, cells)))
+            totals.append((line, _as_object(keys, cells)))
             continue
         yield from totals
         totals.clear()
-        yield line, _as_object(header, cells)
+        yield line, _as_object(keys, cells)
 
 
 def _refuse_repeats(header: list[str], where: str, wanted: frozenset[str]) -> None:
     seen = set()
-    for column in header:
+    keys = tuple(number_repeats(header))
+    of_variants = {key for block in blocks(keys).values() for key in block}
+    for column in (name for name, key in zip(header, keys, strict=True) if key not in of_variants):
         if column in seen and header_merit([column], wanted)[1]:
-            raise InputError(f'{where}: two columns are called "{column}". Rename one of them.')
+            raise InputError(
+                f'{where}: two columns are called "{publishable(column)}". Rename one of them.'
+            )
         seen.add(column)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -11,10 +12,21 @@ from evaldrift.errors import InputError
 from evaldrift.readers import limits
 from evaldrift.readers.formats.streams import Rows, open_bytes
 from evaldrift.readers.formats.tables import HEADER_WITHIN, Cells, find_header, under_header
+from evaldrift.readers.names import SHEET
+from evaldrift.readers.publishable import listing
 from evaldrift.records import SourceFile
 
 
-def xlsx_rows(file: SourceFile, wanted: frozenset[str]) -> Rows:
+@dataclass(frozen=True)
+class SheetChoice:
+    """What to do when several sheets hold rows."""
+
+    title: str | None
+    every: bool  # read them all, as variants
+    private: bool  # their titles may be users' words
+
+
+def xlsx_rows(file: SourceFile, wanted: frozenset[str], choice: SheetChoice) -> Rows:
     import zipfile
 
     import openpyxl
@@ -27,23 +39,42 @@ def xlsx_rows(file: SourceFile, wanted: frozenset[str]) -> Rows:
             limits.check_size(file.name, stated, limits.MAX_DOCUMENT_BYTES, packed=packed)
             with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            yield from under_header(_cells(_data_sheet(book, file.name, wanted)), file.name, wanted)
+            yield from _rows(_data_sheets(book, wanted), file.name, wanted, choice)
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError, TypeError):
         raise InputError(
             f"{file.name}: not a readable Excel workbook. Save it again as .xlsx or CSV."
         ) from None
 
 
-def _data_sheet(book: Any, name: str, wanted: frozenset[str]) -> Any:
+def _data_sheets(book: Any, wanted: frozenset[str]) -> list[Any]:
+    """Those with a query column. Failing that, the likeliest and any with the same header."""
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    merits = [find_header(list(islice(_cells(s), HEADER_WITHIN)), wanted)[0] for s in sheets]
-    titles = [sheet.title for sheet, merit in zip(sheets, merits, strict=True) if merit[0]]
-    if len(titles) > 1:
+    heads = [list(islice(_cells(sheet), HEADER_WITHIN)) for sheet in sheets]
+    merits, indices = zip(*(find_header(head, wanted) for head in heads), strict=True)
+    headers = [head[at][1] if at >= 0 else None for head, at in zip(heads, indices, strict=True)]
+    best = merits.index(max(merits))
+    return [
+        sheet
+        for at, sheet in enumerate(sheets)
+        if merits[at][0] or at == best or (merits[at][1] and headers[at] == headers[best])
+    ]
+
+
+def _rows(sheets: list[Any], name: str, wanted: frozenset[str], choice: SheetChoice) -> Rows:
+    if len(sheets) > 1 and choice.every:
+        for number, sheet in enumerate(sheets, 1):
+            for line, row in under_header(_cells(sheet), name, wanted):
+                titled = row | {SHEET: sheet.title} if isinstance(row, dict) else row
+                yield f"{line} (sheet {number})", titled
+        return
+    chosen = [s for s in sheets if s.title.casefold() == (choice.title or "").casefold()] or sheets
+    if len(chosen) > 1:
+        titles = listing((sheet.title for sheet in sheets), private=choice.private)
         raise InputError(
-            f"{name}: the sheets {', '.join(titles)} each have a query column. "
-            "Hide the others, or save the one to read as its own file."
+            f"{name}: the sheets {titles} each have a query column. Set variant to the one to "
+            "read, or hide the others."
         )
-    return sheets[merits.index(max(merits))]
+    yield from under_header(_cells(chosen[0]), name, wanted)
 
 
 def _cells(sheet: Any) -> Iterator[Cells]:

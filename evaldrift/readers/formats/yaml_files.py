@@ -9,8 +9,10 @@ import yaml
 
 from evaldrift.errors import InputError
 from evaldrift.readers import limits
-from evaldrift.readers.formats.documents import rows_in
+from evaldrift.readers.formats import promptfoo
+from evaldrift.readers.formats.documents import Names, document_rows
 from evaldrift.readers.formats.streams import FENCE, Rows, open_text
+from evaldrift.readers.values import objects_in
 from evaldrift.records import SourceFile
 
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -39,10 +41,12 @@ class _Loader(_SafeLoader):
         return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
 
 
-def yaml_rows(file: SourceFile) -> Rows:
+def yaml_rows(file: SourceFile, asked: Names) -> Rows:
     documents, lines = load_yaml(file)
     for document in documents:
-        rows = rows_in(document, alone=len(documents) == 1)
+        if isinstance(document, list) and any("vars" in test for test in objects_in(document)):
+            document = promptfoo.marked(document)
+        rows = document_rows(document, file.name, alone=len(documents) == 1, asked=asked)
         for number, row in enumerate([document] if rows is None else rows, 1):
             yield lines.get(id(row), f"1 (row {number})"), row
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from evaldrift.readers.shapes.rankings import as_judgements
 from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, clean, is_blank, unwrap
 
 _PASSAGE = Field(["text", "page_content", "content", "passage", "chunk", "contents"])
+_TABLE_RULE = re.compile(r"\| ?:?---|---:? ?\|")  # the bars of a Markdown table part nothing
 
 
 class CaseFields:
@@ -47,7 +49,7 @@ class CaseFields:
             "cluster": as_label(self.get("cluster", row)),
             "high_stakes": as_flag(self.get("high_stakes", row)),
             "relevant": None if unjudged else as_judgements(relevant),
-            "reference_contexts": as_passages(references) or None,
+            "reference_contexts": as_passages(references, joined=True) or None,
         }
 
 
@@ -56,11 +58,14 @@ def is_deepeval(row: Row) -> bool:
     return not {"retrievalcontext", "metricsdata"}.isdisjoint(by_folded_name(tuple(row)))
 
 
-def as_passages(value: Any) -> tuple[str, ...] | None:
+def as_passages(value: Any, *, joined: bool = False) -> tuple[str, ...] | None:
+    """`joined` says that a field is a list, so that bars in a plain string part its items."""
     if value is None:
         return None
     opened = unwrap(value)
     items = opened if isinstance(opened, list) else [value]
+    if joined and opened is value and isinstance(value, str) and not _TABLE_RULE.search(value):
+        items = value.split("|")
     texts = [_PASSAGE.get(item) if isinstance(item, dict) else item for item in items]
     if any(text is None and item for text, item in zip(texts, items, strict=True)):
         raise BadRow('a context is an object without a "text". Give contexts as a list of strings')

@@ -9,42 +9,49 @@ from evaldrift.metrics import is_score_name
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.opening import open_tables
-from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TOPICS
+from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions, alternatives
 from evaldrift.readers.shapes.evalset import read_eval
 from evaldrift.readers.shapes.production import read_reranker_scores, read_traffic
 from evaldrift.readers.shapes.rankings import read_qrels
 from evaldrift.readers.shapes.results import lists_one_document, read_results
+from evaldrift.readers.side_by_side import blocks
 from evaldrift.records import ReadStats, Source
 
+_OF_RESULTS = ["testIdx", "metricsData", "eval.task"]
 _OF_TESTS = ["vars", "dataset_id"]
 _OF_EVAL_SETS = [*names.RELEVANT, *names.CLUSTER, *names.REFERENCE_CONTEXTS, "expected_output"]
 
 
 def describe(
-    files: Sequence[Source], options: ReadOptions, *, limit: int | None = None
+    files: Sequence[Source], options: ReadOptions, *, limit: int | None = None, private: bool = True
 ) -> tuple[ReadStats, list[str]]:
-    """How the files are read, and their queries in order: the first `limit`, or all."""
-    table = open_tables(files, options, MAX_LOG_BYTES)[0]
+    """How the files are read, and their queries in order: the first `limit`, or all.
+
+    Any file may be a production log, so `private` holds even if it reads as something else.
+    """
+    table = open_tables(files, options, MAX_LOG_BYTES, private=private, every_sheet=True)[0]
     row = table.first_row()
     is_log = bool(options.where) or _has(row, [*names.TIME, *alternatives(options.time_field)])
     if table.format == NUMBERS or (len(row) == 1 and _is_bare_score(row)):
         return _as_reranker_scores(files, options), []
     one_document = lists_one_document(row)
     if table.format == QRELS or (one_document and _is_judgement(row) and table.format != RUN):
-        return read_qrels(files)[1], []
-    if _has(row, ["testIdx", "metricsData"]) or (not is_log and (one_document or _is_scored(row))):
-        return _as_results(files, options, limit)
-    if table.format == TOPICS or _has(row, _OF_TESTS) or (not is_log and _has(row, _OF_EVAL_SETS)):
-        eval_set = read_eval(files, options)
+        return read_qrels(files, private=private)[1], []
+    of_a_tool = _has(row, _OF_RESULTS) or blocks(tuple(row))
+    if of_a_tool or (not is_log and (one_document or _is_scored(row))):
+        return _as_results(files, options, limit, private)
+    is_topics = table.format in (TOPICS, TAGGED_TOPICS)
+    if is_topics or _has(row, _OF_TESTS) or (not is_log and _has(row, _OF_EVAL_SETS)):
+        eval_set = read_eval(files, options, private=private)
         return eval_set.stats, [query.text for query in eval_set.queries[:limit]]
     try:
         traffic = read_traffic(files, options, sample_size=limit)
     except Unavailable:
         if _has(row, names.RERANKER):
             return _as_reranker_scores(files, options), []
-        if found := _as_textless_results(files, options):
+        if found := _as_textless_results(files, options, private):
             return found, []
         raise
     return traffic.stats, list(traffic.texts)
@@ -73,16 +80,18 @@ def _is_scored(row: Row) -> bool:
 
 
 def _as_results(
-    files: Sequence[Source], options: ReadOptions, limit: int | None
+    files: Sequence[Source], options: ReadOptions, limit: int | None, private: bool
 ) -> tuple[ReadStats, list[str]]:
-    results = read_results(files, options)
+    results = read_results(files, options, private=private)
     return results.stats, [row.text for row in results.rows if row.text][:limit]
 
 
-def _as_textless_results(files: Sequence[Source], options: ReadOptions) -> ReadStats | None:
+def _as_textless_results(
+    files: Sequence[Source], options: ReadOptions, private: bool
+) -> ReadStats | None:
     """Rows of an id and numbers are results. With any other text, the query field is unknown."""
     try:
-        stats, texts = _as_results(files, options, 1)
+        stats, texts = _as_results(files, options, 1, private)
     except InputError:
         return None
     return stats if not texts and "scores" in stats.fields else None

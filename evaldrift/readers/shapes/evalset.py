@@ -11,6 +11,7 @@ from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
 from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.publishable import publishable
 from evaldrift.readers.shapes.case_fields import CaseFields, case_fields_used, repeat_share
 from evaldrift.readers.values import BadRow, as_label
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
@@ -18,8 +19,9 @@ from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
 _PARENT, _TRACE = Field(names.PARENT), Field(names.TRACE)
 
 
-def read_eval(files: Sequence[Source], options: ReadOptions) -> EvalSet:
-    tables = open_tables(files, options)
+def read_eval(files: Sequence[Source], options: ReadOptions, *, private: bool = False) -> EvalSet:
+    """`private` is for files that may be production data: no message then quotes them."""
+    tables = open_tables(files, options, private=private)
     readers = [CaseFields(table, options) for table in tables]
     queries: list[EvalQuery] = []
     first_seen: dict[str, str] = {}
@@ -36,8 +38,11 @@ def read_eval(files: Sequence[Source], options: ReadOptions) -> EvalSet:
                 skipped["not the root of its trace"] += 1
                 continue
             with table.blaming(place):
+                if str(row.get("epoch", 1)) != "1" and reader.id(row) in first_seen:
+                    skipped["another epoch of the same query"] += 1
+                    continue
                 for query in _queries_in(row, reader, table):
-                    _note_id(query.id, table.where(place), first_seen)
+                    _note_id(query.id, table.where(place), first_seen, private)
                     queries.append(query)
     if not queries:
         raise Unavailable(f"{input_name(files)}: it has no queries. Add some.")
@@ -59,8 +64,11 @@ def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[Eval
             "the query is missing, blank or not text. Fill it in, or name its field with "
             f"query-field.{table.field_hint()}".removesuffix(".")
         )
-    if texts[0].startswith("file://"):
-        raise BadRow("this refers to another file, which is not followed. Give that file as eval")
+    if any(text.startswith("file://") for text in texts):
+        raise BadRow(
+            "the query refers to another file, and only a promptfoo variable's .txt or .md file "
+            "inside the workspace is followed. Write the query here"
+        )
     id_ = reader.id(row)
     for number, text in enumerate(texts, 1):
         yield EvalQuery(
@@ -85,10 +93,11 @@ def _texts(row: Row, reader: CaseFields) -> list[str]:
     return [""]
 
 
-def _note_id(id_: str | None, where: str, first_seen: dict[str, str]) -> None:
+def _note_id(id_: str | None, where: str, first_seen: dict[str, str], private: bool) -> None:
     if id_ in first_seen:
+        shown = publishable(id_) if private else id_[:80]
         raise BadRow(
-            f'the id "{id_[:80]}" is also used at {first_seen[id_]}. '
+            f'the id "{shown}" is also used at {first_seen[id_]}. '
             "Give each query its own, or name another field with id-field"
         )
     if id_ is not None:

@@ -8,9 +8,19 @@ from typing import Any
 
 from evaldrift.errors import InputError
 from evaldrift.readers import names
-from evaldrift.readers.fields import Field, Keys, Row, by_folded_name, follow, steps_of
+from evaldrift.readers.fields import (
+    Field,
+    Keys,
+    Row,
+    by_folded_name,
+    follow,
+    numbered_under,
+    steps_of,
+)
 from evaldrift.readers.names import fold
 from evaldrift.readers.options import alternatives
+from evaldrift.readers.publishable import Given, publishable
+from evaldrift.readers.shapes.parents import unusual_places
 from evaldrift.readers.values import BadRow, clean, unwrap
 
 Found = list[tuple[Keys, str]]  # the path to each candidate, and its text
@@ -25,6 +35,7 @@ _NUMBERED_TURN = re.compile(
     r"(.*(?:gen_ai\.prompt|llm\.input_messages))\.(\d{1,6})\.(?:message\.)?(role|content)"
 )
 _NOT_ASKED = re.compile(r"context|history|document|system|expected|reference|mimetype|language|id$")
+_FIRST_WRAPPED_TIER = 3
 _DEEPEST_QUERY = 8
 
 
@@ -40,7 +51,7 @@ class QueryFinder:
     """Finds each row's query, where `setting` says or else by the usual names."""
 
     def __init__(self, setting: str | None, strip_pattern: str | None) -> None:
-        self.paths = alternatives(setting)
+        self.paths: list[str] = list(map(Given, alternatives(setting)))
         self.template = _compile_template(strip_pattern)
         self.used: dict[str, None] = {}
 
@@ -54,10 +65,12 @@ class QueryFinder:
 
     def candidates(self, row: Row) -> Found:
         for named in self.paths:
-            if found := _within(follow(row, steps_of(named)), "text", 0):
+            steps = steps_of(named)
+            found = [(steps + path, text) for path, text in _at(row, steps)]
+            if found:
                 self.used[named] = None
-                return [(steps_of(named) + path, text) for path, text in found]
-        return [] if self.paths else _search(row, 0)
+                return found
+        return [] if self.paths else _search(row, 0) or _under_any_parent(row, ())
 
     def text(self, row: Row) -> str:
         """The query, or "" if the row has none."""
@@ -88,8 +101,14 @@ def _compile_template(pattern: str | None) -> re.Pattern[str] | None:
 
 
 def _shown(path: Keys) -> str:
-    # A key inside a logged input may be a user's own words.
-    return ".".join(key if len(key) < 60 and key.count(" ") < 3 else "…" for key in path)
+    return publishable(".".join(path))
+
+
+def _at(row: Row, steps: Keys) -> Found:
+    """The queries where query-field says, which may be any field that `inspect` shows."""
+    if (value := follow(row, steps)) is not None:
+        return _within(value, "text", 0)
+    return [((), text) for _, text in _numbered_turns(numbered_under(row, steps))]
 
 
 @lru_cache(maxsize=1024)
@@ -117,7 +136,9 @@ def _search(row: Row, depth: int) -> Found:
             return []
         if "content" in row and (text := _last_user_text([row])):
             return [(("content",), text)]
-    for tier in _tiers(keys):
+    for number, tier in enumerate(_tiers(keys)):
+        if number == _FIRST_WRAPPED_TIER and (found := _numbered_turns(row)):
+            return found
         found = [
             ((key, *path), text)
             for key in tier
@@ -125,7 +146,21 @@ def _search(row: Row, depth: int) -> Found:
         ]
         if found:
             return found
-    return _numbered_turns(row)
+    return []
+
+
+def _under_any_parent(row: Row, parents: Keys) -> Found:
+    """The last resort: a usual name under a parent that is not known, flattened or nested."""
+    found: Found = []
+    for key, name in unusual_places(tuple(row), parents):
+        if name:  # a number under such a name counts tokens or questions
+            inner = [item for item in _within(row[key], name, 0) if not item[1].isdigit()]
+        elif isinstance(opened := unwrap(row[key]), dict):
+            inner = _numbered_turns(opened) or _under_any_parent(opened, (*parents, key))
+        else:
+            continue
+        found += [((key, *path), text) for path, text in inner]
+    return found
 
 
 def _within(value: Any, name: str, depth: int) -> Found:

@@ -17,6 +17,7 @@ from evaldrift.records import ReadStats, Source
 
 _DOCUMENT = Field([*names.DOCUMENT, "id", "metadata.doc_id", "metadata.id"])
 _GRADE = Field(names.GRADE)
+_QUERY = Field([*names.ID, "topic", "query"])
 
 
 def by_score(scores: Mapping[str, float]) -> tuple[str, ...]:
@@ -72,12 +73,16 @@ def _grade(item: Any) -> float:
     return 1.0
 
 
-def read_qrels(files: Sequence[Source]) -> tuple[dict[str, dict[str, float]], ReadStats]:
+def read_qrels(
+    files: Sequence[Source], *, private: bool = False
+) -> tuple[dict[str, dict[str, float]], ReadStats]:
     """Query id to document id to grade."""
-    tables = open_tables(files, ReadOptions())
+    tables = open_tables(files, ReadOptions(), private=private)
+    # A header that may be a user's words is never made a field's name.
+    query, document = ([], []) if private else _by_position(tables[0].first_row())
     roles = {
-        "id": Field([*names.ID, "topic", "query"]),
-        "document": Field(names.DOCUMENT),
+        "id": Field([*_QUERY.paths, *query]),
+        "document": Field([*names.DOCUMENT, *names.SHORT_DOCUMENT, *document]),
         "grade": Field(names.GRADE),
         "relevant": Field([*names.RELEVANT, names.RANKING]),
     }
@@ -89,8 +94,8 @@ def read_qrels(files: Sequence[Source]) -> tuple[dict[str, dict[str, float]], Re
         for place, row in table.rows():
             records += 1
             with table.blaming(place):
-                query, grades = _judgements_in(row, roles)
-                known = qrels.setdefault(query, {})
+                id_, grades = _judgements_in(row, roles)
+                known = qrels.setdefault(id_, {})
                 if any(known.get(document, grade) != grade for document, grade in grades.items()):
                     raise BadRow("the document was given another grade before. Keep one of them")
                 if grades and grades.keys() <= known.keys():
@@ -100,6 +105,18 @@ def read_qrels(files: Sequence[Source]) -> tuple[dict[str, dict[str, float]], Re
         raise Unavailable(f"{input_name(files)}: it has no judgements. Add some.")
     fields = fields_used((role, field.used) for role, field in roles.items())
     return qrels, ReadStats(format_names(tables), fields, records, len(qrels), dict(skipped))
+
+
+def _by_position(row: Row) -> tuple[list[str], list[str]]:
+    """In three columns of which one is the grade, the others are a query and then a document."""
+    others = [key for key in row if key not in _GRADE.keys_in(row)]
+    if len(row) != 3 or len(others) != 2 or Field([*names.RELEVANT, *names.ANSWER]).keys_in(row):
+        return [], []
+    if _DOCUMENT.keys_in(row) - _QUERY.keys_in(row) == {others[0]} or (
+        _QUERY.keys_in(row) == {others[1]}
+    ):
+        others.reverse()
+    return others[:1], others[1:]
 
 
 def _judgements_in(row: Row, roles: dict[str, Field]) -> tuple[str, dict[str, float]]:

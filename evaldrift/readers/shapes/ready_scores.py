@@ -11,18 +11,19 @@ from evaldrift.metrics import Layer, Metric, is_score_name, metric_named, score_
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.names import fold
-from evaldrift.readers.values import BadRow, as_number, is_blank, is_truth, unwrap
+from evaldrift.readers.publishable import publishable
+from evaldrift.readers.values import BadRow, as_number, is_blank, is_truth, objects_in, unwrap
 
 Scores = dict[str, float | None]
 
 _GROUPS = names.folded(["scores", "metrics", "namedScores", "metricsData", "feedback"])
 _NAME = Field(["name", "key", "metric"])
 _VALUE = Field(["score", "value"])
-_ERROR = Field(["error"])
+_ERROR, _STATUS = Field(["error"]), Field(["status"])
 # Numbers that a harness records about a run, rather than about its quality.
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|order|rank|k|seed|latency|duration|time|timestamp|ts|ms|cost|tokens"
-    r"|reason|threshold|version|error|cached|multimodal)|unnamed_\d+|latency_.*|"
+    r"|reason|threshold|version|error|cached|multimodal)|epoch|unnamed_\d+|latency_.*|"
 )
 _PROMPTFOO_ERROR = 2  # its failureReason for "never graded"; 1 is a failed check
 
@@ -46,17 +47,15 @@ def ready_scores(
             continue
         if number is not None and name not in declared and (said := _meaning(name, group, item)):
             declared[name] = said
-    if any(map(has_errored, _objects(row.get("metricsData")))) and "success" in scores:
+    if any(map(has_errored, objects_in(row.get("metricsData")))) and "success" in scores:
         scores["success"] = None
     return scores
 
 
 def not_a_score(name: str) -> BadRow:
-    return BadRow(f'"{name}" is not a plain number. Write it like 0.85, or leave it empty')
-
-
-def _objects(value: Any) -> list[Row]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    return BadRow(
+        f'"{publishable(name)}" is not a plain number. Write it like 0.85, or leave it empty'
+    )
 
 
 def _named_values(
@@ -71,7 +70,7 @@ def _named_values(
             value = unwrap(value)
             pairs = value.items() if isinstance(value, dict) else []
             yield from ((key, name, item) for name, item in pairs)
-            yield from ((key, str(n), x) for x in _objects(value) if (n := _NAME.get(x)))
+            yield from ((key, str(n), x) for x in objects_in(value) if (n := _NAME.get(x)))
         elif member and fold(group) in _GROUPS:  # flattened into a column
             yield group, member, value
         elif "@" in (name := score_name(key)) or name in wanted or not _BOOKKEEPING.fullmatch(name):
@@ -81,7 +80,8 @@ def _named_values(
 def _meaning(name: str, group: str, item: Any) -> Metric | None:
     metric = metric_named(name)
     graded = replace(metric, span=(0, 1), layer=metric.layer if metric.span else Layer.WHOLE)
-    if fold(group) == "namedscores":  # promptfoo scores every assertion so that 1 is a pass
+    # promptfoo scores every assertion so that 1 is a pass, and Inspect's letters mean the same.
+    if fold(group) == "namedscores" or (isinstance(item, dict) and "letter" in item):
         return replace(graded, lower_is_better=False)
     if isinstance(item, dict) and isinstance(passed := item.get("success"), bool):
         # DeepEval's direction differs by metric and version, but shows in what it lets pass.
@@ -107,6 +107,8 @@ def has_errored(row: Row) -> bool:
     """Whether grading broke down, so that any score is a placeholder."""
     if "failureReason" in row:
         return row["failureReason"] in (_PROMPTFOO_ERROR, str(_PROMPTFOO_ERROR))
+    if _STATUS.get(row) == "ERROR":  # promptfoo's CSV
+        return True
     error = _ERROR.get(row)
     if is_blank(error) or row.get("gradingResult"):  # older promptfoo explains a failure there
         return False

@@ -16,6 +16,7 @@ from evaldrift.readers.formats.opening import RowSource, format_names, input_nam
 from evaldrift.readers.formats.sniffing import QRELS
 from evaldrift.readers.formats.streams import Place
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.publishable import Given, listing
 from evaldrift.readers.shapes.case_fields import (
     CaseFields,
     as_passages,
@@ -25,30 +26,37 @@ from evaldrift.readers.shapes.case_fields import (
 )
 from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.shapes.ready_scores import Scores, has_errored, not_a_score, ready_scores
+from evaldrift.readers.side_by_side import Variant, split_variants
 from evaldrift.readers.values import BadRow, as_label, as_number, clean, is_truth, unwrap
 from evaldrift.records import ReadStats, ResultRow, Results, Source
 
-Variant = tuple[str, ...]  # what tells one system's rows from another's: provider, prompt, run
 Tagged = tuple[Variant, ResultRow, int]  # with the number of records behind the row
 
 _VARIANT_PARTS = [
     Field(paths)
     for paths in (
+        [names.SHEET],
         ["variant", "run", "run_name", "system_name"],
         ["provider.label", "provider.id", "provider", "model"],
         ["promptIdx", "prompt_id", "prompt_version"],
+        # A folder of Inspect logs holds earlier runs too, which are no further epochs of this one.
+        *([f"eval.{part}"] for part in ("task", "model", "created")),
     )
 ]
-_DOCUMENT = Field(names.DOCUMENT)
+_SURE_DOCUMENT, _DOCUMENT = Field(names.DOCUMENT), Field([*names.DOCUMENT, *names.SHORT_DOCUMENT])
+_RETRIEVAL = Field(["retrieval_context"])
+_ONE_CONTEXT = Field(["context", "vars.context"])
 _DOCUMENT_SCORE, _RANK = Field(["score", "similarity"]), Field(["rank"])
 _OF_DOCUMENT = names.folded(_DOCUMENT.paths, _DOCUMENT_SCORE.paths, _RANK.paths)
 _NOT_SCORES = names.QUERY | names.folded(names.ID, names.TIME, names.CLUSTER, ["reference", "name"])
 
 
-def read_results(files: Sequence[Source], options: ReadOptions) -> Results:
+def read_results(
+    files: Sequence[Source], options: ReadOptions, *, private: bool = False
+) -> Results:
     """One system's results: those of `variant`, if the files hold several."""
-    systems = read_systems(files, options)
-    choices = ", ".join(sorted(filter(None, systems))[:20])
+    systems = read_systems(files, options, private=private)
+    choices = listing(sorted(filter(None, systems)), private=private)
     if options.variant:
         wanted = options.variant.casefold()
         matches = [name for name in systems if name.casefold() == wanted] or [
@@ -66,9 +74,14 @@ def read_results(files: Sequence[Source], options: ReadOptions) -> Results:
     )
 
 
-def read_systems(files: Sequence[Source], options: ReadOptions) -> dict[str, Results]:
-    """The results of each prompt, provider or run, by its name."""
-    tables = open_tables(files, options)
+def read_systems(
+    files: Sequence[Source], options: ReadOptions, *, private: bool = False
+) -> dict[str, Results]:
+    """The results of each prompt, provider or run, by its name.
+
+    `private` is for files that may be production data: nothing published then quotes them.
+    """
+    tables = open_tables(files, options, private=private, every_sheet=True)
     readers = [_ResultFields(table, options) for table in tables]
     tagged = [item for reader in readers for item in reader.read()]
     if not tagged:
@@ -80,7 +93,7 @@ def read_systems(files: Sequence[Source], options: ReadOptions) -> dict[str, Res
         rows = _with_same_scores(chosen)
         fields = case_fields_used(readers)
         if rows[0].scores:
-            fields["scores"] = ", ".join(rows[0].scores)
+            fields["scores"] = listing(rows[0].scores, private=private, most=100)
         others = Counter({"another variant": records - sum(count for _, _, count in chosen)})
         repeats = repeat_share([row.text for row in rows if row.text])
         stats = ReadStats(
@@ -95,7 +108,8 @@ def lists_one_document(row: Row) -> bool:
     """Whether this is a line of a run or of qrels, rather than a query's whole result."""
     whole = Field([*names.RETRIEVED, *names.ANSWER]).keys_in(row)
     graded = any(field.keys_in(row) for field in (Field(names.GRADE), _DOCUMENT_SCORE, _RANK))
-    return bool(_DOCUMENT.keys_in(row)) and graded and not whole
+    bare = len(row) <= 4 and not names.folded(row) & names.QUERY
+    return bool((_DOCUMENT if bare else _SURE_DOCUMENT).keys_in(row)) and graded and not whole
 
 
 class _ResultFields(CaseFields):
@@ -122,7 +136,8 @@ class _ResultFields(CaseFields):
             return
         for place, row in self.table.rows():
             with self.table.blaming(place):
-                yield _variant(row), self._result(row, self.table.where(place)), 1
+                for side, own in split_variants(row):
+                    yield _variant(row) + side, self._result(own, self.table.where(place)), 1
 
     def _key(self, row: Row) -> tuple[str | None, str | None]:
         # promptfoo gives each result a random id, which would join nothing.
@@ -138,7 +153,7 @@ class _ResultFields(CaseFields):
     def _result(self, row: Row, where: str) -> ResultRow:
         id_, text = self._key(row)
         answer, contexts = self.get("answer", row), self.get("contexts", row)
-        if is_deepeval(row) and contexts is row.get("context"):
+        if is_deepeval(row) and contexts is row.get("context") and not _RETRIEVAL.get(row):
             contexts = None
         if contexts is None and isinstance(answer, str) and not is_deepeval(row):
             self.unread_passages = self.unread_passages or _has_passages(row)
@@ -149,7 +164,7 @@ class _ResultFields(CaseFields):
             retrieved=as_ranking(self.get("retrieved", row)),
             scores=self._scores(row),
             answer=clean(answer) if isinstance(answer, str) else None,
-            contexts=as_passages(contexts),
+            contexts=as_passages(contexts, joined=contexts is not _ONE_CONTEXT.get(row)),
             judge=as_label(row.get("judge")),
             **self.shared(row),
         )
@@ -164,7 +179,7 @@ class _ResultFields(CaseFields):
             try:
                 scores["score"] = as_number(chosen.get(row))
             except ValueError:
-                raise not_a_score(chosen.paths[0]) from None
+                raise not_a_score(Given(chosen.paths[0])) from None
             if is_truth(chosen.get(row)):
                 self.declared["score"] = metric_named("score")
         return dict.fromkeys(scores) if has_errored(row) else scores
