@@ -31,7 +31,7 @@ def publishable(name: str) -> str:
 
 def listing(found: Iterable[str], *, private: bool, most: int = 20) -> str:
     """Names for a message. Those that `private` data may have chosen are only counted."""
-    names = list(dict.fromkeys(found))
+    names = list(found)
     screened = map(publishable, names) if private else names
     shown = [name for name in dict.fromkeys(screened) if name != HIDDEN][:most]
     rest = len(names) - len(shown)

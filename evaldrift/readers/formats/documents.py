@@ -116,7 +116,7 @@ def _only_list(document: Row, asked: Names) -> str | None:
     lists = of_rows or lists
     if len(lists) != 1 or fold(lists[0]) in _ROW_FIELDS | asked:
         return None
-    if folded(document) & (_ROW_FIELDS - _IDS - {"prompt", "vars"} | _ERRORS):
+    if folded(document) & (_ROW_FIELDS - _IDS - names.INPUT - {"prompt"} | _ERRORS):
         return None
     if of_rows:
         sure = _holds_queries(document[lists[0]], asked)
@@ -171,7 +171,7 @@ def is_columns(document: Row, asked: Names = frozenset()) -> bool:
 
 
 def is_keyed_by_id(document: Row, path: Keys) -> bool:
-    if not document or folded(document) & (_ROW_FIELDS | _ERRORS):
+    if not document or folded(document) & (_ROW_FIELDS | _ERRORS | {"prompts"}):
         return False
     if all(isinstance(value, dict | list) for value in document.values()):
         return True

@@ -17,9 +17,7 @@ from evaldrift.records import SourceFile
 
 Opener = Callable[[SourceFile], Rows]
 
-_ELSEWHERE = re.compile(
-    r"file://.*|\w+://\S+|\S+\.(?:csv|jsonl?|ya?ml|xlsx|py|[cm]?js|ts)(?::\w+)?"
-)
+_ELSEWHERE = re.compile(r"file://.*|\w+://\S+|\S+\.(?:csv|jsonl?|ya?ml|xlsx)")
 _OF_A_TEST = {"vars", "assert", "metadata"}
 
 
@@ -36,11 +34,14 @@ def is_config(document: Row) -> bool:
         return False
     runs = "prompts" in document and not {"providers", "targets"}.isdisjoint(document)
     entries = [*_listed(document.get("tests")), *_listed(document.get("scenarios"))]
-    return runs or any(map(_is_entry, entries))
+    return runs or isinstance(document.get("tests"), str) or any(map(_is_entry, entries))
 
 
 def entries_of(config: Row) -> list[Any]:
-    return marked([*_listed(config.get("tests")), *_listed(config.get("scenarios"))])
+    if isinstance(config.get("config"), list) and "tests" in config:  # a file of one scenario
+        return [Scenario(config)]
+    parts = (config.get("tests"), config.get("scenarios"))
+    return marked([e for p in parts for e in _listed(Reference(p) if isinstance(p, str) else p)])
 
 
 def marked(entries: list[Any]) -> list[Any]:
@@ -140,21 +141,21 @@ def _as_test(row: Any) -> Any:
 def _merged(config: Any, test: Any) -> Any:
     if not isinstance(config, dict) or not isinstance(test, dict):
         return config if isinstance(config, Broken) else test
-    both = [
-        key for key in ("vars", "metadata") if type(config.get(key)) is type(test.get(key)) is dict
-    ]
-    return config | test | {key: config[key] | test[key] for key in both}
+    shared = {key: config[key] for key in ("vars", "metadata") if isinstance(config.get(key), dict)}
+    own = {key: test[key] for key in shared if isinstance(test.get(key), dict)}
+    return test | {key: values | own.get(key, {}) for key, values in shared.items()}
 
 
 def _variable(value: Any, referrer: Referrer) -> Any:
     """A text file's content. Another path stays, and matters only if it is taken for the query."""
     if not isinstance(value, Reference):
         return value
-    if value.lower().endswith((".txt", ".md")):
+    known, key = referrer.spent.variables, (referrer.file.path, str(value))
+    if key not in known and value.lower().endswith((".txt", ".md")):
         with suppress(BadRow):
             texts = [_text_of(other.file) for other in referrer.follow(value)]
-            return texts[0] if len(texts) == 1 else texts
-    return str(value)
+            known[key] = texts[0] if len(texts) == 1 else texts
+    return known.setdefault(key, str(value))
 
 
 def _text_of(file: SourceFile) -> str:

@@ -22,6 +22,8 @@ class Spent:
     files: int = 0
     size: int = 0
     tests: int = 0
+    # Every test may name the same context, which is then read and counted once.
+    variables: dict[tuple[Path, str], str | list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.metrics import is_score_name
+from evaldrift.metrics import Layer, is_score_name, metric_named
 from evaldrift.readers import names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.opening import open_tables
@@ -76,7 +76,12 @@ def _is_judgement(row: Row) -> bool:
 
 
 def _is_scored(row: Row) -> bool:
-    return _has(row, names.RETRIEVED) or any(map(is_score_name, row))
+    # Any log may have a rating. Beside a reference answer, or among `outputs`, it is a result.
+    referenced = _has(row, [*names.REFERENCE_CONTEXTS, "reference", "ground_truth"])
+    graded = [key for key in row if referenced or key.startswith("outputs.")]
+    numbers = (key for key in graded if str(row[key]).replace(".", "", 1).isdigit())
+    has_grade = any(metric_named(key).layer is Layer.WHOLE for key in numbers)
+    return _has(row, names.RETRIEVED) or any(map(is_score_name, row)) or has_grade
 
 
 def _as_results(

@@ -153,8 +153,10 @@ def _under_any_parent(row: Row, parents: Keys) -> Found:
     """The last resort: a usual name under a parent that is not known, flattened or nested."""
     found: Found = []
     for key, name in unusual_places(tuple(row), parents):
-        if name:  # a number under such a name counts tokens or questions
-            inner = [item for item in _within(row[key], name, 0) if not item[1].isdigit()]
+        if name in ("prompt", "input") and str(row[key]).isdigit():  # a count of tokens
+            continue
+        if name:
+            inner = _within(row[key], name, 0)
         elif isinstance(opened := unwrap(row[key]), dict):
             inner = _numbered_turns(opened) or _under_any_parent(opened, (*parents, key))
         else:
@@ -171,6 +173,8 @@ def _within(value: Any, name: str, depth: int) -> Found:
         found = _search(opened, depth + 1)
         if not found and (name in names.INPUT or name in names.SPAN_INPUT):
             found = _sole_argument(opened)
+    elif name == "data" and not _is_chat(opened):  # a list there is what a search returned
+        return []
     elif isinstance(opened, list) and (text := _list_text(opened, typed=opened is not value)):
         found = [((), text)]
     if not isinstance(value, str) or name in names.CHAT:

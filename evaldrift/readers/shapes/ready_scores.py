@@ -23,7 +23,7 @@ _ERROR, _STATUS = Field(["error"]), Field(["status"])
 # Numbers that a harness records about a run, rather than about its quality.
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|order|rank|k|seed|latency|duration|time|timestamp|ts|ms|cost|tokens"
-    r"|reason|threshold|version|error|cached|multimodal)|epoch|unnamed_\d+|latency_.*|"
+    r"|reason|threshold|version|error|cached|multimodal)|epoch|flaky|unnamed_\d+|latency_.*|"
 )
 _PROMPTFOO_ERROR = 2  # its failureReason for "never graded"; 1 is a failed check
 

@@ -44,7 +44,6 @@ _VARIANT_PARTS = [
     )
 ]
 _SURE_DOCUMENT, _DOCUMENT = Field(names.DOCUMENT), Field([*names.DOCUMENT, *names.SHORT_DOCUMENT])
-_RETRIEVAL = Field(["retrieval_context"])
 _ONE_CONTEXT = Field(["context", "vars.context"])
 _DOCUMENT_SCORE, _RANK = Field(["score", "similarity"]), Field(["rank"])
 _OF_DOCUMENT = names.folded(_DOCUMENT.paths, _DOCUMENT_SCORE.paths, _RANK.paths)
@@ -153,7 +152,7 @@ class _ResultFields(CaseFields):
     def _result(self, row: Row, where: str) -> ResultRow:
         id_, text = self._key(row)
         answer, contexts = self.get("answer", row), self.get("contexts", row)
-        if is_deepeval(row) and contexts is row.get("context") and not _RETRIEVAL.get(row):
+        if is_deepeval(row) and contexts is row.get("context"):
             contexts = None
         if contexts is None and isinstance(answer, str) and not is_deepeval(row):
             self.unread_passages = self.unread_passages or _has_passages(row)
