@@ -18,6 +18,8 @@ Variant = tuple[str, ...]  # what tells one system's rows from another's: provid
 _REPEAT = re.compile(r"\.\d{1,3}$")
 _PROVIDER_AND_PROMPT = re.compile(r"\[([^\]]+)\] (.+)", re.DOTALL)
 _VERDICT_FIRST = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\((-?[\d.]+)[^\n]*?\) ?)?(.*)", re.DOTALL)
+_METRIC = re.compile(r"^metric: ", re.I)
+_OF_THE_QUERY = names.QUERY | folded(names.ID, names.CLUSTER, names.LABEL, names.HIGH_STAKES)
 _OF_A_BLOCK = folded(["status", "success", "pass", "passed"])
 
 
@@ -33,7 +35,8 @@ def number_repeats(header: Sequence[str]) -> list[str]:
 
 def is_variant_column(name: str) -> bool:
     """promptfoo heads each answer with `[provider] prompt`."""
-    return bool(_PROVIDER_AND_PROMPT.fullmatch(name))
+    match = _PROVIDER_AND_PROMPT.fullmatch(name)
+    return match is not None and not is_score_name(match[2])
 
 
 @lru_cache(maxsize=64)
@@ -43,7 +46,8 @@ def blocks(keys: Keys) -> dict[Variant, Keys]:
     found: dict[Variant, Keys] = {}
     for start, end in zip(starts, [*starts[1:], len(keys)], strict=False):
         match = _PROVIDER_AND_PROMPT.fullmatch(keys[start])
-        found[match.groups() if match else (keys[start],)] = keys[start:end]
+        own = (key for key in keys[start + 1 : end] if fold(key) not in _OF_THE_QUERY)
+        found[match.groups() if match else (keys[start],)] = (keys[start], *own)
     return found
 
 
@@ -54,8 +58,9 @@ def _repeated_at(keys: Keys) -> list[int]:
     if not any(is_score_name(name) or fold(name) in _OF_A_BLOCK for name in repeated):
         return []
     starts = [at - 1 for at, name in enumerate(bare) if name == repeated[0]]
-    named = all(at > 0 and bare[at] not in repeated for at in starts)
-    return starts if named and not folded(bare[starts[0] :]) & names.QUERY else []
+    heads = [bare[at] for at in starts]
+    named = starts[0] >= 0 and set(heads).isdisjoint(repeated) and not folded(heads) & _OF_THE_QUERY
+    return starts if named else []
 
 
 def split_variants(row: Row) -> Iterator[tuple[Variant, Row]]:
@@ -69,9 +74,9 @@ def split_variants(row: Row) -> Iterator[tuple[Variant, Row]]:
     if not folded(shared) & names.QUERY:  # a test's only variable is its query
         shared["vars"] = {key: value for key, value in shared.items() if fold(key) != "description"}
     for variant, (answer, *others) in found.items():
-        own = {_REPEAT.sub("", key): row[key] for key in others}
-        if "Named Scores" in own:  # which these columns repeat, rounded
-            own = {key: value for key, value in own.items() if not key.startswith("Metric: ")}
+        # "Metric: Tone" repeats, rounded, what "Named Scores" holds: that comes later and wins.
+        ordered = sorted(others, key=lambda key: not _METRIC.match(key))
+        own = {_METRIC.sub("namedScores.", _REPEAT.sub("", key)): row[key] for key in ordered}
         yield variant, shared | _answer_cell(row[answer]) | own
 
 

@@ -128,8 +128,8 @@ def as_number(value: Any) -> float | None:
 def _typed_number(text: str) -> float | None:
     if _MISSING.fullmatch(text):
         return None
-    if text in _TRUTHS:
-        return _TRUTHS[text]
+    if (truth := _TRUTHS.get(text.removesuffix("."))) is not None:
+        return truth
     # "0,93" has a decimal comma, but "1,234" may be a thousand: float() refuses that one.
     if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         text = text.replace(",", ".")

@@ -306,6 +306,7 @@ def test_an_incomplete_inspect_log_is_refused(file, content, message):
     ("content", "means"),
     [
         (f"question,old,score,new,score\n{A},a,0.5,b,1\n", {"old": 0.5, "new": 1}),
+        (f"old,score,new,score,question\na,0.5,b,1,{A}\n", {"old": 0.5, "new": 1}),
         (f"question,old,Score,new,Score.1\n{A},a,0.5,b,1\n", {"old": 0.5, "new": 1}),
         (
             f"ask,[m] a,[m] b\n{A},[FAIL] (0.50) no,[PASS] (1.00) yes\n",
@@ -317,6 +318,15 @@ def test_variants_side_by_side(file, content, means):
     systems = read_systems(sources(file(content, "f.csv")), ReadOptions())
     assert {name: mean(found, "score") for name, found in systems.items()} == means
     assert {row.text for found in systems.values() for row in found.rows} == {A}
+
+
+def test_scores_that_stand_before_their_variant_are_not_given_to_another(file):
+    with pytest.raises(InputError, match='two columns are called "Score"'):
+        results(file(f"question,Score,[m] a,Score,[m] b\n{A},1,yes,0,no\n"))
+
+
+def test_remarks_above_a_single_column(file):
+    assert eval_texts(file(f"# Exported: today\ndetail.question\n{A}\n", "f.csv")) == [A]
 
 
 def test_variants_are_asked_for_and_compared():

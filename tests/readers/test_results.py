@@ -37,7 +37,7 @@ def test_json_scores(file, as_array):
 @pytest.mark.parametrize(
     ("cell", "value"),
     [("0,93", 0.93), ("93%", 0.93), ("9.3E-01", 0.93), (" ０.９３ ", 0.93), ("PASS", 1)]
-    + [("n/a", None), ("#DIV/0!", None), ("-inf", None)],
+    + [("Fail.", 0), ("n/a", None), ("#DIV/0!", None), ("-inf", None)],
 )
 def test_scores_as_typed(file, cell, value):
     assert results(file(f"id;faithfulness\na;{cell}\n")).rows[0].scores == {"faithfulness": value}

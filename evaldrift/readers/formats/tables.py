@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -71,7 +72,7 @@ def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[tuple[bo
             merit = header_merit(filled, wanted)
             if merit > best[0] or best[1] < 0:
                 best = merit, index
-        after_gap = not filled or filled[0].startswith((FENCE, "sep="))
+        after_gap = not filled or filled[0].startswith((FENCE, "sep=", "# "))
     return best
 
 
@@ -185,15 +186,14 @@ def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
 
 
 def _refuse_repeats(header: list[str], where: str, wanted: frozenset[str]) -> None:
-    seen = set()
-    keys = tuple(number_repeats(header))
+    """A column may come again only in the blocks of variants that stand side by side."""
+    keys, counts = tuple(number_repeats(header)), Counter(header)
     of_variants = {key for block in blocks(keys).values() for key in block}
-    for column in (name for name, key in zip(header, keys, strict=True) if key not in of_variants):
-        if column in seen and header_merit([column], wanted)[1]:
+    for column, key in zip(header, keys, strict=True):
+        if counts[column] > 1 and key not in of_variants and header_merit([column], wanted)[1]:
             raise InputError(
                 f'{where}: two columns are called "{publishable(column)}". Rename one of them.'
             )
-        seen.add(column)
 
 
 def _as_object(header: list[str], cells: list[str]) -> dict[str, str] | Broken:

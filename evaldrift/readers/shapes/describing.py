@@ -39,8 +39,8 @@ def describe(
     one_document = lists_one_document(row)
     if table.format == QRELS or (one_document and _is_judgement(row) and table.format != RUN):
         return read_qrels(files, private=private)[1], []
-    of_a_tool = _has(row, _OF_RESULTS) or blocks(tuple(row))
-    if of_a_tool or (not is_log and (one_document or _is_scored(row))):
+    like_results = one_document or blocks(tuple(row)) or _is_scored(row)
+    if _has(row, _OF_RESULTS) or (not is_log and like_results):
         return _as_results(files, options, limit, private)
     is_topics = table.format in (TOPICS, TAGGED_TOPICS)
     if is_topics or _has(row, _OF_TESTS) or (not is_log and _has(row, _OF_EVAL_SETS)):
