@@ -10,7 +10,7 @@ from typing import Any
 
 from evaldrift.readers.names import fold
 from evaldrift.readers.options import alternatives
-from evaldrift.readers.publishable import Given, publishable
+from evaldrift.readers.publishable import publishable
 from evaldrift.readers.values import is_blank, unwrap
 
 Row = dict[str, Any]
@@ -83,7 +83,7 @@ class Field:
         for path in self.paths:
             for key, rest in first_steps(keys, steps_of(path)):
                 getter = partial(follow, steps=(key, *rest)) if rest else itemgetter(key)
-                places.append((Given(path if rest or self.named else key), getter))
+                places.append((path if rest or self.named else key, getter))
         return tuple(places)
 
     def _find_whole_keys(self, keys: Keys) -> set[str]:
@@ -111,5 +111,7 @@ def fields_used(roles: Iterable[tuple[str, Iterable[str]]]) -> dict[str, str]:
     """Role to field, for ReadStats. A role that several fields filled lists the first few."""
     merged: dict[str, dict[str, None]] = {}
     for role, used in roles:
-        merged.setdefault(role, {}).update(dict.fromkeys(map(publishable, used)))
+        # Only the query is found by its shape. Any other field has a usual name or a setting's.
+        shown = map(publishable, used) if role == "query" else used
+        merged.setdefault(role, {}).update(dict.fromkeys(shown))
     return {role: ", ".join(list(used)[:5]) for role, used in merged.items() if used}
