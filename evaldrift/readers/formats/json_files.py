@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
+import orjson
+
 from evaldrift.errors import InputError
 from evaldrift.readers import limits
 from evaldrift.readers.formats.documents import ENVELOPE_KEYS, Names, document_rows, spans_in
@@ -22,16 +24,20 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def jsonl_rows(file: SourceFile, asked: Names) -> Rows:
+    loads, shallow = orjson.loads, 2 * limits.MAX_DEPTH
     for number, line in numbered_lines(file):
         try:
-            row = parse_json(line)
+            try:
+                row = loads(line)  # which parse_json tries first, at the cost of a call per row
+            except orjson.JSONDecodeError:
+                row = parse_json(line)
         except ValueError:
             if not line.strip() or line.lstrip().startswith(NOT_DATA):
                 continue
             row = _without_trailing_comma(line)
         except RecursionError:
             raise limits.too_deep(f"{file.name}:{number}") from None
-        if len(line) > 2 * limits.MAX_DEPTH and _is_too_deep(row, line):
+        if len(line) > shallow and _is_too_deep(row, line):
             raise limits.too_deep(f"{file.name}:{number}")
         if type(row) is dict and not ENVELOPE_KEYS.isdisjoint(row):
             rows = document_rows(row, file.name, alone=False, asked=asked)

@@ -24,6 +24,7 @@ Cells = tuple[int, list[str] | Broken]  # a line and its cells
 HEADER_WITHIN = 30  # rows, to allow for a title and export details above it
 ONE_COLUMN = "\x1f"  # a delimiter that is in no text, so that commas stay in the cell
 _TOTALS = re.compile(r"(?:(?:grand )?total|sum|average|mean):?[\d\s.,%]*", re.I)
+_ODD_START = {"", "```", "gra", "tot", "sum", "ave", "mea"}  # an empty row, a fence or a total
 _FORMULA = re.compile(r"""['"]*[=+\-@]""")
 
 
@@ -142,7 +143,10 @@ def _split_alone(line: str, delimiter: str) -> list[str] | Broken:
 def csv_rows(file: SourceFile, delimiter: str, wanted: frozenset[str]) -> Rows:
     rows = split_lines(numbered_lines(file), delimiter, file.name)
     restored = (
-        (number, cells if isinstance(cells, Broken) else list(map(restore, cells)))
+        (
+            number,
+            list(map(restore, cells)) if type(cells) is list and "'" in "".join(cells) else cells,
+        )
         for number, cells in rows
     )
     return under_header(restored, file.name, wanted)
@@ -169,12 +173,18 @@ def under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Ro
 
 def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
     keys = number_repeats(header)
+    plain_width = len(keys) if all(keys) else -1
     totals: list[tuple[int, Any]] = []  # held back: at the very end they are no data
     for line, cells in rows:
         if isinstance(cells, Broken):
             yield line, cells
             continue
         text = " ".join(cells).strip()
+        # Nearly every row is like this, and a log has millions.
+        plain = len(cells) == plain_width and text[:3].lower() not in _ODD_START
+        if plain and not totals and cells != header:
+            yield line, dict(zip(keys, cells))  # noqa: B905 (the lengths are equal)
+            continue
         if text in ("", FENCE) or cells == header:  # joined exports repeat their header
             continue
         if len(header) > 1 and len(totals) < 5 and _TOTALS.fullmatch(text):

@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.metrics import Metric, is_score_name, metric_named
 from evaldrift.readers import names
-from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.fields import Field, Keys, Row
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
 from evaldrift.readers.formats.sniffing import QRELS
 from evaldrift.readers.formats.streams import Place
@@ -117,6 +118,7 @@ class _ResultFields(CaseFields):
         self.table, self.wanted = table, options.metric or ()
         self.declared: dict[str, Metric] = {}
         self.unread_passages = False
+        self._taken = lru_cache(maxsize=1024)(self._find_taken)
         self.roles |= {
             "retrieved": Field(names.RETRIEVED),
             "score": Field((), table.if_present(options.score_field)),
@@ -168,12 +170,16 @@ class _ResultFields(CaseFields):
             **self.shared(row),
         )
 
+    def _find_taken(self, keys: Keys) -> set[str]:
+        """The keys that play another role than a score's."""
+        fields = [field for role, field in self.roles.items() if role != "score"]
+        row = dict.fromkeys(keys)
+        taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
+        return taken | {key for key in keys if names.fold(key) in _NOT_SCORES}
+
     def _scores(self, row: Row) -> Scores:
         chosen = self.roles["score"]
-        fields = [field for field in self.roles.values() if field is not chosen]
-        taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
-        taken |= {key for key in row if names.fold(key) in _NOT_SCORES}
-        scores = ready_scores(row, taken, self.wanted, self.declared)
+        scores = ready_scores(row, self._taken(tuple(row)), self.wanted, self.declared)
         if chosen.paths:
             try:
                 scores["score"] = as_number(chosen.get(row))
@@ -227,7 +233,13 @@ def _document_score(row: Row) -> float:
 
 
 def _variant(row: Row) -> Variant:
-    return tuple(label for part in _VARIANT_PARTS if (label := as_label(part.get(row))))
+    parts = _variant_parts(tuple(row))
+    return tuple(label for part in parts if (label := as_label(part.get(row))))
+
+
+@lru_cache(maxsize=1024)
+def _variant_parts(keys: Keys) -> list[Field]:
+    return [part for part in _VARIANT_PARTS if part.places(keys)]
 
 
 def _by_variant(tagged: list[Tagged], wanted: str | None) -> dict[str, list[Tagged]]:
