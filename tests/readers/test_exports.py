@@ -163,6 +163,7 @@ def test_settings_beside_the_rows_are_no_query(file, beside, key):
         ("c.yaml", "tests: [{path: 'file://make.py:tests'}]\n"),
         ("c.yaml", "tests:\n- huggingface://datasets/a/b\n"),
         ("c.yaml", "openai: {model: large, region: eu}\nlogging: {level: info}\n"),
+        ("c.json", '{"resourceSpans": []}'),
         ("c.toml", "[tool]\nname = 'bikebot'\n"),
         ("c", "<queries>\n<q>a</q>\n</queries>\n"),
     ],
@@ -249,7 +250,8 @@ def test_intents_with_their_examples(file):
           a [day]{"entity": "pass"} pass
     """
     listed = {"intents": [{"tag": "price", "patterns": ["a day pass"], "responses": ["9"]}]}
-    for content in (rasa, listed):
+    older = "## intent:price\n- a [day](pass) pass\n\n## synonym:bike\n- cycle\n"
+    for content in (rasa, listed, older):
         assert [(q.text, q.label) for q in eval_set(file(content)).queries] == [
             ("a day pass", "price")
         ]

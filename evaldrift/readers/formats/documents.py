@@ -19,7 +19,7 @@ Names = frozenset[str]
 CONTAINERS = (
     *("testRunData", "testCases", "tests", "results", "goldens", "examples", "queries"),
     *("questions", "data", "rows", "records", "items", "traces", "spans", "runs"),
-    *("rasa_nlu_data", "common_examples"),
+    *("rasa_nlu_data", "common_examples", "resourceSpans"),
 )
 ENVELOPE_KEYS = frozenset((*CONTAINERS, *otlp.KEYS))
 _OF_ONE_REQUEST = ("traces", "spans", "runs")  # their inputs derive from the request's own

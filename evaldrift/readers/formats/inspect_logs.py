@@ -26,7 +26,7 @@ def samples_in(document: Any) -> list[Row] | None:
     """A row for each sample and epoch, or None if this is something else."""
     if not isinstance(document, dict) or not isinstance(about := document.get("eval"), dict):
         return None
-    if not {"task", "model"} <= about.keys():
+    if "version" not in document or not {"task", "model"} <= about.keys():
         return None
     samples = objects_in(document.get("samples"))
     _check_whole(document, len(samples))

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.formats.line_files import text_rows
+from evaldrift.readers.formats.streams import Rows
 from evaldrift.readers.values import objects_in
+from evaldrift.records import SourceFile
 
 _INTENT = Field(["intent", "name", "tag", "label"])
 _PHRASES = Field(["examples", "utterances", "sample_utterances", "patterns", "training_phrases"])
+_HEADING = re.compile(r"## ?intent: ?(.+)")
 # [day](pass_type), [day]{"entity": "pass_type"} and [day][{...}, {...}]
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]*\)|\{[^{}]*\}|\[\{[^\[\]]*\}\])")
 
@@ -26,6 +31,20 @@ def examples_in(document: Any) -> list[Row] | None:
         for row in map(_row, _phrases(_PHRASES.get(group)))
     ]
     return rows or None
+
+
+def is_markdown(lines: Sequence[str]) -> bool:
+    return any(map(_HEADING.fullmatch, lines))
+
+
+def markdown_rows(file: SourceFile) -> Rows:
+    """Rasa's older layout: `## intent:price`, and a bullet for each phrase."""
+    intent = None
+    for number, line in text_rows(file):
+        if line.startswith("#"):
+            intent = match[1] if (match := _HEADING.fullmatch(line)) else None
+        elif intent and line[0] in "-*+":
+            yield number, _row(line[1:].strip()) | {"intent": intent}
 
 
 def _phrases(listed: Any) -> list[Any]:

@@ -13,6 +13,7 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers.fields import Field, Row, numbered_under, steps_of
 from evaldrift.readers.formats import (
     inspect_logs,
+    intent_lists,
     json_files,
     line_files,
     parquet,
@@ -213,6 +214,7 @@ _LINE_PARSERS: dict[str, Callable[[SourceFile], Rows]] = {
     NUMBERS: line_files.text_rows,
     TOPICS: line_files.topic_rows,
     TAGGED_TOPICS: trec_topics.tagged_topic_rows,
+    sniffing.RASA_MARKDOWN: intent_lists.markdown_rows,
     RUN: line_files.run_rows,
     QRELS: line_files.qrels_rows,
 }

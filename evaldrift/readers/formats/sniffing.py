@@ -8,14 +8,14 @@ from itertools import dropwhile
 from pathlib import PurePath
 
 from evaldrift.errors import InputError
-from evaldrift.readers.formats import json_files, line_files, tables, trec_topics
+from evaldrift.readers.formats import intent_lists, json_files, line_files, tables, trec_topics
 from evaldrift.readers.formats.streams import CutOff, not_utf8, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS
 from evaldrift.readers.values import unwrap
 from evaldrift.records import SourceFile
 
 RUN, QRELS, TOPICS, NUMBERS = "TREC run", "TREC qrels", "TREC topics", "numbers"
-TAGGED_TOPICS = "TREC tagged topics"
+TAGGED_TOPICS, RASA_MARKDOWN = "TREC tagged topics", "Rasa Markdown"
 
 _NUMBER = r"[-+]?[\d.,]++(?:[eE][-+]?\d+)?"
 _RUN_LINE = re.compile(rf"\S+\s+(?:[Qq]0|\d)\s+\S+\s+\d+\s+(?:{_NUMBER}|nan)(?:\s.*)?")
@@ -60,6 +60,8 @@ def text_format(file: SourceFile, head: list[str], wanted: frozenset[str]) -> tu
     lines = [line.strip() for line in head if line.strip()]
     if trec_topics.is_tagged(lines):
         return TAGGED_TOPICS, ""
+    if intent_lists.is_markdown(lines[:3]):
+        return RASA_MARKDOWN, ""
     _refuse_non_data(file, lines)
     lines = [line for line in lines if not line.startswith(json_files.NOT_DATA)] or lines
     suffix = _suffix(file)
