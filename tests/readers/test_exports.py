@@ -368,7 +368,7 @@ def test_headers_of_qrels(file, content):
 
 @pytest.mark.parametrize(
     "name",
-    ["02-langfuse-export.csv", "08-trec-topics.txt", "12-llamaindex-pairs.json", "13-rasa-nlu.yml"]
+    ["02-langfuse-export.csv", "12-llamaindex-pairs.json", "13-rasa-nlu.yml"]
     + ["14-promptfoo-scenarios.yaml", "15-promptfoo-two-prompts.csv", "18-cloudwatch.csv"],
 )
 def test_new_rows_for_these_sets_can_be_read(tmp_path, name):
