@@ -10,6 +10,7 @@ from typing import Any
 
 from evaldrift.readers.names import fold
 from evaldrift.readers.options import alternatives
+from evaldrift.readers.publishable import publishable
 from evaldrift.readers.values import is_blank, unwrap
 
 Row = dict[str, Any]
@@ -52,6 +53,18 @@ def follow(value: Any, steps: Keys) -> Any:
         if re.fullmatch(r"-?\d+", steps[0]) and -len(value) <= int(steps[0]) < len(value):
             return follow(value[int(steps[0])], steps[1:])
     return None
+
+
+def numbered_under(row: Row, steps: Keys) -> Row:
+    """The keys of a list that was flattened at a path: `gen_ai.prompt.0.role` and so on."""
+    for taken in range(len(steps)):
+        parent, start = unwrap(follow(row, steps[:taken])), ".".join(steps[taken:]) + "."
+        items = parent.items() if isinstance(parent, dict) else ()
+        if found := {
+            k: v for k, v in items if k.startswith(start) and k[len(start) :][:1].isdigit()
+        }:
+            return found
+    return {}
 
 
 class Field:
@@ -98,5 +111,7 @@ def fields_used(roles: Iterable[tuple[str, Iterable[str]]]) -> dict[str, str]:
     """Role to field, for ReadStats. A role that several fields filled lists the first few."""
     merged: dict[str, dict[str, None]] = {}
     for role, used in roles:
-        merged.setdefault(role, {}).update(dict.fromkeys(used))
+        # Only the query is found by its shape. Any other field has a usual name or a setting's.
+        shown = map(publishable, used) if role == "query" else used
+        merged.setdefault(role, {}).update(dict.fromkeys(shown))
     return {role: ", ".join(list(used)[:5]) for role, used in merged.items() if used}
