@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -13,7 +14,9 @@ from evaldrift.metrics import is_score_name
 from evaldrift.readers import names
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS, row_too_long
-from evaldrift.readers.names import fold, folded, looks_like_name
+from evaldrift.readers.names import fold, folded, looks_like_name, steps_in
+from evaldrift.readers.publishable import publishable
+from evaldrift.readers.side_by_side import blocks, is_variant_column, number_repeats
 from evaldrift.records import SourceFile
 
 Cells = tuple[int, list[str] | Broken]  # a line and its cells
@@ -21,6 +24,7 @@ Cells = tuple[int, list[str] | Broken]  # a line and its cells
 HEADER_WITHIN = 30  # rows, to allow for a title and export details above it
 ONE_COLUMN = "\x1f"  # a delimiter that is in no text, so that commas stay in the cell
 _TOTALS = re.compile(r"(?:(?:grand )?total|sum|average|mean):?[\d\s.,%]*", re.I)
+_ODD_START = {"", "```", "gra", "tot", "sum", "ave", "mea"}  # an empty row, a fence or a total
 _FORMULA = re.compile(r"""['"]*[=+\-@]""")
 
 
@@ -49,9 +53,14 @@ def restore(cell: str) -> str:
 def header_merit(cells: Sequence[str], wanted: frozenset[str]) -> tuple[bool, int]:
     """Whether a row names a query or a `wanted` column, and how many known columns in all."""
     short = [cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell]
-    asked = [cell for cell in short if fold(cell) in names.QUERY or fold(cell) in wanted]
+    asked = [cell for cell in short if _names_query(cell) or fold(cell) in wanted]
     known = [c for c in short if fold(c) in names.COLUMNS or is_score_name(c)]
     return bool(asked), len({*asked, *known})
+
+
+def _names_query(cell: str) -> bool:
+    is_path = " " not in cell.strip() and "://" not in cell
+    return fold(cell) in names.QUERY or (is_path and fold(steps_in(cell)[-1]) in names.QUERY)
 
 
 def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[tuple[bool, int], int]:
@@ -64,7 +73,7 @@ def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[tuple[bo
             merit = header_merit(filled, wanted)
             if merit > best[0] or best[1] < 0:
                 best = merit, index
-        after_gap = not filled or filled[0].startswith((FENCE, "sep="))
+        after_gap = not filled or filled[0].startswith((FENCE, "sep=", "# "))
     return best
 
 
@@ -89,7 +98,8 @@ def is_regular(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    return all(looks_like_name(cell.strip()) for cell in cells if cell.strip())
+    filled = filter(None, map(str.strip, cells))
+    return all(looks_like_name(c) or (is_variant_column(c) and c != cells[0]) for c in filled)
 
 
 def split_head(lines: Sequence[str], delimiter: str) -> list[Cells]:
@@ -133,7 +143,10 @@ def _split_alone(line: str, delimiter: str) -> list[str] | Broken:
 def csv_rows(file: SourceFile, delimiter: str, wanted: frozenset[str]) -> Rows:
     rows = split_lines(numbered_lines(file), delimiter, file.name)
     restored = (
-        (number, cells if isinstance(cells, Broken) else list(map(restore, cells)))
+        (
+            number,
+            list(map(restore, cells)) if type(cells) is list and "'" in "".join(cells) else cells,
+        )
         for number, cells in rows
     )
     return under_header(restored, file.name, wanted)
@@ -159,28 +172,38 @@ def under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Ro
 
 
 def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
+    keys = number_repeats(header)
+    plain_width = len(keys) if all(keys) else -1
     totals: list[tuple[int, Any]] = []  # held back: at the very end they are no data
     for line, cells in rows:
         if isinstance(cells, Broken):
             yield line, cells
             continue
         text = " ".join(cells).strip()
+        # Nearly every row is like this, and a log has millions.
+        plain = len(cells) == plain_width and text[:3].lower() not in _ODD_START
+        if plain and not totals and cells != header:
+            yield line, dict(zip(keys, cells))  # noqa: B905 (the lengths are equal)
+            continue
         if text in ("", FENCE) or cells == header:  # joined exports repeat their header
             continue
         if len(header) > 1 and len(totals) < 5 and _TOTALS.fullmatch(text):
-            totals.append((line, _as_object(header, cells)))
+            totals.append((line, _as_object(keys, cells)))
             continue
         yield from totals
         totals.clear()
-        yield line, _as_object(header, cells)
+        yield line, _as_object(keys, cells)
 
 
 def _refuse_repeats(header: list[str], where: str, wanted: frozenset[str]) -> None:
-    seen = set()
-    for column in header:
-        if column in seen and header_merit([column], wanted)[1]:
-            raise InputError(f'{where}: two columns are called "{column}". Rename one of them.')
-        seen.add(column)
+    """A column may come again only in the blocks of variants that stand side by side."""
+    keys, counts = tuple(number_repeats(header)), Counter(header)
+    of_variants = {key for block in blocks(keys).values() for key in block}
+    for column, key in zip(header, keys, strict=True):
+        if counts[column] > 1 and key not in of_variants and header_merit([column], wanted)[1]:
+            raise InputError(
+                f'{where}: two columns are called "{publishable(column)}". Rename one of them.'
+            )
 
 
 def _as_object(header: list[str], cells: list[str]) -> dict[str, str] | Broken:
