@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.topics import find_topics
+
 _CENTRES = np.random.default_rng(0).normal(size=(60, 96))
 
 
@@ -18,3 +21,7 @@ def reworded(rows, seed, noise):
 
 def rng():
     return np.random.default_rng(0)
+
+
+def measure(evals, prod, rulings=()):
+    return measure_coverage(evals, prod, find_topics(prod, rng()), rulings)

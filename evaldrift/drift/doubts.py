@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evaldrift.drift.coverage import Cover
+from evaldrift.drift.coverage import Cover, Finding
 from evaldrift.drift.entries import typical_queries
 from evaldrift.drift.ledger import Ledger
 
@@ -19,16 +19,14 @@ class Question:
 
 
 def questions_about(ledger: Ledger) -> list[Question]:
-    """Most traffic in doubt first. A missing topic is in doubt too: it may be out of scope."""
+    """Most traffic in doubt first."""
     open_topics = [
         (account, part)
         for account in ledger.accounts
         for part in account.parts
         if part.ruling is None and part.chance_missing > 0
     ]
-    open_topics.sort(
-        key=lambda pair: -max(pair[1].doubt, pair[1].share * pair[1].chance_missing / 2)
-    )
+    open_topics.sort(key=lambda pair: -_doubt(pair[1]))
     evals = ledger.evals.texts or ()
     return [
         Question(
@@ -40,3 +38,9 @@ def questions_about(ledger: Ledger) -> list[Question]:
         )
         for account, part in open_topics
     ]
+
+
+def _doubt(topic: Finding) -> float:
+    """The traffic that may be misjudged. A plainly missing topic may yet be out of scope."""
+    chance = topic.chance_missing
+    return topic.share * max(min(chance, 1 - chance), chance / 2)

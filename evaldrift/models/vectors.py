@@ -59,15 +59,11 @@ def centred(*sides: np.ndarray) -> list[np.ndarray]:
     return [unit(side - mean) for side in sides]
 
 
-def mean_distance(rows: np.ndarray) -> float:
-    """The mean cosine distance between two rows: a yardstick that suits any model."""
-    return float(1 - np.sum(rows.mean(axis=0) ** 2))
-
-
 def nearest(queries: np.ndarray, targets: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Row numbers and similarities of each query's `k` nearest targets, nearest first."""
     step = max(1, _BLOCK // len(targets))
-    blocks = [largest(queries[i : i + step] @ targets.T, k) for i in range(0, len(queries), step)]
+    starts = range(0, max(len(queries), 1), step)
+    blocks = [largest(queries[i : i + step] @ targets.T, k) for i in starts]
     return np.vstack([rows for rows, _ in blocks]), np.vstack([values for _, values in blocks])
 
 

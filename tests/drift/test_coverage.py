@@ -5,18 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaldrift.drift.coverage import measure_coverage
+from evaldrift.drift.coverage import Cover
 from evaldrift.drift.verdict import Verdict, verdict_of
 from evaldrift.text.prepare import prepare
 from tests.running import DEMO, read_rows
-from tests.synthetic import queries, reworded, rng
+from tests.synthetic import measure, queries, reworded, rng
 
 RED = {Verdict.STALE, Verdict.ROTTING}
 OLD, NEW = range(26), range(26, 40)  # equally busy, so 35% of traffic is new
-
-
-def measure(evals, prod):
-    return measure_coverage(evals, prod, rng())
 
 
 def of_texts(encoder, evals, prod):
@@ -29,9 +25,30 @@ def test_samples_of_one_source_are_fresh():
 
 def test_new_topics_are_measured_and_pointed_out():
     found = measure(queries(OLD, 20, 1), queries([*OLD, *NEW], 30, 2))
-    assert found.low <= 0.35 <= found.high < found.low + 0.22
-    assert found.uncovered.mean() == pytest.approx(found.share, abs=0.01)
-    assert found.uncovered[: 26 * 30].mean() < 0.25 < 0.7 < found.uncovered[26 * 30 :].mean()
+    assert found.estimate.low < found.estimate.share == 0.35 < found.estimate.high
+    assert np.flatnonzero(found.uncovered).tolist() == list(range(26 * 30, 40 * 30))
+
+
+def test_the_share_is_the_missing_topics_plus_the_scattered_traffic():
+    prod = np.vstack([queries(range(10), 40, 2), queries(range(40, 60), 1, 3)])
+    found = measure(queries(range(7), 8, 1), np.vstack([prod, prod[:400:7]]))
+    missing = sum(topic.share for topic in found.topics if topic.status is Cover.MISSING)
+    assert found.estimate.share == pytest.approx(missing + found.estimate.scattered, abs=1e-12)
+    assert found.estimate.share == found.uncovered.mean()
+
+
+def test_a_topic_shows_its_own_eval_queries_or_else_the_nearest():
+    evals = queries(range(7), 8, 1)
+    for topic in measure(evals, queries(range(10), 40, 2)).topics:
+        subject = topic.prod_rows[0] // 40
+        assert {row // 8 for row in topic.eval_rows} == {subject} & set(range(7))
+        assert len(topic.nearest_eval_rows) == 3
+        assert topic.eval_rows[:3] in ((), topic.nearest_eval_rows)
+
+
+def test_more_eval_queries_on_tested_topics_change_nothing():
+    prod = queries([*OLD, *NEW], 30, 2)
+    assert {measure(queries(OLD, each, 1), prod).estimate.share for each in (1, 3, 30)} == {0.35}
 
 
 @pytest.mark.parametrize("family", [3, 10])
@@ -62,52 +79,60 @@ def test_one_off_topic_query_counts_as_often_as_it_is_asked():
 def test_a_busy_covered_query_hides_nothing():
     evals = queries(OLD, 20, 1)
     busy = np.tile(reworded(evals[:1], 4, noise=0.2), (600, 1))
-    assert measure(evals, np.vstack([busy, queries(NEW, 30, 2)])).share > 0.35
+    assert measure(evals, np.vstack([busy, queries(NEW, 30, 2)])).estimate.share > 0.35
 
 
 @pytest.mark.parametrize(("distinct", "in_eval", "in_prod"), [(60, 1, 1), (60, 1, 5), (1, 40, 400)])
 def test_the_same_queries_on_both_sides_are_covered(distinct, in_eval, in_prod):
     rows = queries(range(distinct), 1, 1)
     found = measure(np.tile(rows, (in_eval, 1)), np.tile(rows, (in_prod, 1)))
-    assert (found.share, found.uncovered.max(), verdict_of(found)) == (0, 0, Verdict.FRESH)
+    assert (found.estimate.share, found.uncovered.max(), verdict_of(found)) == (0, 0, Verdict.FRESH)
 
 
-@pytest.mark.parametrize(("evals", "prod"), [(1, 1), (1, 100), (5, 100), (100, 1), (100, 3)])
+@pytest.mark.parametrize("evals", [1, 5, 100])
+@pytest.mark.parametrize("prod", [1, 2, 6, 15])
 def test_a_handful_of_queries_is_unknown(evals, prod):
-    found = measure(queries([0], evals, 1), queries([0], prod, 2))
-    assert verdict_of(found) is Verdict.UNKNOWN
+    found = measure(queries([0], evals, 1), queries(range(prod), 1, 2))
+    assert (found.estimate, found.wanted_rows) == (None, 150 - prod)
 
 
-def test_a_sampled_log_gives_the_same_figures_in_any_order():
-    evals, prod = queries(OLD, 10, 1), queries([*OLD, *NEW], 60, 2)
+def test_thin_traffic_can_show_a_plain_gap():
+    assert measure(queries(range(2), 10, 1), queries(range(8), 12, 2)).estimate.share == 0.75
+
+
+@pytest.mark.parametrize("each", [10, 60])
+def test_row_order_changes_no_figure(each):
+    evals, prod = queries(OLD, 10, 1), queries([*OLD, *NEW], each, 2)
     order = rng().permutation(len(prod))
     first, second = measure(evals, prod), measure(evals[::-1], prod[order])
-    assert (first.share, first.low, first.high) == (second.share, second.low, second.high)
+    assert first.estimate == second.estimate
+    assert [x.prod_rows[0] for x in first.topics] == [order[x.prod_rows[0]] for x in second.topics]
     assert np.array_equal(first.uncovered[order], second.uncovered)
 
 
 @given(*[st.lists(st.integers(0, 59), min_size=1, max_size=90)] * 2, st.integers(1, 96))
-def test_any_input_gives_an_ordered_interval(eval_rows, prod_rows, dimensions):
+def test_any_input_gives_an_ordered_interval_or_asks_for_more(eval_rows, prod_rows, dimensions):
     rows = queries(range(6), 10, 1)[:, :dimensions]
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     found = measure(rows[eval_rows], rows[prod_rows])
-    assert 0 <= found.low <= found.share <= found.high <= 1
-    assert ((found.uncovered >= 0) & (found.uncovered <= 1)).all()
+    if known := found.estimate:
+        assert 0 <= known.low <= known.share <= known.high <= 1
+    assert bool(known) != (found.wanted_rows > 0)
 
 
 @pytest.mark.parametrize("prepared", [True, False])
 def test_templates_are_judged_by_topic_and_not_by_number(encoder, prepared):
-    def orders(topics, first):
-        topics = topics.split()
-        return [f"how do i {topics[n % len(topics)]} my order {first + n}" for n in range(300)]
+    def orders(topics, seed):
+        topics, numbers = topics.split(), np.random.default_rng(seed).integers(10**5, size=300)
+        return [f"how do i {topics[n % len(topics)]} my order {n}" for n in numbers]
 
     def verdict(prod):
-        sides = orders("refund login billing", 1000), prod
+        sides = orders("refund login billing", 1), prod
         return verdict_of(measure(*map(encoder.encode, prepare(*sides) if prepared else sides)))
 
-    assert verdict(orders("refund login billing", 5000)) not in {*RED, Verdict.UNKNOWN}
-    assert verdict(orders("refund login billing export sync timezone", 5000)) in RED
-    assert verdict(orders("export sync timezone", 5000)) is Verdict.ROTTING
+    assert verdict(orders("refund login billing", 2)) not in {*RED, Verdict.UNKNOWN}
+    assert verdict(orders("refund login billing export sync timezone", 2)) in RED
+    assert verdict(orders("export sync timezone", 2)) is Verdict.ROTTING
 
 
 def test_a_real_shops_eval_set_is_stale(encoder, data):
@@ -123,5 +148,6 @@ def test_plainly_new_topics_are_red_even_against_a_small_eval_set(encoder):
         [row["query"] for row in read_rows(DEMO / name)]
         for name in ("eval.jsonl", "prod-drifted.jsonl")
     )
-    found = of_texts(encoder, evals[::3], prod)
-    assert verdict_of(found) in RED and found.share == pytest.approx(0.33, abs=0.08)
+    whole, third = (of_texts(encoder, own, prod) for own in (evals, evals[::3]))
+    assert whole.estimate.share == pytest.approx(0.35, abs=0.02)
+    assert third.uncovered[whole.uncovered].all() and verdict_of(third) is Verdict.STALE

@@ -1,20 +1,7 @@
-import numpy as np
 import pytest
 
-from evaldrift.drift.coverage import Coverage, measure_coverage
-from evaldrift.drift.verdict import (
-    Verdict,
-    advice_for_unknown,
-    overlap_of,
-    verdict_of,
-    verdict_of_overlap,
-    wanted_for_verdict,
-)
-from tests.synthetic import queries, rng
-
-
-def coverage(share=0.1, low=0.0, high=0.4, eval_n=100, prod_n=2000, busy_n=0):
-    return Coverage(share, low, high, np.zeros(prod_n), eval_n, prod_n, busy_n)
+from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of, verdict_of_overlap
+from tests.synthetic import measure, queries, rng
 
 
 def test_a_quarter_uncovered_is_the_default_threshold():
@@ -27,37 +14,14 @@ def test_each_limit_belongs_to_the_better_verdict():
 
 
 @pytest.mark.parametrize(
-    ("share", "low", "high", "verdict"),
-    [
-        (0.05, 0.0, 0.2, "fresh"),
-        (0.05, 0.0, 0.3, "unknown"),
-        (0.2, 0.1, 0.3, "aging"),
-        (0.2, 0.0, 0.5, "unknown"),
-        (0.3, 0.1, 0.4, "unknown"),
-        (0.3, 0.15, 0.6, "stale"),
-        (0.7, 0.4, 1.0, "rotting"),
-    ],
+    ("tested", "verdict"), [(18, "fresh"), (16, "aging"), (13, "stale"), (10, "rotting")]
 )
-def test_an_interval_from_fresh_to_stale_is_unknown(share, low, high, verdict):
-    assert verdict_of(coverage(share, low, high)) == verdict
+def test_the_verdict_follows_the_missing_topics(tested, verdict):
+    assert verdict_of(measure(queries(range(tested), 5, 1), queries(range(20), 30, 2))) == verdict
 
 
-@pytest.mark.parametrize(
-    ("sizes", "step"),
-    [
-        ({}, "add about 300 more distinct eval queries."),
-        ({"eval_n": 900, "prod_n": 80}, "verdict, give about 1,500 more production queries."),
-        ({"eval_n": 900, "busy_n": 1}, "verdict, add the 1 much repeated production query"),
-        ({"eval_n": 900}, "add about 450 more distinct eval queries."),
-    ],
-)
-def test_the_advice_names_the_side_that_is_short(sizes, step):
-    assert step in advice_for_unknown(coverage(**sizes))
-
-
-def test_following_the_advice_ends_the_unknown():
-    evals, prod = (rng().permutation(queries(range(60), 30, seed)) for seed in (1, 2))
-    before = measure_coverage(evals[:20], prod[:100], rng())
-    more_evals, more_traffic = wanted_for_verdict(before)
-    after = measure_coverage(evals[: 20 + more_evals], prod[: 100 + more_traffic], rng())
+def test_giving_the_rows_that_are_asked_for_ends_the_unknown():
+    evals, prod = queries(range(10), 5, 1), rng().permutation(queries(range(10), 60, 2))
+    before = measure(evals, prod[:60])
+    after = measure(evals, prod[: 60 + before.wanted_rows])
     assert (verdict_of(before), verdict_of(after)) == (Verdict.UNKNOWN, Verdict.FRESH)

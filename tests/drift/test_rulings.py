@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from evaldrift.drift.coverage import Cover, Ruling
+from evaldrift.drift.picks import pick_for_gaps
+from tests.synthetic import measure, queries, rng
+
+EVALS, PROD = queries(range(7), 8, 1), queries(range(10), 40, 2)
+
+
+def ruling(subject, status, noise=0.7):
+    return Ruling(queries([subject], 1, 9, noise)[0], status)
+
+
+def ruled(found):
+    return {x.prod_rows[0] // 40: x.status for x in found.topics if x.ruling}
+
+
+@pytest.mark.parametrize(
+    ("subject", "status", "share"),
+    [
+        (0, Cover.COVERED, 3 / 10),
+        (0, Cover.MISSING, 4 / 10),
+        (0, Cover.OUT_OF_SCOPE, 3 / 9),
+        (9, Cover.COVERED, 2 / 10),
+        (9, Cover.MISSING, 3 / 10),
+        (9, Cover.OUT_OF_SCOPE, 2 / 9),
+    ],
+)
+def test_a_phrase_rules_on_its_topic_and_the_ledger_still_adds_up(subject, status, share):
+    found = measure(EVALS, PROD, [ruling(subject, status)])
+    missing = sum(topic.share for topic in found.topics if topic.status is Cover.MISSING)
+    assert ruled(found) == {subject: status}
+    assert [found.estimate.share, missing] == pytest.approx([share, share])
+
+
+def test_a_phrase_on_no_topic_rules_on_nothing():
+    found = measure(EVALS, PROD, [ruling(39, Cover.OUT_OF_SCOPE)])
+    assert (ruled(found), found.estimate) == ({}, measure(EVALS, PROD).estimate)
+
+
+def test_of_two_phrases_on_one_topic_the_closer_decides():
+    rulings = [ruling(9, Cover.COVERED, noise=0.1), ruling(9, Cover.OUT_OF_SCOPE)]
+    for given in (rulings, rulings[::-1]):
+        assert ruled(measure(EVALS, PROD, given)) == {9: Cover.COVERED}
+
+
+def test_missing_lapses_with_the_phrase_or_the_first_pick():
+    rulings = [ruling(0, Cover.MISSING)]
+    first = pick_for_gaps(EVALS, PROD, measure(EVALS, PROD, rulings), 1, rng())
+    for added in (rulings[0].vector, PROD[first]):
+        after = measure(np.vstack([EVALS, added]), PROD, rulings)
+        assert (ruled(after), after.estimate.share) == ({}, 0.3)
+
+
+def test_all_out_of_scope_is_unknown():
+    prod = PROD[:1].repeat(200, axis=0)
+    found = measure(EVALS, prod, [Ruling(prod[0], Cover.OUT_OF_SCOPE)])
+    assert (found.estimate, found.out_of_scope) == (None, 1)
