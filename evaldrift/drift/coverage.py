@@ -12,7 +12,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from evaldrift.drift.bar import SOFTNESS, Tuning, bar_for
+from evaldrift.drift.bar import Tuning, bar_for, best_fits, chance_missing, reach_of
 from evaldrift.drift.layout import lay_out
 from evaldrift.drift.rulings import Cover, Ruling, ruled_topics
 from evaldrift.drift.survey import Survey, survey_of
@@ -22,7 +22,9 @@ from evaldrift.models.vectors import distinct, largest
 LEVEL = 0.9  # of the interval
 LEAST_TRAFFIC = 150  # rows in scope; with fewer, topics blur together and the share reads low
 
-_STALE = 0.25  # the verdict's line; a share surely over it needs no more traffic
+_AMPLE_TRAFFIC = 2 * LEAST_TRAFFIC  # from here on, they blur too little to fake a Fresh
+_MOST_SCATTERED = 0.2  # below that, a Fresh may rest on so much traffic that is in no topic
+_FRESH, _STALE = 1 / 7, 0.25  # the verdict's lines
 _NEAREST = 3  # eval queries shown beside a topic
 
 
@@ -72,15 +74,19 @@ def measure_coverage(
 
 
 def coverage_of(survey: Survey, rulings: Sequence[Ruling], tuning: Tuning) -> Coverage:
-    layout, ruled = survey.layout, ruled_topics(rulings, survey)
-    topic = layout.topic[layout.pool.inverse]
+    layout, ruled = survey.layout, ruled_topics(rulings, survey, tuning)
+    topic = layout.row_topic
     in_scope = ~np.isin(topic, [n for n, status in ruled.items() if status is Cover.OUT_OF_SCOPE])
     total = int(in_scope.sum())
 
-    bar = bar_for(survey, tuning)
-    chances = _chance_missing(survey, ruled, bar, tuning)
-    # The appended entry serves the queries that follow no topic, which are covered.
-    by_row = np.append(chances, 0)[survey.follows][layout.pool.inverse] * in_scope
+    reach, fits = reach_of(survey), best_fits(survey, tuning.highest_bar)
+    for number, status in ruled.items():
+        # Out of scope excuses the topic alone, and not the scattered queries that follow it.
+        if status is not Cover.OUT_OF_SCOPE:
+            fits[number] = np.inf if status is Cover.COVERED else -np.inf
+    bar = bar_for(reach, tuning)
+    chances = chance_missing(fits, bar)
+    by_row = survey.by_row(chances, 0) * in_scope
     nearest_evals = survey.pool.first[largest(survey.fits, _NEAREST)[0]]
     topics = []
     for number, rows in enumerate(layout.rows):
@@ -98,12 +104,34 @@ def coverage_of(survey: Survey, rulings: Sequence[Ruling], tuning: Tuning) -> Co
                 ruling=ruled.get(number),
             )
         )
-    estimate = _estimate(by_row[in_scope], topic[in_scope] == SCATTERED, tuning) if total else None
-    # Thin traffic hides gaps and does not invent them, so a plain answer stands without more.
-    if estimate and total < LEAST_TRAFFIC and estimate.low <= _STALE and survey.copy.min() < 0:
-        estimate = None
-    wanted = 0 if estimate else LEAST_TRAFFIC - total
+    estimate, wanted = None, LEAST_TRAFFIC
+    if total:
+        strays = topic[in_scope] == SCATTERED
+        error = error_of(by_row[in_scope], reach.thinness, tuning.margin)
+        found = _estimate(by_row[in_scope] > 0.5, strays, error)
+        all_copies = survey.copy.min() >= 0
+        wanted = 0 if all_copies else max(_rows_needed(found, strays) - total, 0)
+        estimate = None if wanted else found
     return Coverage(estimate, wanted, tuple(topics), by_row > 0.5, in_scope)
+
+
+def error_of(chances: np.ndarray, thinness: float, margin: float) -> float:
+    """Half of the interval, from each row's chance of being uncovered.
+
+    It grows with the traffic near the bar, with thin topics, and by the most that sampling adds.
+    """
+    # Sorted, so that the row order cannot reach the last digit of the sum.
+    doubt = float(np.sort(np.minimum(chances, 1 - chances)).mean())
+    noise = NormalDist().inv_cdf((1 + LEVEL) / 2) / (2 * math.sqrt(len(chances)))
+    return margin * math.sqrt(doubt * thinness) + noise
+
+
+def _rows_needed(found: Estimate, is_scattered: np.ndarray) -> int:
+    """Thin traffic hides gaps and does not invent them, so a good answer needs the most."""
+    if found.low > _STALE:
+        return 0
+    unearned = found.share <= _FRESH and is_scattered.mean() > _MOST_SCATTERED
+    return _AMPLE_TRAFFIC if unearned else LEAST_TRAFFIC
 
 
 def _without_topics(evals: np.ndarray, prod: np.ndarray) -> Coverage:
@@ -111,23 +139,11 @@ def _without_topics(evals: np.ndarray, prod: np.ndarray) -> Coverage:
     pool = distinct(np.vstack([evals, prod]))
     unseen = pool.first[pool.inverse[len(evals) :]] >= len(evals)
     every = np.ones(len(prod), dtype=bool)
-    estimate = None if unseen.any() else _estimate(np.zeros(len(prod)), every, Tuning())
+    estimate = (
+        None if unseen.any() else _estimate(unseen, every, error_of(np.zeros(len(prod)), 0, 0))
+    )
     wanted = 0 if estimate else max(LEAST_TRAFFIC - len(prod), len(prod))
     return Coverage(estimate, wanted, (), unseen, every)
-
-
-def _chance_missing(
-    survey: Survey, ruled: dict[int, Cover], bar: float, tuning: Tuning
-) -> np.ndarray:
-    """A logistic curve in each topic's best fit, which is one half at the bar."""
-    best, mingled = survey.fits.max(axis=1).astype(float), survey.topics_with(survey.partner)
-    best[mingled] = np.maximum(best[mingled], tuning.highest_bar)
-    best[survey.topics_with(survey.copy)] = np.inf
-    for number, status in ruled.items():
-        # Out of scope excuses the topic alone, and not the scattered queries that follow it.
-        if status is not Cover.OUT_OF_SCOPE:
-            best[number] = np.inf if status is Cover.COVERED else -np.inf
-    return (1 + np.tanh((bar - best) / SOFTNESS / 2)) / 2
 
 
 def _belonging(survey: Survey, number: int, bar: float) -> tuple[int, ...]:
@@ -140,13 +156,6 @@ def _belonging(survey: Survey, number: int, bar: float) -> tuple[int, ...]:
     return tuple(rows[np.argsort(-fits[survey.pool.inverse[rows]], kind="stable")].tolist())
 
 
-def _estimate(chances: np.ndarray, is_scattered: np.ndarray, tuning: Tuning) -> Estimate:
-    """The interval widens with the traffic near the bar, and by the most that sampling can add."""
-    uncovered = chances > 0.5
-    share = float(uncovered.mean())
-    # Sorted, so that the row order cannot reach the last digit of the sum.
-    doubt = float(np.sort(np.minimum(chances, 1 - chances)).mean())
-    noise = NormalDist().inv_cdf((1 + LEVEL) / 2) / (2 * math.sqrt(len(chances)))
-    error = tuning.margin * math.sqrt(doubt) + noise
-    scattered = float((uncovered & is_scattered).mean())
+def _estimate(uncovered: np.ndarray, is_scattered: np.ndarray, error: float) -> Estimate:
+    share, scattered = float(uncovered.mean()), float((uncovered & is_scattered).mean())
     return Estimate(share, max(share - error, 0.0), min(share + error, 1.0), scattered)

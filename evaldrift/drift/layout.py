@@ -28,6 +28,10 @@ class Layout:
     stray_topic: np.ndarray  # the topic of each one's nearest query that has one
     stray_closeness: np.ndarray  # to that query
 
+    @property
+    def row_topic(self) -> np.ndarray:
+        return self.topic[self.pool.inverse]
+
     def place(self, vectors: np.ndarray) -> np.ndarray:
         """Other texts' vectors, made comparable with `asked` and `middles`."""
         return unit(vectors - self.origin)

@@ -28,6 +28,10 @@ class Survey:
         topic = self.layout.topic
         return np.unique(topic[(eval_query >= 0) & (topic != SCATTERED)])
 
+    def by_row(self, by_topic: np.ndarray, covered: float) -> np.ndarray:
+        """For each production row, the value of the topic that it follows, or else `covered`."""
+        return np.append(by_topic, covered)[self.follows][self.layout.pool.inverse]
+
 
 def survey_of(evals: np.ndarray, layout: Layout) -> Survey:
     pool = distinct(evals)

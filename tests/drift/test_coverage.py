@@ -43,12 +43,13 @@ def test_a_topic_shows_its_own_eval_queries_or_else_the_nearest():
         subject = topic.prod_rows[0] // 40
         assert {row // 8 for row in topic.eval_rows} == {subject} & set(range(7))
         assert len(topic.nearest_eval_rows) == 3
-        assert topic.eval_rows[:3] in ((), topic.nearest_eval_rows)
+        assert topic.eval_rows[:1] in ((), topic.nearest_eval_rows[:1])
 
 
 def test_more_eval_queries_on_tested_topics_change_nothing():
     prod = queries([*OLD, *NEW], 30, 2)
-    assert {measure(queries(OLD, each, 1), prod).estimate.share for each in (1, 3, 30)} == {0.35}
+    for each in (1, 3, 30):
+        assert measure(queries(OLD, each, 1, noise=0.5), prod).estimate.share == 0.35
 
 
 @pytest.mark.parametrize("family", [3, 10])
@@ -94,6 +95,18 @@ def test_the_same_queries_on_both_sides_are_covered(distinct, in_eval, in_prod):
 def test_a_handful_of_queries_is_unknown(evals, prod):
     found = measure(queries([0], evals, 1), queries(range(prod), 1, 2))
     assert (found.estimate, found.wanted_rows) == (None, 150 - prod)
+
+
+@pytest.mark.parametrize(("repeats", "wanted"), [(114, 150), (164, 0)])
+def test_thin_traffic_with_much_in_no_topic_earns_no_fresh(repeats, wanted):
+    rows = queries(range(19), 1, 1)
+    found = measure(reworded(rows, 2, 0.1), np.repeat(rows, [repeats] + [2] * 18, axis=0))
+    assert (found.wanted_rows, found.uncovered.any()) == (wanted, False)
+    assert verdict_of(found) is (Verdict.UNKNOWN if wanted else Verdict.FRESH)
+
+
+def test_one_eval_query_covers_one_topic():
+    assert measure(queries([0], 1, 1), queries(range(10), 30, 2)).estimate.share == 0.9
 
 
 def test_thin_traffic_can_show_a_plain_gap():

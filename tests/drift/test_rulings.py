@@ -3,6 +3,10 @@ import pytest
 
 from evaldrift.drift.coverage import Cover, Ruling
 from evaldrift.drift.picks import pick_for_gaps
+from evaldrift.drift.rulings import rulings_for
+from evaldrift.drift.topics import find_topics
+from evaldrift.text.prepare import prepare
+from tests.running import DEMO, read_rows
 from tests.synthetic import measure, queries, rng
 
 EVALS, PROD = queries(range(7), 8, 1), queries(range(10), 40, 2)
@@ -57,3 +61,17 @@ def test_all_out_of_scope_is_unknown():
     prod = PROD[:1].repeat(200, axis=0)
     found = measure(EVALS, prod, [Ruling(prod[0], Cover.OUT_OF_SCOPE)])
     assert (found.estimate, found.out_of_scope) == (None, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "word"), [("child seats", "child seat"), ("watches", "watch"), ("lentil soup", "soup")]
+)
+def test_a_short_name_rules_on_all_of_its_topics_and_no_other(encoder, name, word):
+    texts = [
+        [row["query"] for row in read_rows(DEMO / file)]
+        for file in ("eval.jsonl", "prod-drifted.jsonl")
+    ]
+    evals, prod, vectors = map(encoder.encode, prepare(*texts, extra=[name]))
+    rulings = rulings_for([(name, Cover.OUT_OF_SCOPE)], vectors, texts[1], find_topics(prod, rng()))
+    excused = ~measure(evals, prod, rulings).in_scope
+    assert excused.tolist() == [word in text for text in texts[1]]

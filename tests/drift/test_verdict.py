@@ -17,7 +17,8 @@ def test_each_limit_belongs_to_the_better_verdict():
     ("tested", "verdict"), [(18, "fresh"), (16, "aging"), (13, "stale"), (10, "rotting")]
 )
 def test_the_verdict_follows_the_missing_topics(tested, verdict):
-    assert verdict_of(measure(queries(range(tested), 5, 1), queries(range(20), 30, 2))) == verdict
+    evals = queries(range(tested), 5, 1, noise=0.5)
+    assert verdict_of(measure(evals, queries(range(20), 30, 2))) == verdict
 
 
 def test_giving_the_rows_that_are_asked_for_ends_the_unknown():
