@@ -1,69 +1,76 @@
-"""The verdict on four designs of eval set: python -m benchmarks.coverage DATA [--seeds N]"""
+"""The verdict on eval sets as teams have them: python -m benchmarks.coverage DATA [--shipped]"""
 
 import argparse
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import astuple
 from pathlib import Path
 
-import numpy as np
+from benchmarks.outcomes import Outcome, outcome, print_header, print_outcomes, print_row, survey
+from benchmarks.reviewing import review, rulings_on
+from benchmarks.scenarios import SETS
+from benchmarks.teams import CUT, WRITTEN, Case, Domain, load, sampled_case, team_cases, two_draws
+from benchmarks.tuning import fit, trials_of
+from evaldrift.drift.bar import Tuning
+from evaldrift.drift.coverage import coverage_of
 
-from benchmarks.query_sets import CachedEncoder
-from benchmarks.scenarios import DESIGNS, SETS, LabelledSet
-from evaldrift.drift.coverage import Coverage, measure_coverage
-from evaldrift.drift.verdict import Verdict, verdict_of
-from evaldrift.models import DEFAULT_MODEL
-
-NEW_SHARES = (0, 0.15, 0.35, 0.6)
-COLUMNS = ("Reads", "Fresh", "Aging", "Stale or worse", "Unknown")
-
-
-def verdicts(runs: Sequence[Coverage]) -> list[str]:
-    """The mean share, and how often each verdict came, in the order of `COLUMNS`."""
-    seen = Counter(map(verdict_of, runs))
-    red = seen[Verdict.STALE] + seen[Verdict.ROTTING]
-    counts = seen[Verdict.FRESH], seen[Verdict.AGING], red, seen[Verdict.UNKNOWN]
-    share = np.mean([run.share for run in runs])
-    return [f"{share:.2f}", *(f"{count / len(runs):.0%}" for count in counts)]
+DOMAINS = CUT + WRITTEN
+KINDS = ("cut", "cut, 100 eval queries or fewer", "cut, refreshed", "written", "all, reviewed")
 
 
-def accuracy(runs: Sequence[Coverage], truth: float) -> list[str]:
-    return [
-        f"{np.mean([abs(run.share - truth) for run in runs]):.3f}",
-        f"{max(run.high - run.low for run in runs):.2f}",
-        f"{np.mean([run.low <= truth <= run.high for run in runs]):.0%}",
-    ]
+def unaided(case: Case, tuning: Tuning) -> Outcome:
+    return outcome(case, coverage_of(survey(case), (), tuning))
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def reviewed(case: Case, tuning: Tuning) -> Outcome:
+    """Last month's traffic is reviewed, and this month's is judged."""
+    earlier, later = two_draws(case)
+    phrases = []
+    # A handful of rows, which is all that some written sets can spare, may hold no topic.
+    if len(earlier.prod) >= 20:
+        found = survey(earlier)
+        phrases = review(earlier, found.layout.row_topic, coverage_of(found, (), tuning))
+    found = survey(later)
+    rulings = rulings_on(later, found.layout.row_topic, phrases)
+    return outcome(later, coverage_of(found, rulings, tuning))
 
 
-def print_header(*cells: str) -> None:
-    print_row(*cells)
-    print("|" + "---|" * len(cells))
+def runs_on(domain: Domain, tunings: dict[str, Tuning]) -> Iterator[tuple[str, str, Outcome]]:
+    for case in team_cases(domain):
+        is_cut = not domain.written
+        among = is_cut, is_cut and case.size <= 100, case.style == "refreshed", not is_cut, False
+        kinds = [kind for kind, is_among in zip(KINDS, among, strict=True) if is_among]
+        for title, tuning in tunings.items():
+            run = unaided(case, tuning)
+            yield from ((title, kind, run) for kind in (*kinds, domain.name))
+            yield title, "all, reviewed", reviewed(case, tuning)
+    for new in (0, 0.35) if domain.name in SETS else ():
+        for case in (sampled_case(domain, new, seed) for seed in range(100)):
+            for title, tuning in tunings.items():
+                yield title, f"{domain.name}, 500 v 2,000, {new:.0%} new", unaided(case, tuning)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=100)
-    parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--designs", nargs="+", default=DESIGNS)
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--shipped", action="store_true", help="skip the tuning")
     arguments = parser.parse_args()
-    encoder = CachedEncoder(arguments.model)
-    print_header("Set", "Design", "New", *COLUMNS, "Error", "Widest interval", "Holds the truth")
-    for name in arguments.sets:
-        queries = LabelledSet(arguments.data / name / "queries.jsonl", encoder)
-        for design in arguments.designs:
-            for new in NEW_SHARES:
-                runs = [
-                    measure_coverage(
-                        *queries.sides(queries.draw(design, new, seed)), np.random.default_rng(seed)
-                    )
-                    for seed in range(arguments.seeds)
-                ]
-                print_row(name, design, f"{new:.0%}", *verdicts(runs), *accuracy(runs, new))
+    tunings = {name: {"Shipped constants": Tuning()} for name in DOMAINS}
+    if not arguments.shipped:
+        trials = trials_of(arguments.data)
+        print_header("Tuned without", *vars(Tuning()))
+        print_row("none", *astuple(fit(trials)))
+        for name in DOMAINS:
+            tunings[name]["Each domain left out"] = tuning = fit(trials, name)
+            print_row(name, *astuple(tuning))
+
+    tables = defaultdict(lambda: {name: [] for name in (*KINDS, *DOMAINS)})
+    for name in DOMAINS:
+        for title, kind, run in runs_on(load(arguments.data, name), tunings[name]):
+            tables[title].setdefault(kind, []).append(run)
+    for title, groups in tables.items():
+        print(f"\n{title}")
+        print_outcomes(groups)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,4 @@
-"""How often two random halves of one set fail the whole drift group.
-
-python -m benchmarks.halves DATA
-"""
+"""Two random halves of one set should not fail: python -m benchmarks.halves DATA"""
 
 import sys
 from collections import Counter
@@ -9,34 +6,36 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.outcomes import print_header, print_row
 from benchmarks.query_sets import CachedEncoder, read
-from evaldrift.drift.assessment import judge_drift
+from benchmarks.teams import CUT
+from evaldrift.drift.assessment import DriftOutcome, judge_drift
 from evaldrift.drift.checks import DriftOptions
 from evaldrift.drift.sides import Side
 
-# Queries a side, and seeds. None is half the set, or 5,000.
-SIZES = ((30, 100), (100, 40), (None, 10))
+SETS = (*(f"{name}/queries" for name in (*CUT, "arena-hard", "bing-covid")), "xsid/en", "xsid/zh")
+SIZES, SEEDS = (100, 500), 20
 
 
-def failed_checks(texts, size, seed, encoder):
+def judged(texts: np.ndarray, size: int, seed: int, encoder: CachedEncoder) -> DriftOutcome:
     drawn = np.random.default_rng(seed).permutation(texts)[: 2 * size]
-    sides = (Side(range(size), size, half.tolist()) for half in np.split(drawn, 2))
-    return [
-        c.name for c in judge_drift(*sides, DriftOptions(), encoder, 0).checks if c.status == "fail"
-    ]
+    ids = list(map(str, range(size)))
+    sides = (Side(range(size), size, half.tolist(), ids=ids) for half in np.split(drawn, 2))
+    return judge_drift(*sides, DriftOptions(), encoder, 0)
 
 
-def main(data):
+def main(data: Path) -> None:
     encoder = CachedEncoder()
-    paths = [data / name / "queries.jsonl" for name in ("arena-hard", "bing-covid")]
-    for path in paths + sorted(data.glob("xsid/*.jsonl")):
-        texts, cells = read(path), []
-        for size, seeds in SIZES:
-            size = size or min(len(texts) // 2, 5000)
-            runs = [failed_checks(texts, size, seed, encoder) for seed in range(seeds)]
-            names = Counter(name for run in runs for name in run)
-            cells.append(f"{sum(map(bool, runs))} of {seeds} {dict(names) or ''}")
-        print(path.parent.name, path.stem, *cells, sep=" | ", flush=True)
+    print_header("Set", "A side", f"Verdicts of {SEEDS}", "Failed checks")
+    for name in SETS:
+        texts = read(data / f"{name}.jsonl")
+        texts = np.random.default_rng(0).permutation(texts)[:3000]
+        for size in (min(most, len(texts) // 2) for most in SIZES):
+            runs = [judged(texts, size, seed, encoder) for seed in range(SEEDS)]
+            verdicts = Counter(run.drift.verdict for run in runs)
+            failed = Counter(x.name for run in runs for x in run.checks if x.status == "fail")
+            cells = (", ".join(f"{n} {x}" for x, n in c.most_common()) for c in (verdicts, failed))
+            print_row(name.removesuffix("/queries"), size, *cells)
 
 
 if __name__ == "__main__":

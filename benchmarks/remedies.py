@@ -1,88 +1,71 @@
-"""Topics, the weighted score and refresh picks: python -m benchmarks.remedies DATA [--seeds N]"""
+"""The weighted score and `refresh`: python -m benchmarks.remedies DATA [--seeds N]"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.query_sets import CachedEncoder
-from benchmarks.scenarios import SETS, LabelledSet
-from evaldrift.drift.coverage import measure_coverage
-from evaldrift.drift.picks import pick_for_gaps
-from evaldrift.drift.topics import find_topics
-from evaldrift.drift.verdict import Verdict, verdict_of
+from benchmarks.outcomes import FRESH, mean, measured, print_header, print_row, survey
+from benchmarks.reviewing import ledger_of
+from benchmarks.scenarios import SETS, sampled
+from benchmarks.teams import Case, Domain, encoder_of, load, sampled_case, two_draws
+from evaldrift.drift.proposal import RefreshOptions, propose
 from evaldrift.drift.weighting import Covered, weighted_score
+from evaldrift.models import DEFAULT_MODEL
+from evaldrift.records import ReadStats, Traffic
+from evaldrift.text.masking import mask_personal
 
 
-def topics(queries: LabelledSet, seed: int) -> dict[str, float]:
-    def top_five(design: str, new_share: float) -> tuple[np.ndarray, int]:
-        drawn, rng = queries.draw(design, new_share, seed), np.random.default_rng(seed)
-        sides = queries.sides(drawn)
-        found = find_topics(*sides, measure_coverage(*sides, rng), rng).missing[:5]
-        return drawn.is_new[[row for group in found for row in group.prod_rows]], drawn.is_new.sum()
-
-    (listed, new), (sparse, _) = top_five("random", 0.35), top_five("sparse", 0.35)
+def weighting(domain: Domain, seed: int) -> dict[str, float]:
+    """Skewed traffic, where the three busiest labels score 0.4 and the rest 0.9."""
+    case = Case(domain, "skewed", 500, seed, *sampled(domain.labels, 0, seed, skewed=True))
+    busiest = np.argsort(-np.bincount(domain.labels[case.prod]))[:3]
+    scores = np.where(np.isin(domain.labels, busiest), 0.4, 0.9)
+    truth = scores[case.prod].mean()
+    found = weighted_score(scores[case.evals], Covered(*case.sides, measured(case)))
     return {
-        "Top five topics: queries that are truly new": listed.sum() / max(len(listed), 1),
-        "Top five topics: share of the new queries": listed.sum() / new,
-        "Top five topics, sparse design: truly new": sparse.sum() / max(len(sparse), 1),
-        "Nothing new: runs that list no topic": not len(top_five("random", 0)[0]),
-    }
-
-
-def weighting(queries: LabelledSet, seed: int) -> dict[str, float]:
-    """The skewed design, where the three busiest labels score 0.4 and the rest 0.9."""
-    drawn, rng = queries.draw("skewed", 0, seed), np.random.default_rng(seed)
-    busiest = np.argsort(-np.bincount(queries.labels[drawn.prod]))[:3]
-    scores = np.where(np.isin(queries.labels, busiest), 0.4, 0.9)
-    truth, (evals, prod) = scores[drawn.prod].mean(), queries.sides(drawn)
-    found = weighted_score(
-        scores[drawn.evals], Covered(evals, prod, measure_coverage(evals, prod, rng))
-    )
-    return {
-        "Error of the plain mean": abs(scores[drawn.evals].mean() - truth),
+        "Error of the plain mean": abs(scores[case.evals].mean() - truth),
         "Error of the weighted score": abs(found.mean - truth),
-        "Its interval holds the truth": found.low <= truth <= found.high,
+        "Its 95% interval holds": found.low <= truth <= found.high,
     }
 
 
-def picks(queries: LabelledSet, seed: int) -> dict[str, float]:
-    """As `refresh` does, pick from two thirds of the traffic and judge on the rest."""
-    drawn, rng = queries.draw("random", 0.35, seed), np.random.default_rng(seed)
-    evals = queries.vectors[drawn.evals]
-    held_out, offered = np.split(rng.permutation(drawn.prod), [len(drawn.prod) // 3])
-    picked = offered[pick_for_gaps(evals, queries.vectors[offered], 150, rng)]
-    new_labels = queries.labels[drawn.prod[drawn.is_new]]
-    refreshed = np.vstack([evals, queries.vectors[picked]])
-    after = measure_coverage(refreshed, queries.vectors[held_out], rng)
-    few = np.concatenate([drawn.evals, picked[:20]])
+def refreshed(case: Case, count: int | None) -> Case:
+    """With the queries that `refresh` proposes added to the eval set."""
+    ledger = ledger_of(case, survey(case).layout.row_topic, measured(case))
+    texts, n = tuple(ledger.prod.texts), len(case.prod)
+    traffic = Traffic(texts, tuple(range(n)), (None,) * n, n, None, ReadStats("", {}, n, n, {}))
+    proposal = propose(ledger, traffic, RefreshOptions(count), encoder_of(DEFAULT_MODEL), 0)
+    rows = dict(zip(map(mask_personal, texts), case.prod, strict=True))
+    return replace(case, evals=np.r_[case.evals, [rows[pick.query] for pick in proposal.picks]])
+
+
+def picks(domain: Domain, seed: int) -> dict[str, float]:
+    """500 against 2,000, of which 35% is new."""
+    case = sampled_case(domain, 0.35, seed)
+    fifty, other = refreshed(case, 50), two_draws(refreshed(case, None))[0]
+    reads = measured(other).uncovered.mean()
     return {
-        "20 picks: true share afterwards": 1
-        - np.isin(queries.labels[held_out], queries.labels[few]).mean(),
-        "20 picks: uncovered share afterwards": measure_coverage(
-            queries.vectors[few], queries.vectors[held_out], np.random.default_rng(seed)
-        ).share,
-        "50 picks: new traffic whose label they reach": np.isin(
-            new_labels, queries.labels[picked[:50]]
-        ).mean(),
-        "150 picks: uncovered share afterwards": after.share,
-        "150 picks: runs Aging or better": verdict_of(after) in (Verdict.FRESH, Verdict.AGING),
+        "50 picks: new traffic whose label they reach": 1 - fifty.uncovered[case.uncovered].mean(),
+        "No count given: picks": len(other.evals) - len(case.evals),
+        "Then, on other traffic: uncovered share": reads,
+        "Then, on other traffic: true share": other.uncovered.mean(),
+        "Then, on other traffic: Fresh": reads <= FRESH,
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=30)
     arguments = parser.parse_args()
-    encoder = CachedEncoder()
-    sets = [LabelledSet(arguments.data / name / "queries.jsonl", encoder) for name in SETS]
-    print(f"| Mean of {arguments.seeds} seeds | {' | '.join(SETS)} |\n|---|---|---|")
-    for measure in (topics, weighting, picks):
-        runs = [[measure(queries, seed) for seed in range(arguments.seeds)] for queries in sets]
+    domains = [load(arguments.data, name) for name in SETS]
+    print_header(f"Mean of {arguments.seeds} seeds", *SETS)
+    for measure in (weighting, picks):
+        runs = [[measure(domain, seed) for seed in range(arguments.seeds)] for domain in domains]
         for name in runs[0][0]:
-            means = (f"{np.mean([run[name] for run in of_set]):.3f}" for of_set in runs)
-            print(f"| {name} | {' | '.join(means)} |", flush=True)
+            print_row(name, *(mean([run[name] for run in own], ".3f") for own in runs))
 
 
 if __name__ == "__main__":

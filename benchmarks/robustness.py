@@ -1,154 +1,100 @@
-"""The verdict on other data and awkward traffic: python -m benchmarks.robustness DATA [PART...]"""
+"""The verdict on awkward input: python -m benchmarks.robustness DATA [PART...]"""
 
 import argparse
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.coverage import COLUMNS, print_header, print_row, verdicts
-from benchmarks.query_sets import CachedEncoder, read
-from benchmarks.scenarios import DESIGNS, SETS, LabelledSet
-from evaldrift.drift.coverage import measure_coverage
-from evaldrift.drift.verdict import Verdict, verdict_of, wanted_for_verdict
+from benchmarks.outcomes import mean, measured, outcome, print_header, print_outcomes, print_row
+from benchmarks.teams import CUT, Case, awkward_cases, load, team_cases, thinned, two_draws
 from evaldrift.models import DEFAULT_MODEL
-from evaldrift.text.prepare import prepare
 
-LANGUAGES = ("ar", "de", "en", "it", "ja", "tr", "zh")
-Sides = tuple[np.ndarray, np.ndarray]
-Cases = Iterator[tuple[str, Callable[[np.random.Generator], Sides | None]]]
-
-
-def embedded(encoder: CachedEncoder, *paths: Path) -> list[np.ndarray]:
-    return [encoder.encode(side) for side in prepare(*(read(path).tolist() for path in paths))]
+MODELS = (
+    DEFAULT_MODEL,
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "intfloat/e5-small-v2",
+)
 
 
-def mixed(
-    old: np.ndarray, new: np.ndarray, sizes: tuple[int, int], share: float, rng: np.random.Generator
-) -> Sides:
-    """An eval set drawn from `old`, and traffic of which `share` is drawn from `new`."""
-    (n, m), extra = sizes, round(share * sizes[1])
-    drawn = old[rng.permutation(len(old))[: n + m - extra]]
-    return drawn[:n], np.vstack([drawn[n:], new[rng.permutation(len(new))[:extra]]])
+def some_teams(data: Path) -> Iterator[Case]:
+    for name in CUT:
+        yield from list(team_cases(load(data, name)))[::3]
 
 
-def hiding(
-    vectors: np.ndarray,
-    labels: np.ndarray,
-    hidden: float,
-    sizes: tuple[int, int],
-    share: float,
-    rng: np.random.Generator,
-) -> Sides:
-    names = rng.permutation(np.unique(labels))
-    is_new = np.isin(labels, names[: round(hidden * len(names))])
-    return mixed(vectors[~is_new], vectors[is_new], sizes, share, rng)
+def tabulate(cases: Iterable[tuple[str, Case]]) -> None:
+    groups = defaultdict(list)
+    for name, case in cases:
+        groups[name].append(outcome(case, measured(case)))
+    print_outcomes(groups)
 
 
-def halves(data: Path, encoder: CachedEncoder) -> Cases:
-    for name in ("arena-hard/queries", "bing-covid/queries", *(f"xsid/{x}" for x in LANGUAGES)):
-        (vectors,) = embedded(encoder, data / f"{name}.jsonl")
-        for size in (30, 100, min(len(vectors) // 2, 5000)):
-            label = f"{name.removesuffix('/queries')}, {size:,} a side"
-            yield label, partial(mixed, vectors, vectors, (size, size), 0)
+def mixtures(data: Path) -> None:
+    cases = (case for name in CUT for seed in range(3) for case in awkward_cases(data, name, seed))
+    tabulate((case.style, case) for case in cases)
 
 
-def domains(data: Path, encoder: CachedEncoder) -> Cases:
-    path = data / "clinc150" / "queries.jsonl"
-    clinc, domain = LabelledSet(path, encoder), read(path, "domain")
-    for share in (0, 0.6):
-        label = f"clinc150, 60 eval queries, {share:.0%} from other domains"
-        yield label, partial(hiding, clinc.vectors, domain, 0.5, (60, 2000), share)
-    arena = LabelledSet(data / "arena-hard" / "queries.jsonl", encoder)
-    label = "arena-hard, 250 against 380, 35% from a new category"
-    yield label, partial(hiding, arena.vectors, arena.labels, 1 / 3, (250, 380), 0.35)
-
-    folder = data / "hint3-sofmattress"
-    evals, prod = embedded(encoder, folder / "eval.jsonl", folder / "prod.jsonl")
-    in_scope = read(folder / "prod.jsonl", "label") != "NO_NODES_DETECTED"
-    yield "hint3-sofmattress (36% out of scope)", lambda _: (evals, prod)
-    yield "hint3-sofmattress without those rows", lambda _: (evals, prod[in_scope])
+def thin(data: Path) -> None:
+    sizes = 100, 150, 250, 300
+    tabulate((f"{n} rows", thinned(case, n)) for case in some_teams(data) for n in sizes)
 
 
-def narrow(data: Path, encoder: CachedEncoder) -> Cases:
-    """The four designs on a part of clinc150: 45 intents, with more queries for each."""
+def repeats(data: Path) -> None:
+    def zipf(case: Case) -> Case:
+        times = np.random.default_rng(case.seed).zipf(2, len(case.prod)).clip(max=200)
+        return replace(case, prod=np.repeat(case.prod, times))
 
-    def draw(design: str, share: float, rng: np.random.Generator) -> Sides:
-        return queries.sides(queries.draw(design, share, rng.integers(2**32)))
+    def flood(seed: int) -> Case:
+        cases = awkward_cases(data, "banking77", seed)
+        case = next(case for case in cases if case.style == "35% off-topic")
+        return replace(case, prod=np.r_[case.prod[:650], case.prod[-1:].repeat(350)])
 
-    path = data / "clinc150" / "queries.jsonl"
-    chosen = np.isin(read(path, "domain"), ["meta", "small_talk", "work"])
-    queries = LabelledSet(path, encoder, chosen)
-    for design in DESIGNS:
-        for share in (0, 0.35):
-            yield f"three clinc150 domains, {design}, {share:.0%} new", partial(draw, design, share)
-
-
-def languages(data: Path, encoder: CachedEncoder) -> Cases:
-    english, german = embedded(encoder, data / "xsid" / "en.jsonl", data / "xsid" / "de.jsonl")
-    for share in (0, 0.35, 1):
-        label = f"xsid en, 400 against 400, {share:.0%} in German"
-        yield label, partial(mixed, english, german, (400, 400), share)
-    for language in ("en", "de", "zh"):
-        xsid = LabelledSet(data / "xsid" / f"{language}.jsonl", encoder)
-        common = np.bincount(xsid.labels)[xsid.labels] >= 25
-        vectors, labels = xsid.vectors[common], xsid.labels[common]
-        label = f"xsid {language}, 200 against 250, 50% new intents"
-        yield label, partial(hiding, vectors, labels, 1 / 3, (200, 250), 0.5)
-
-
-def repeats(data: Path, encoder: CachedEncoder) -> Cases:
-    banking, other = embedded(
-        encoder, data / "banking77" / "queries.jsonl", data / "clinc150" / "oos.jsonl"
+    tabulate(
+        [
+            *(("repeats by Zipf's law", zipf(case)) for case in list(some_teams(data))[::2]),
+            *(("one off-topic query is 35%", flood(seed)) for seed in range(40)),
+        ]
     )
 
-    def flood(source: np.ndarray, rng: np.random.Generator) -> Sides:
-        one = np.tile(source[rng.integers(len(source))], (700, 1))
-        return mixed(banking, one, (500, 2000), 0.35, rng)
 
-    yield "banking77, one off-topic query is 35%", partial(flood, other)
-    yield "banking77, one banking query is 35%", partial(flood, banking)
-
-
-def advice(data: Path, encoder: CachedEncoder) -> Cases:
-    """Start small, and if that is unknown add what the advice asks for, drawn at random."""
-
-    def follow(
-        queries: LabelledSet, sizes: tuple[int, int], rng: np.random.Generator
-    ) -> Sides | None:
-        drawn = queries.draw("random", rng.choice([0, 0.15, 0.25, 0.35]), rng.integers(2**32))
-        evals, prod = queries.sides(drawn)
-        (n, m), prod = sizes, rng.permutation(prod)
-        first = measure_coverage(evals[:n], prod[:m], rng)
-        if verdict_of(first) is not Verdict.UNKNOWN:
-            return None
-        more_evals, more_traffic = wanted_for_verdict(first)
-        return evals[: n + more_evals], prod[: m + more_traffic]
-
-    for name in SETS:
-        queries = LabelledSet(data / name / "queries.jsonl", encoder)
-        for n, m in ((40, 100), (100, 2000)):
-            yield f"{name}, {n} against {m:,}, after the advice", partial(follow, queries, (n, m))
+def models(data: Path) -> None:
+    tabulate(
+        (f"dstc11, {model.partition('/')[2]}", case)
+        for model in MODELS
+        for case in team_cases(load(data, "dstc11", model))
+    )
 
 
-PARTS = {part.__name__: part for part in (halves, domains, narrow, languages, repeats, advice)}
+def adding(data: Path) -> None:
+    """The change in the share when the eval set gains queries from last month's traffic."""
+    rises = defaultdict(list)
+    for case in some_teams(data):
+        spare = two_draws(case)[0].prod
+        spare, labels = np.random.default_rng(case.seed).permutation(spare), case.domain.labels
+        tested = spare[np.isin(labels[spare], labels[case.evals])]
+        before = measured(case).uncovered.mean()
+        added = {"one": spare[:1], "twenty": spare[:20], "twenty on tested labels": tested[:20]}
+        for name, rows in added.items():
+            after = measured(replace(case, evals=np.r_[case.evals, rows])).uncovered.mean()
+            rises[name].append(after - before)
+    print_header("Eval queries added", "Runs", "Mean change", "Up over 0.02", "Over 0.05", "Most")
+    for name, rise in rises.items():
+        over = (mean(np.array(rise) > limit) for limit in (0.02, 0.05))
+        print_row(name, len(rise), mean(rise, "+.3f"), *over, f"{max(rise):.2f}")
+
+
+PARTS = {part.__name__: part for part in (mixtures, thin, repeats, models, adding)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--seeds", type=int, default=100)
-    parser.add_argument("--model", default=DEFAULT_MODEL)
     arguments = parser.parse_args()
-    encoder = CachedEncoder(arguments.model)
-    print_header("Case", *COLUMNS)
     for part in arguments.parts:
-        for name, draw in PARTS[part](arguments.data, encoder):
-            rngs = map(np.random.default_rng, range(arguments.seeds))
-            runs = [measure_coverage(*sides, rng) for rng in rngs if (sides := draw(rng))]
-            print_row(name, *verdicts(runs))
+        PARTS[part](arguments.data)
 
 
 if __name__ == "__main__":
