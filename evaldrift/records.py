@@ -69,6 +69,7 @@ class EvalQuery:
     relevant: Mapping[str, float] | None = None  # document id to grade
     reference_contexts: tuple[str, ...] | None = None
     high_stakes: bool = False
+    has_expected_answer: bool = False
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from evaldrift.app import comparing, refreshing
 from evaldrift.app.config import gather_settings, setting_name, setting_text
 from evaldrift.app.pipeline import judge
 from evaldrift.app.recording import check_outputs, input_files, recall_state, record, save_report
-from evaldrift.app.screening import screened
 from evaldrift.app.session import Session, open_session
 from evaldrift.app.settings import DECLARED
 from evaldrift.errors import InputError
@@ -69,7 +68,7 @@ def _session(keywords: Mapping[str, Any], encoder: Any) -> Iterator[Session]:
     chosen = {name: "in memory" if name in held else _text(x) for name, x in given.items()}
     if encoder is not None:
         chosen["model"] = type(encoder).__name__
-    settings = screened(gather_settings(chosen, os.environ, only_chosen=_ONLY_AS_KEYWORDS))
+    settings = gather_settings(chosen, os.environ, only_chosen=_ONLY_AS_KEYWORDS)
     with open_session(
         settings if "cache" in given else replace(settings, cache="none"),
         os.environ,

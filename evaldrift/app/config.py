@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from evaldrift.app.screening import screened
 from evaldrift.app.settings import DECLARED, Settings, parse_settings
 from evaldrift.errors import InputError
 from evaldrift.wording import quoted
@@ -21,7 +22,12 @@ def gather_settings(
     chosen: Mapping[str, str], env: Mapping[str, str], *, only_chosen: Collection[str] = ()
 ) -> Settings:
     """Settings that parse are kept even if others do not, so that the fault can be published."""
+    return screened(_layered(chosen, env, only_chosen))
 
+
+def _layered(
+    chosen: Mapping[str, str], env: Mapping[str, str], only_chosen: Collection[str]
+) -> Settings:
     def inherited(found: Mapping[str, str]) -> dict[str, str]:
         return {name: text for name, text in found.items() if name not in only_chosen}
 

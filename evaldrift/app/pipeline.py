@@ -15,7 +15,7 @@ from evaldrift.gate.metric_gate import with_statuses
 from evaldrift.headline import with_words
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import Policy, decide
-from evaldrift.report import EVERY_CHECK, Identity, Report, unknown_group
+from evaldrift.report import Identity, Report, unknown_group
 from evaldrift.reranker import WINDOW, Level, RerankerOutcome, judge_reranker
 from evaldrift.state.recall import Memory
 from evaldrift.state.renewal import Learned
@@ -95,7 +95,7 @@ def _policy(session: Session) -> tuple[Policy, list[str]]:
     is_manual = not context.is_change and context.event in ("", "workflow_dispatch")
     policy = Policy(
         today=session.now.date(),
-        fail_on=(EVERY_CHECK,) if settings.fail_on is None else settings.fail_on,
+        fail_on=settings.fail_on,
         unknown_fails=settings.on_unknown == "fail",
         waivers=load_waivers(settings),
         accept=settings.accept_regression if is_manual else None,
@@ -109,7 +109,7 @@ def _reranker(session: Session, inputs: Inputs, memory: Memory) -> RerankerOutco
     source = "prod" if settings.reranker_scores is None else "reranker-scores"
     stated = settings.reranker_baseline
     launch = memory.own.launch if stated is None else Level(stated)
-    named = any(chosen.group == "reranker" for chosen in settings.fail_on or ())
+    named = any(chosen.group == "reranker" for chosen in settings.fail_on)
     expected = source != "prod" or launch or settings.reranker_field or named
     if settings.value(source) is None or (inputs.reranker is None and not expected):
         return RerankerOutcome()

@@ -37,7 +37,7 @@ def assess_satisfaction(
             high - low
         )
         scored = EvalScores(main, scores, gate.generation.faithfulness if gate.generation else None)
-    required = any(chosen.group == "satisfaction" for chosen in session.settings.fail_on or ())
+    required = any(chosen.group == "satisfaction" for chosen in session.settings.fail_on)
     return appraise(drift.drift, drift.ledger, traffic, judged, scored, required=required)
 
 

@@ -188,9 +188,9 @@ class Settings:
     max_reranker_drop: float = _reranker("Largest fall from that mean.", "0.05", values.number(0))
 
     out: Path = _outcome("Folder for the reports and the state.", "evaldrift-report", Path)
-    fail_on: tuple[Identity, ...] | None = _outcome(
-        "Groups (`drift`, `floor`, `regression`, `reranker`) or checks that may fail the run, "
-        "`all` or `none`.",
+    fail_on: tuple[Identity, ...] = _outcome(
+        "Groups (`drift`, `floor`, `regression`, `reranker`, `satisfaction`) or checks that may "
+        "fail the run, `all` or `none`.",
         "all",
         values.checks,
     )

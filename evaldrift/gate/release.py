@@ -22,7 +22,7 @@ from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import EvalSet, Qrels, Results
 from evaldrift.report import Check, Gate, Generation
-from evaldrift.wording import counted, listed, queries, quoted
+from evaldrift.wording import counted, judge_title, listed, queries, quoted
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ def _usable(
             return baseline, []
         return None, [baseline_checks.check_rescaled(metric)]
     if past.file:
-        why = f"`baseline` has no {metric.title} from {quoted(column.scorer)}."
+        why = f"`baseline` has no {metric.title} from {quoted(judge_title(column.scorer))}."
         step = "Give a `baseline` with the fields of `results`, or set `metric` to what both have."
         return None, [baseline_checks.check_unusable(metric, why, step)]
     if past.unreadable:

@@ -17,7 +17,10 @@ def scoreable_rows(eval_set: EvalSet, results: Results | None, qrels: Qrels | No
     referenced = [
         i
         for i, (case, query) in queries
-        if case.relevant or (qrels and qrels.get(case.id)) or query.reference_contexts
+        if case.relevant
+        or (qrels and qrels.get(case.id))
+        or query.reference_contexts
+        or query.has_expected_answer
     ]
     labelled = [i for i, (_, query) in queries if query.label]
     for rows in (sorted({*scored, *referenced}), labelled):

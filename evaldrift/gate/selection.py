@@ -45,16 +45,17 @@ def usual_metrics(
     ranked = _RANKING in columns and columns[_RANKING].has_values
     main = "score" if options.score_field or not ranked else _RANKING
     metrics = [main] if main in columns else []
-    cannot_judge = scores.answers and options.model.lower() == "none"
-    if "faithfulness" in columns and not (metrics and cannot_judge):
-        metrics.append("faithfulness")
     ready = ready_scores(scores, declared)
+    cannot_judge = scores.answers and options.model.lower() == "none"
+    if "faithfulness" in columns and not (cannot_judge and (metrics or ready)):
+        metrics.append("faithfulness")
     # A good mean must not hide that the tests failed, or that the answers do harm.
     guards = [m.name for m in ready if m.layer is Layer.VERDICT or m.lower_is_better]
     graded = [metric.name for metric in ready if metric.name not in guards]
     if not metrics and len(graded) == 1:
         metrics = graded
-    if not options.score_field and (metrics or not graded):
+    # A tool's verdict already sums up the scores that the tool itself declared.
+    if not options.score_field and (metrics or set(graded) <= set(declared)):
         metrics += guards
     return list(dict.fromkeys(metrics)) or [_RANKING] * (_RANKING in columns)
 

@@ -79,10 +79,6 @@ def write_proposals(
     write_output(to, packed, "to", inputs)
 
 
-def write_like(eval_file: Source, texts: Sequence[str], to: Path, options: ReadOptions) -> None:
-    write_proposals(to, eval_file, texts, options, ())
-
-
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 

@@ -83,6 +83,10 @@ ANSWER = _names(
     "actual_output generated_answer response.output response answer output completion "
     "outputs.answer outputs.output"
 )
+EXPECTED = _or_in_metadata(
+    "expected_output expected_answer expected ideal ground_truth ground_truths reference "
+    "reference_answer gold_answer target answer answers"
+)
 CONTEXTS = _names("retrieved_contexts retrieval_context contexts context vars.context")
 REFERENCE_CONTEXTS = _names("reference_contexts expected_contexts gold_contexts")
 

@@ -68,6 +68,8 @@ def history_line(report: Report, context: Context, accepted: str | None) -> dict
         "verdict": drift and drift.verdict,
         "overlap": drift and drift.overlap,
         "uncovered": drift and drift.uncovered and drift.uncovered.share,
+        "scope": drift and drift.scope,
+        "excused": drift and drift.excused,
         "centroid_distance": drift and drift.centroid_distance,
         "length_distance": drift and drift.length_distance,
         "intent_distance": drift and drift.intent_distance,

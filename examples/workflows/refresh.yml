@@ -28,6 +28,8 @@ jobs:
         env:
           LOGS_DATABASE_URL: ${{ secrets.LOGS_DATABASE_URL }}
 
+      - run: rm -f evals/proposed.jsonl # refresh does not overwrite rows that someone may have edited
+
       - uses: OWNER/evaldrift@main # Copy this line from the workflow that `init` wrote.
         with:
           command: refresh

@@ -184,3 +184,9 @@ def test_a_pull_request_that_edits_the_scope_is_told_what_that_excuses(platform)
 def test_a_faulty_scope_file_is_named_with_its_line(text, cause):
     Path("scope.yml").write_text(text)
     assert cause in run(eval=EVAL, prod=HEALTHY, scope="scope.yml").report["error"]
+
+
+def test_an_expected_answer_is_a_label_too():
+    written = [{"query": row["query"], "expected_output": "See the help page."} for row in EVAL]
+    pasted = [{"query": text, "expected_output": ""} for text in DRIFTED[:150]]
+    assert run(eval=written + pasted, prod=DRIFTED).drift["verdict"] == "stale"

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evaldrift.errors import InputError
-from evaldrift.publishers.proposals import write_like
+from evaldrift.publishers.proposals import write_proposals
 from evaldrift.readers import ReadOptions, describe
 from evaldrift.records import EvalQuery
 from tests.reading import FORMATS, eval_set, eval_texts, results, save, sources, traffic
@@ -172,7 +172,7 @@ NEW = ['=HYPERLINK("http://localhost")', "no", 'a, "b"; c', "007", "自転車 �
 
 def write_and_read(original, folder, texts=NEW, **options):
     new = folder / f"new{original.suffix}"
-    write_like(sources(original)[0], texts, new, ReadOptions(**options))
+    write_proposals(new, sources(original)[0], texts, ReadOptions(**options), ())
     before, after = eval_set(original, **options), eval_set(new, **options)
     assert [query.text for query in after.queries] == texts
     assert after.queries == tuple(EvalQuery(query.text, query.id) for query in after.queries)

@@ -65,3 +65,12 @@ def test_deepeval_scores_the_absence_of_harm():
 )
 def test_contexts_stay_apart(name):
     assert {row.contexts for row in results(FILES / name).rows} == {NOTES}
+
+
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [("deepeval/test_run.json", "success"), ("ragas/scores.csv", "non_llm_context_recall")],
+)
+def test_without_a_model_the_tools_own_score_is_gated(name, metric):
+    outcome = run(results=FILES / name, model="none")
+    assert (outcome.code, outcome.report["gate"]["metric"]) == (0, metric)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from evaldrift.app.comparing import NAME, compare
 from evaldrift.app.failure import explain
 from evaldrift.app.recording import input_files, not_saved, save_report
-from evaldrift.app.screening import screened
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings
 from evaldrift.app.showing import show, unjudged
@@ -14,7 +13,6 @@ from evaldrift.renderers.terminal import progress_bar
 
 
 def main(settings: Settings, env: Mapping[str, str], *, systems: Sequence[str] = ()) -> int:
-    settings = screened(settings)
     inputs = input_files(settings, systems)
     with progress_bar() as progress, open_session(settings, env, progress=progress) as session:
         try:

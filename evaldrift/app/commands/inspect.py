@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import asdict
 
@@ -30,16 +29,13 @@ def main(settings: Settings, env: Mapping[str, str], *, spec: str, as_json: bool
         files = session.sources.fetch(spec, setting="inspect")
         options = settings.options(ReadOptions)
         stats, queries = describe(files, options, limit=None if as_json else _SHOWN, private=in_ci)
-    withheld = in_ci and not settings.show_examples
-    queries = list(map(mask_personal, queries)) if in_ci and not withheld else queries
+    queries = list(map(mask_personal, queries)) if in_ci else queries
     note = input_note(files[0].name if len(files) == 1 else f"{len(files):,} files", stats)
     _check_named_fields(settings, note.setting, stats)
     if as_json:
         counts = {"skipped": sum(note.skipped.values()), "skipped_by_reason": note.skipped}
         details = {key: value for key, value in asdict(note).items() if key != "setting"}
-        listed = {"queries": None if withheld else queries}
-        if withheld:
-            print(f"evaldrift: {_WITHHELD}", file=sys.stderr)
+        listed = {"queries": queries}
         # The escape keeps the JSON's meaning and hides `##[command]` from a runner's log.
         print(re.sub(r"#(?=#\[)", r"\\u0023", json.dumps(details | counts | listed)))
         return 0
@@ -49,7 +45,7 @@ def main(settings: Settings, env: Mapping[str, str], *, spec: str, as_json: bool
     examples: Bullets | Paragraph = Bullets(
         "First queries", [quoted(text, 200) for text in queries]
     )
-    if withheld:
+    if in_ci and not settings.show_examples:
         examples = Paragraph(_WITHHELD)
     print_sections(section(note.setting, facts, examples))
     return 0

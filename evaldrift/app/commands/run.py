@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from evaldrift.app.failure import explain
 from evaldrift.app.pipeline import Judged, judge
 from evaldrift.app.recording import NotSaved, check_outputs, recall_state, record
-from evaldrift.app.screening import screened
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings
 from evaldrift.app.showing import show, unjudged
@@ -13,7 +12,6 @@ from evaldrift.renderers.terminal import progress_bar
 
 
 def main(settings: Settings, env: Mapping[str, str]) -> int:
-    settings = screened(settings)
     with progress_bar() as progress, open_session(settings, env, progress=progress) as session:
         memory = recall_state(session)
         try:

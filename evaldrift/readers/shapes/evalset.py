@@ -13,10 +13,11 @@ from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.publishable import publishable
 from evaldrift.readers.shapes.case_fields import CaseFields, case_fields_used, repeat_share
-from evaldrift.readers.values import BadRow, as_label
+from evaldrift.readers.values import BadRow, as_label, is_blank
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
 
 _PARENT, _TRACE = Field(names.PARENT), Field(names.TRACE)
+_EXPECTED = Field(names.EXPECTED)
 
 
 def read_eval(files: Sequence[Source], options: ReadOptions, *, private: bool = False) -> EvalSet:
@@ -75,6 +76,7 @@ def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[Eval
             text=text,
             id=f"{id_}-{number}" if id_ and len(texts) > 1 else id_,
             label=as_label(reader.get("label", row)),
+            has_expected_answer=not is_blank(_EXPECTED.get(row)),
             **reader.shared(row),
         )
 

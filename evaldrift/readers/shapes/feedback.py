@@ -12,6 +12,7 @@ from evaldrift.readers import names
 from evaldrift.readers.fields import Row, steps_of
 from evaldrift.readers.names import fold
 from evaldrift.readers.options import alternatives
+from evaldrift.readers.publishable import Given
 from evaldrift.readers.shapes.chats import text_of
 from evaldrift.readers.shapes.follow_ups import ASKS, standing
 from evaldrift.readers.shapes.queries import USER_ROLES, role_of
@@ -65,7 +66,7 @@ class Feedback:
     """The votes of a log by column, as pairs of a row's number and a value."""
 
     def __init__(self, setting: str | None) -> None:
-        self.wanted = {fold(steps_of(path)[-1]): path for path in alternatives(setting)}
+        self.wanted = {fold(steps_of(path)[-1]): Given(path) for path in alternatives(setting)}
         self.numbers: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.verdicts: dict[str, array[float]] = defaultdict(lambda: array("d"))  # from 0 to 1
         self.voters: set[int] = set()  # the rows with a vote, since the caller last emptied it

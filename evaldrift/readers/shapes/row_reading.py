@@ -35,6 +35,8 @@ _CHORE = re.compile(r"embed|health[\W_]?check|/healthz?$|heartbeat|\bping\b|live
 _REMARK = re.compile(r"comment|reason|explanation|feedback|name|metadata|time|_at$", re.I)
 _PROSE = re.compile(r"[^\W\d] [^\W\d]|[^\x00-\x7f]{4}")
 
+_JSON_STARTS = '[{"'
+
 
 class Columns(NamedTuple):
     texts: Sequence[str]
@@ -85,7 +87,7 @@ class RowReader:
 
         texts = self._plain_texts(key, rows, ranks)
         states = [standing(text) if text else EMPTY for text in texts]
-        for at in [at for at, text in enumerate(texts) if not text or text[0] in "[{"]:
+        for at in [at for at, text in enumerate(texts) if not text or text[0] in _JSON_STARTS]:
             row = rows[at]
             texts[at], states[at], recalled = self._search(row, ranks[at], places[at])
             details[at] = recalled or details[at]
@@ -113,11 +115,13 @@ class RowReader:
             return [""] * len(rows)
         texts = [clean(text) if type(text) is str else "" for text in map(itemgetter(key), rows)]
         for rank in set(ranks):
-            if any(r == rank and t[:1] not in "[{" for r, t in zip(ranks, texts, strict=True)):
+            if any(
+                r == rank and t[:1] not in _JSON_STARTS for r, t in zip(ranks, texts, strict=True)
+            ):
                 self.finders[rank].used[key] = None
         finder = self.finders[ROOT]
         if finder.template:
-            return [finder.strip(text) if text[:1] not in "[{" else "" for text in texts]
+            return [finder.strip(text) if text[:1] not in _JSON_STARTS else "" for text in texts]
         return texts
 
     def _search(self, row: Row, rank: int, place: Place) -> tuple[str, int, Row | None]:
