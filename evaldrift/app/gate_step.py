@@ -41,15 +41,16 @@ def assess_gate(
 def _past(session: Session, inputs: Inputs, memory: Memory, drift: Drift | None) -> Past:
     today, uploaded = session.now.date(), inputs.uploaded.get("baseline")
     lines = [(line.get("verdict"), line.get("date")) for line in memory.own.history]
-    lines.append((drift and drift.verdict, today.isoformat()))
     known = [(str(verdict), str(day)) for verdict, day in lines if verdict not in (None, "unknown")]
+    is_judged = drift is not None and drift.verdict != "unknown"
     past = Past(
         today,
         memory.track,
         inputs.baseline,
         uploaded.date() if uploaded else None,
         grouping=memory.own.grouping,
-        verdict=known[-1] if known else None,
+        # A verdict of this run's own is already on the first screen.
+        verdict=known[-1] if known and not is_judged else None,
     )
     if isinstance(inputs.unavailable.get("baseline"), NoArtifact):
         step = "If this is not the first run, check the upload on the base branch, and its name."

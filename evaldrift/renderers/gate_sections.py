@@ -103,9 +103,9 @@ def _rules(gate: Gate) -> str:
     weighted = ""
     if found := gate.weighted:
         mean, low, high = (amount(x, raw) for x in (found.mean, found.low, found.high))
+        covers = percent(1 - found.unspoken_share)
         weighted = (
-            f" Weighted by the traffic it covers, the score is {mean} ({low}–{high}); it cannot "
-            f"speak for {percent(found.unspoken_share)} of traffic."
+            f" Weighted by the {covers} of traffic it covers, the score is {mean} ({low}–{high})."
         )
     return told + missing * bool(gate.missing) + weighted
 

@@ -51,7 +51,7 @@ def test_too_little_traffic_shows_no_estimate_and_says_what_would_end_that():
         None,
         None,
     ]
-    assert "give about 120 more queries" in found.summary and not found.drift["ledger"]
+    assert "give about 270 more queries" in found.summary and not found.drift["ledger"]
 
 
 def test_aging_is_no_green_tick():

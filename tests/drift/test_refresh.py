@@ -22,7 +22,8 @@ def test_picks_fill_the_gaps_in_the_eval_set_s_shape(capsys):
         len({row["query"] for row in evals + new}) == len({row["id"] for row in evals + new}) == 300
     )
     assert re.search(r"Before +(Stale|Rotting).*\n *After +(Fresh|Aging)", capsys.readouterr().out)
-    assert run(eval=evals + new, prod=DRIFTED).code == 0
+    labelled = [row | {"relevant_ids": ["doc-1"]} for row in new]
+    assert run(eval=evals + labelled, prod=DRIFTED).code == 0
 
 
 def test_each_pick_carries_its_topic_and_what_was_logged_masked():
