@@ -125,7 +125,10 @@ def check_drift(runner, options):
             ("uncovered-share", drift["uncovered"]["share"]),
         ):
             expect(abs(float(outputs[key]) - value) < 0.01, f"{key} is the report's: {value:.2f}")
-        expect("Traffic not covered" in summary and "-secret" not in summary, "the summary is whole and clean")
+        expect(
+            "Traffic not covered" in summary and "-secret" not in summary,
+            "the summary is whole and clean",
+        )
         measured.append(drift)
     expect(measured[0] == measured[1], "both sources give the same figures")
 

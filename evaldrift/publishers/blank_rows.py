@@ -22,7 +22,10 @@ def rows_like(table: RowSource, texts: Sequence[str], options: ReadOptions) -> l
     eval_set = read_eval([table.file], options)
     reader = CaseFields(table, options)
     model, query_path = _model_row(table, reader)
-    rows = [_put(_emptied(as_row(model)), as_row(model), query_path, text) for text in texts]
+    try:
+        rows = [_put(_emptied(as_row(model)), as_row(model), query_path, text) for text in texts]
+    except LookupError:  # A span keeps its query in a list of attributes, and is no shape to copy.
+        return [{"query": text} for text in texts]
     if (old_id := reader.get("id", as_row(model))) not in (None, ""):
         id_path = steps_of(next(iter(reader.roles["id"].used)))
         ids = _fresh_ids([query.id for query in eval_set.queries if query.id], texts)
@@ -59,7 +62,7 @@ def _put(blank: Any, model: Any, path: Keys, new: Any) -> Any:
         return _conversation(model, new) if isinstance(model, list) else new
     if isinstance(model, dict):
         steps = first_steps(tuple(model), path)
-        key, rest = next((k, rest) for k, rest in steps if follow(model[k], rest) is not None)
+        key, rest = [(k, rest) for k, rest in steps if follow(model[k], rest) is not None][0]
         blank[key] = _put(blank[key], model[key], rest, new)
         return blank | (
             {"role": model["role"]} if role_of(model) in USER_ROLES and "role" in model else {}

@@ -162,7 +162,7 @@ def _nested_like(document: Any, rows: list[Any]) -> Any:
     if isinstance(found, dict) and documents.is_columns(found):
         keys = dict.fromkeys([*found, *(key for row in rows for key in row)])
         nested = {key: [row.get(key) for row in rows] for key in keys}
-    elif isinstance(found, dict) and documents.is_keyed_by_id(found, path):
+    elif isinstance(found, dict) and documents.is_keyed_by_id(found, path) and "id" in rows[0]:
         bare = isinstance(next(iter(found.values())), str)
         nested = {row["id"]: row["text"] if bare else row for row in rows}
     for key in reversed(path):

@@ -305,3 +305,10 @@ def test_any_file_is_read_or_refused_by_name(tmp_path_factory, content):
         assert describe(sources(path), ReadOptions())[0].records > 0
     except InputError as error:
         assert str(error).startswith("download")
+
+
+@pytest.mark.parametrize("name", ["10-jaeger.json", "10-tempo-batches.json"])
+def test_spans_as_an_eval_set_get_plain_rows(name, tmp_path):
+    spans = FORMATS.parent / "failing" / name
+    write_proposals(tmp_path / "new.json", sources(spans)[0], NEW, ReadOptions(), ())
+    assert [query.text for query in eval_set(tmp_path / "new.json").queries] == NEW
