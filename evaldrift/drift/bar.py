@@ -13,12 +13,12 @@ _LOWEST_BAR = 0.3  # or a lone eval query, which has no rival, would cover whate
 
 @dataclass(frozen=True)
 class Tuning:
-    """The defaults are what `python -m benchmarks.coverage` fits."""
+    """At the strict end of what `python -m benchmarks.coverage` fits: a false green costs more."""
 
     highest_bar: float = 0.79  # a fit this good belongs, however large the eval set
-    thinness: float = 6.59  # gives back the fit that eval queries lose to thin traffic
-    slope: float = 2.19  # how fast the bar rises with what the eval set can be expected to reach
-    margin: float = 1.59  # makes the interval hold at its level
+    thinness: float = 7.0  # gives back the fit that eval queries lose to thin traffic
+    slope: float = 2.23  # how fast the bar rises with what the eval set can be expected to reach
+    margin: float = 1.61  # makes the interval hold at its level
 
 
 @dataclass(frozen=True)
