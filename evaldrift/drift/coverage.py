@@ -23,7 +23,7 @@ LEVEL = 0.9  # of the interval
 LEAST_TRAFFIC = 150  # rows in scope; with fewer, topics blur together and the share reads low
 
 _AMPLE_TRAFFIC = 2 * LEAST_TRAFFIC  # from here on, they blur too little to fake a Fresh
-_MOST_SCATTERED = 0.2  # below that, a Fresh may rest on so much traffic that is in no topic
+_MOST_SCATTERED = 0.2  # with less traffic than that, a Fresh may have this much in no topic
 _FRESH, _STALE = 1 / 7, 0.25  # the verdict's lines
 _NEAREST = 3  # eval queries shown beside a topic
 
@@ -104,14 +104,14 @@ def coverage_of(survey: Survey, rulings: Sequence[Ruling], tuning: Tuning) -> Co
                 ruling=ruled.get(number),
             )
         )
-    estimate, wanted = None, LEAST_TRAFFIC
+    estimate = None
     if total:
         strays = topic[in_scope] == SCATTERED
         error = error_of(by_row[in_scope], reach.thinness, tuning.margin)
         found = _estimate(by_row[in_scope] > 0.5, strays, error)
         all_copies = survey.copy.min() >= 0
-        wanted = 0 if all_copies else max(_rows_needed(found, strays) - total, 0)
-        estimate = None if wanted else found
+        estimate = found if all_copies or total >= _rows_needed(found, strays) else None
+    wanted = 0 if estimate else _AMPLE_TRAFFIC - total
     return Coverage(estimate, wanted, tuple(topics), by_row > 0.5, in_scope)
 
 
@@ -142,7 +142,7 @@ def _without_topics(evals: np.ndarray, prod: np.ndarray) -> Coverage:
     estimate = (
         None if unseen.any() else _estimate(unseen, every, error_of(np.zeros(len(prod)), 0, 0))
     )
-    wanted = 0 if estimate else max(LEAST_TRAFFIC - len(prod), len(prod))
+    wanted = 0 if estimate else max(_AMPLE_TRAFFIC - len(prod), len(prod))
     return Coverage(estimate, wanted, (), unseen, every)
 
 

@@ -94,7 +94,7 @@ def test_the_same_queries_on_both_sides_are_covered(distinct, in_eval, in_prod):
 @pytest.mark.parametrize("prod", [1, 2, 6, 15])
 def test_a_handful_of_queries_is_unknown(evals, prod):
     found = measure(queries([0], evals, 1), queries(range(prod), 1, 2))
-    assert (found.estimate, found.wanted_rows) == (None, 150 - prod)
+    assert (found.estimate, found.wanted_rows) == (None, 300 - prod)
 
 
 @pytest.mark.parametrize(("repeats", "wanted"), [(114, 150), (164, 0)])
