@@ -186,7 +186,7 @@ inputs:
     description: "Folder for the reports and the state. Default: `evaldrift-report`."
     default: "(not set)"
   fail-on:
-    description: "Groups (`drift`, `floor`, `regression`, `reranker`) or checks that may fail the run, `all` or `none`. Default: `all`."
+    description: "Groups (`drift`, `floor`, `regression`, `reranker`, `satisfaction`) or checks that may fail the run, `all` or `none`. Default: `all`."
     default: "(not set)"
   on-unknown:
     description: "`warn`, or `fail` to make an unknown check exit 2. Default: `warn`."

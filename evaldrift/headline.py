@@ -59,7 +59,7 @@ def _headline(report: Report, verdict: str | None, is_change: bool) -> str:
         return "Ship: no regression" + " in this change" * is_change
     if verdict:
         return verdict
-    measured = any(check.status is Status.PASS for check in report.checks)
+    measured = any(check.status is Status.PASS or check.waived for check in report.checks)
     return "No check blocks this run" if measured else "Nothing was judged"
 
 

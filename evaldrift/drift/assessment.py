@@ -129,7 +129,7 @@ def _named_by_claude(ledger: Ledger, labeller: Labeller | None, notes: list[str]
         return ledger
     missing = missing[:_NAMED_BY_CLAUDE]
     groups = [[texts[row] for row in account.prod_rows] for account in missing]
-    asked = name_topics(groups, labeller.options, labeller.cache)
+    asked = name_topics(groups, labeller.options, labeller.cache, notes)
     if None in asked:
         notes.append("Claude did not name every topic; the others are named from their words.")
     return ledger.renamed({x.name: name for x, name in zip(missing, asked, strict=True) if name})

@@ -52,7 +52,7 @@ def with_intents(
     labels = None
     if texts and labeller and "intents" in labeller.jobs:
         offered = described or {**classes, OTHER: "Anything else."}
-        asked = label_intents(texts, offered, labeller.options, labeller.cache)
+        asked = label_intents(texts, offered, labeller.options, labeller.cache, notes)
         # Two labellers would differ by themselves, which would read as drift.
         if None in asked:
             notes.append("Claude did not label every query, so the embedding model labelled all.")

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evaldrift.drift.coverage import Cover, Coverage, Finding, Ruling, measure_coverage
+from evaldrift.drift.coverage import Coverage, Finding, measure_coverage
+from evaldrift.drift.rulings import Cover, Ruling, rulings_for
 from evaldrift.drift.sides import Side, embed
 from evaldrift.drift.topics import find_topics
 from evaldrift.models import Encoder
@@ -72,8 +73,8 @@ def take_stock(
     evals, prod, vectors = embed(evals, prod, encoder, [phrase for phrase, _ in ruled])
     if evals.vectors is None or prod.vectors is None:
         return None
-    rulings = [Ruling(vector, status) for vector, (_, status) in zip(vectors, ruled, strict=True)]
     topic = find_topics(prod.vectors, stream(seed, "topics"))
+    rulings = rulings_for(ruled, vectors, prod.texts, topic)
     coverage = measure_coverage(evals.vectors, prod.vectors, topic, rulings)
     subjects = _subjects(coverage.topics, prod.vectors)
     groups = [[row for part in parts for row in part.prod_rows] for parts in subjects]
