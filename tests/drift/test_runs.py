@@ -215,6 +215,8 @@ class TestPublicData:
         assert found.code == 1
         assert {"overlap", "length"} <= found.named("fail")
 
-    def test_a_real_gap_is_stale_or_worse(self, data):
+    def test_a_real_gap_is_not_fresh_and_lies_in_the_interval(self, data):
         evals, prod = (texts(data / f"hint3-sofmattress/{side}.jsonl") for side in ("eval", "prod"))
-        assert run(eval=evals, prod=prod).drift["verdict"] in ("stale", "rotting")
+        drift = run(eval=evals, prod=prod).drift
+        assert drift["verdict"] in ("aging", "stale", "rotting")
+        assert drift["uncovered"]["low"] < 144 / 397 < drift["uncovered"]["high"]

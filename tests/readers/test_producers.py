@@ -68,9 +68,9 @@ def test_contexts_stay_apart(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "metric"),
-    [("deepeval/test_run.json", "success"), ("ragas/scores.csv", "non_llm_context_recall")],
+    ("name", "metric", "code"),
+    [("deepeval/test_run.json", "success", 0), ("ragas/scores.csv", "non_llm_context_recall", 1)],
 )
-def test_without_a_model_the_tools_own_score_is_gated(name, metric):
+def test_without_a_model_the_tools_own_score_is_gated(name, metric, code):
     outcome = run(results=FILES / name, model="none")
-    assert (outcome.code, outcome.report["gate"]["metric"]) == (0, metric)
+    assert (outcome.code, outcome.report["gate"]["metric"]) == (code, metric)

@@ -218,6 +218,7 @@ def test_the_printed_waiver_excuses_its_red_until_it_expires():
     waived = run(results=results, model="none", as_of="2026-01-15")
     assert (red.code, waived.code, waived.report["status"]) == (1, 0, "warn")
     assert "Waived until 2026-01-15" in waived.summary
+    assert "No check blocks this run" in waived.summary
     lapsed = run(results=results, model="none", as_of="2026-01-16")
     assert lapsed.code == 1 and "waiver expired" in lapsed.summary
 
