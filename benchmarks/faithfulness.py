@@ -1,14 +1,10 @@
-"""How well and how fast the offline judges work: `python -m benchmarks.faithfulness DATA`."""
+"""How well the offline judges work: `python -m benchmarks.faithfulness DATA [--fit]`.
+
+The figures are from the half of the source texts that nothing was tuned on.
+"""
 
 import argparse
-import json
 import random
-import resource
-import time
-import zlib
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import astuple, dataclass
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -16,106 +12,41 @@ from scipy.optimize import minimize
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.faithfulness_edits import HARD_EDITS, PLAIN_EDITS, Edit
+from benchmarks.answer_sets import EDITED, SETS, Row, read_half
+from benchmarks.faithfulness_edits import HARD_EDITS, PLAIN_EDITS
 from evaldrift.judges import Answer, make_judge, score_answers
 from evaldrift.judges.answer_scores import AnswerScores
 from evaldrift.judges.base import ClaimScores, ClaimSet
 from evaldrift.judges.claims import find_claims
-from evaldrift.judges.local import ClaimReading, LocalJudge, Weights, claim_score
-from evaldrift.judges.rag_measures import answer_support
+from evaldrift.judges.local import WEIGHTS, LocalJudge, claim_score
 from evaldrift.judges.stems import read_words
 from evaldrift.metrics import metric_named
 from evaldrift.models import DEFAULT_MODEL, Encoder
+from evaldrift.models.cache import DiskCache
 from evaldrift.models.encoder import ModelEncoder
 
-SETS = ("begin-wow", "mtrag")
-FOLDS = 5
+# Real RAG answers count most. Rows made by a rule count as 1.
+EMPHASIS = {"ragtruth-qa": 3, "qags": 1.5, "mtrag": 0.5}
+WRONG_LABELS = 0.02
 
 
-@dataclass(frozen=True)
-class Row:
-    kind: str  # a data set, or the rule that this sentence is there for
-    turn: str  # answers that share it stay in one fold, and are resampled together
-    answer: Answer
-    faithful: bool
-    flawless: bool = False  # it has the top rating
-
-
-def read_set(data: Path, name: str) -> list[Row]:
-    rows = []
-    for line in (data / name / "answers.jsonl").read_text(encoding="utf-8").splitlines():
-        row = json.loads(line)
-        if name == "mtrag":
-            turn, top = "-".join(row["id"].split("-")[:2]), 4
-        else:
-            turn, top = row["contexts"][0].lower().replace(" ", ""), 1
-        answer = Answer(row["question"], row["answer"], tuple(row["contexts"]))
-        rows.append(
-            Row(name, turn, answer, row["faithful"] == 1, row["faithfulness_rating"] == top)
-        )
-    return rows
-
-
-def edited_rows(rows: list[Row], edits: dict[str, Edit], count: int) -> list[Row]:
-    """`count` sentences of top-rated answers, each followed by its falsified copy."""
-    rng = random.Random(1)
-    pool = [
-        (row, claim)
+def fit(rows: list[Row], judge: LocalJudge) -> list[float]:
+    """Least log loss of an answer's weakest claim, which is what decides a flag."""
+    cases = {
+        row: ClaimSet(row.answer.contexts, row.answer.question, claims)
         for row in rows
-        if row.flawless and row.answer.contexts
-        for claim in find_claims(row.answer.answer).sentences
-        if len(claim.split()) >= 6
-    ]
-    rng.shuffle(pool)
-    found: list[Row] = []
-    for pair in range(count):
-        kind = list(edits)[pair % len(edits)]
-        for position, (row, claim) in enumerate(pool):
-            if false := edits[kind](claim, " ".join(row.answer.contexts), rng):
-                for text in (claim, false):
-                    answer = Answer(row.answer.question, text, row.answer.contexts)
-                    found.append(Row(kind, row.turn, answer, faithful=text == claim))
-                del pool[position]
-                break
-    return found
+        if row.answer.contexts and (claims := find_claims(row.answer.answer).sentences)
+    }
+    readings = judge.read(list(cases.values()))
+    faithful = np.array([row.faithful for row in cases])
+    emphasis = [EMPHASIS.get(row.kind, 1) for row in cases]
 
+    def loss(weights: np.ndarray) -> float:
+        weakest = np.array([min(claim_score(r, weights) for r in found) for found in readings])
+        chance = WRONG_LABELS + (1 - 2 * WRONG_LABELS) * weakest
+        return -np.average(np.log(np.where(faithful, chance, 1 - chance)), weights=emphasis)
 
-class Refitted(LocalJudge):
-    """The local judge with other weights. It remembers its readings, which take all the time."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__(encoder)
-        self.weights = Weights()
-        self._readings: dict[ClaimSet, list[ClaimReading]] = {}
-
-    def readings(self, cases: list[ClaimSet]) -> list[list[ClaimReading]]:
-        new = [case for case in cases if case not in self._readings]
-        self._readings.update(zip(new, self.read(new), strict=True))
-        return [self._readings[case] for case in cases]
-
-    def judge(self, cases):
-        scores = ([claim_score(r, self.weights) for r in found] for found in self.readings(cases))
-        return [ClaimScores(tuple(row)) for row in scores]
-
-    def fit(self, rows: list[Row]) -> None:
-        """Least log loss of `support`. A false alarm costs 1.5 misses: a red must be believed."""
-        cases = [
-            ClaimSet(
-                row.answer.contexts, row.answer.question, find_claims(row.answer.answer).sentences
-            )
-            for row in rows
-        ]
-        kept = [i for i, case in enumerate(cases) if case.claims and case.contexts]
-        readings = self.readings([cases[i] for i in kept])
-        faithful = np.array([rows[i].faithful for i in kept])
-
-        def loss(values: np.ndarray) -> float:
-            weights = Weights(*values)
-            support = [answer_support([claim_score(r, weights) for r in row]) for row in readings]
-            chance = np.clip(support, 1e-3, 1 - 1e-3)
-            return -np.where(faithful, 1.5 * np.log(chance), np.log(1 - chance)).mean()
-
-        self.weights = Weights(*minimize(loss, np.zeros(3), tol=1e-4).x.round(2).tolist())
+    return minimize(loss, np.zeros(len(WEIGHTS)), tol=1e-4).x.round(2).tolist()
 
 
 class WordOverlap:
@@ -130,23 +61,12 @@ class WordOverlap:
         return verdicts
 
 
-def cross_validate(rows: list[Row], judge: Refitted, encoder: Encoder) -> list[AnswerScores]:
-    folds = [zlib.crc32(row.turn.encode()) % FOLDS for row in rows]
-    scores = {}
-    for fold in range(FOLDS):
-        judge.fit([row for row, other in zip(rows, folds, strict=True) if other != fold])
-        held = [i for i, other in enumerate(folds) if other == fold]
-        found = score_answers([rows[i].answer for i in held], judge, encoder)
-        scores.update(zip(held, found, strict=True))
-    return [scores[i] for i in range(len(rows))]
-
-
 Scored = list[tuple[Row, AnswerScores]]
 
 
 def auroc(scored: Scored) -> str:
-    """With a 95% bootstrap interval over turns. Refusals have no score, and are left out."""
-    kept = [(row.turn, row.faithful, s.support) for row, s in scored if s.support is not None]
+    """With a 95% bootstrap interval over sources. Refusals have no score, and are left out."""
+    kept = [(row.source, row.faithful, s.support) for row, s in scored if s.support is not None]
     turns, labels, support = map(np.array, zip(*kept, strict=True))
     names, turn_of = np.unique(turns, return_inverse=True)
     rng = np.random.default_rng(0)
@@ -156,27 +76,20 @@ def auroc(scored: Scored) -> str:
     return f"{roc_auc_score(labels, support):.3f} ({low:.2f}-{high:.2f}, n={len(kept)})"
 
 
-def correct(scored: Scored, *, faithful: bool) -> str:
-    """Share of originals kept, or of false copies rejected, with Wilson's 95% interval."""
-    right = [(s.faithfulness == 1) == faithful for row, s in scored if row.faithful == faithful]
-    low, high = binomtest(sum(right), len(right)).proportion_ci(method="wilson")
-    return f"{np.mean(right):.1%} ({low:.0%}-{high:.0%}, n={len(right)})"
+def flagged(scored: Scored, *, faithful: bool) -> str:
+    """Share with a flagged claim, with Wilson's 95% interval."""
+    flags = [s.faithfulness not in (1, None) for row, s in scored if row.faithful == faithful]
+    low, high = binomtest(sum(flags), len(flags)).proportion_ci(method="wilson")
+    return f"{np.mean(flags):.1%} ({low:.0%}-{high:.0%}, n={len(flags)})"
 
 
 def print_quality(name: str, scored: Scored) -> None:
-    def of(*kinds: str) -> Scored:
-        return [(row, scores) for row, scores in scored if row.kind in kinds]
-
     print(f"\n{name}")
-    for data_set in SETS:
-        # The rules of the local judge were written from the errors on the first half alone.
-        second = [pair for pair in of(data_set) if zlib.crc32(pair[0].turn.encode()) % 2]
-        print(f"  {data_set}: AUROC {auroc(of(data_set))}; second half {auroc(second)}")
-    for label, edits in (("plain edits", PLAIN_EDITS), ("hard edits", HARD_EDITS)):
-        rejects, keeps = (correct(of(*edits), faithful=side) for side in (False, True))
-        print(f"  {label}: AUROC {auroc(of(*edits))}; rejects {rejects}; keeps {keeps}")
-        for kind in edits:
-            print(f"    {kind}: rejects {correct(of(kind), faithful=False)}")
+    groups = {one: [one] for one in SETS} | {"plain edits": PLAIN_EDITS, "hard edits": HARD_EDITS}
+    for label, kinds in groups.items():
+        own = [(row, scores) for row, scores in scored if row.kind in kinds]
+        good, bad = (flagged(own, faithful=side) for side in (True, False))
+        print(f"  {label}: AUROC {auroc(own)}; flags faithful {good}, unfaithful {bad}")
 
 
 def print_floor(metric: str, label: str, values: list[float | None]) -> None:
@@ -202,7 +115,7 @@ def print_floors(name: str, scored: Scored) -> None:
 def print_other_floors(rows: list[Row], encoder: Encoder) -> None:
     """A good system, against one that answers or retrieves for some other question."""
     print("\nFloors that no judge moves")
-    for data_set in SETS:
+    for data_set in EDITED:
         good = [r.answer for r in rows if r.kind == data_set and r.faithful and r.answer.contexts]
         others = random.Random(0).sample(good, len(good))
         for label, sources in (("own", good), ("another's", others)):
@@ -220,49 +133,28 @@ def _rechunked(contexts: tuple[str, ...]) -> tuple[str, ...]:
     return ("\n".join(lines[: len(lines) // 2]), "\n".join(lines[len(lines) // 2 :]))
 
 
-def quality(data: Path, encoder: Encoder, judge: Refitted) -> None:
-    rows = [row for name in SETS for row in read_set(data, name)]
-    rows += edited_rows(rows, PLAIN_EDITS, 200) + edited_rows(rows, HARD_EDITS, 150)
-    answers = [row.answer for row in rows]
-    embedding = make_judge("embedding", encoder, claude=None, cache={})
-    results = {
-        "word overlap": score_answers(answers, WordOverlap(), encoder),
-        "embedding": score_answers(answers, embedding, encoder),
-        "local, cross-validated": cross_validate(rows, judge, encoder),
-    }
-    for name, scores in results.items():
-        print_quality(name, list(zip(rows, scores, strict=True)))
-    for name in list(results)[1:]:
-        print_floors(name, list(zip(rows, results[name], strict=True)))
-    print_other_floors(rows, encoder)
-    judge.fit(rows)
-    print(f"\nFitted on everything: {astuple(judge.weights)}; shipped: {astuple(Weights())}")
-
-
-def timed(data: Path, name: str) -> str:
-    """mtrag's 477 answers, and 23 of them again under a new first sentence."""
-    answers = [row.answer for row in read_set(data, "mtrag")]
-    answers += [Answer(a.question, f"It varies. {a.answer}", a.contexts) for a in answers[:23]]
-    started = time.perf_counter()
-    encoder = ModelEncoder(DEFAULT_MODEL)
-    score_answers(answers, make_judge(name, encoder, claude=None, cache={}), encoder)
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    return (
-        f"{name}: {len(answers)} answers in {time.perf_counter() - started:.0f} s "
-        f"({usage.ru_utime + usage.ru_stime:.0f} s of CPU), peak {usage.ru_maxrss / 1e6:.2f} GB"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder that holds begin-wow and mtrag")
-    data = parser.parse_args().data
-    for name in ("embedding", "local"):
-        # A new process each, so that imports, model loading and peak memory count in full.
-        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-            print(process.submit(timed, data, name).result(), flush=True)
-    encoder = ModelEncoder(DEFAULT_MODEL)
-    quality(data, encoder, Refitted(encoder))
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--fit", action="store_true", help="fit and report on the tuning half")
+    parser.add_argument("--cache", type=Path, help="a file for the models' outputs")
+    options = parser.parse_args()
+    disk = options.cache and DiskCache(options.cache)
+    encoder = ModelEncoder(DEFAULT_MODEL, disk)
+    rows, local = read_half(options.data, held_out=not options.fit), LocalJudge(encoder, disk)
+    judges = {"local": local}
+    if options.fit:
+        print(f"Fitted: {fit(rows, local)}; shipped: {list(WEIGHTS)}")
+    else:
+        embedding = make_judge("embedding", encoder, claude=None, cache={})
+        judges |= {"embedding": embedding, "word overlap": WordOverlap()}
+    for name, judge in judges.items():
+        scores = score_answers([row.answer for row in rows], judge, encoder)
+        print_quality(name, scored := list(zip(rows, scores, strict=True)))
+        if not options.fit and name != "word overlap":
+            print_floors(name, scored)
+    if not options.fit:
+        print_other_floors(rows, encoder)
 
 
 if __name__ == "__main__":

@@ -259,6 +259,7 @@ class Comparison:
 class Unsupported:
     id: str
     sentence: str
+    passage: str | None = None  # what it was checked against, unless that was every context
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from evaldrift.errors import InputError
 from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.comparison import compare_systems
 from evaldrift.gate.release import Bench
+from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import PASSED
 from evaldrift.readers.formats.objects import hold
@@ -37,9 +38,9 @@ def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> 
     drift = assess_drift(session, inputs)
 
     bench = Bench(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
-    claude = session.claude, Replies({}, session.disk_cache)
+    access = JudgeAccess(session.claude, Replies({}, session.disk_cache), session.disk_cache)
     options = settings.options(GateOptions)
-    found, notes = compare_systems(systems, bench, options, session.encoder, settings.seed, claude)
+    found, notes = compare_systems(systems, bench, options, session.encoder, settings.seed, access)
     doubts = [
         replace(check, blocking=False)
         for check in drift.checks

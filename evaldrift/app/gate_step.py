@@ -11,6 +11,7 @@ from evaldrift.errors import InputError
 from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.past import Past
 from evaldrift.gate.release import Bench, GateOutcome, judge_gate
+from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import Decision, Policy
 from evaldrift.report import Check, Drift, Identity, Status, unknown_group
@@ -33,8 +34,8 @@ def assess_gate(
     assert inputs.results
     bench = Bench(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
     past, options = _past(session, inputs, memory, drift.drift), settings.options(GateOptions)
-    claude = session.claude, replies
-    gate = judge_gate(inputs.results, bench, past, options, session.encoder, settings.seed, claude)
+    access = JudgeAccess(session.claude, replies, session.disk_cache)
+    gate = judge_gate(inputs.results, bench, past, options, session.encoder, settings.seed, access)
     return replace(gate, checks=gate.checks + check_commits(session, memory))
 
 

@@ -50,7 +50,9 @@ def judge_answers(
     # `judge: claude` is about the eval set. Production text leaves only on its own request.
     name = "claude" if "answers" in (settings.claude_labels or ()) else "local"
     claude, replies = replace(session.claude, rows="all"), Replies({}, session.disk_cache)
-    judge = partial(make_judge, name, encoder, claude=claude, cache=replies)
+    judge = partial(
+        make_judge, name, encoder, claude=claude, cache=replies, disk=session.disk_cache
+    )
     progress = session.progress and partial(session.progress, job="Judging production answers")
     try:
         judged = judge_traffic(

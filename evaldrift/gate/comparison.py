@@ -13,7 +13,7 @@ from evaldrift.gate.paired import Change, are_true_or_false, measure_change, mea
 from evaldrift.gate.release import Bench
 from evaldrift.gate.rules import SLACK
 from evaldrift.gate.scales import Limits, limits_for
-from evaldrift.gate.scoring import ClaudeAccess, Scorer, Scores
+from evaldrift.gate.scoring import JudgeAccess, Scorer, Scores
 from evaldrift.gate.selection import gated_metrics
 from evaldrift.models import Encoder
 from evaldrift.records import Results
@@ -38,7 +38,7 @@ def compare_systems(
     options: GateOptions,
     encoder: Encoder | None,
     seed: int,
-    claude: ClaudeAccess | None = None,
+    access: JudgeAccess | None = None,
 ) -> tuple[Comparison, list[str]]:
     """The comparison, and notes."""
     pooled = [row for results in systems.values() for row in results.rows]
@@ -49,7 +49,7 @@ def compare_systems(
         cases = join(None, pooled, bench.qrels).cases
         bare = [replace(case, rows=()) for case in cases]
         joined = {name: with_results(bare, x.rows, bench.qrels) for name, x in systems.items()}
-    scorer = Scorer(options, encoder, claude)
+    scorer = Scorer(options, encoder, access)
     entries = _entries(
         {name: scorer.score(x.cases) for name, x in joined.items()}, systems, options
     )

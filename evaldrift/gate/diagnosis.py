@@ -4,19 +4,25 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from math import fsum
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from evaldrift.gate.groups import GroupScore, measure_group
 from evaldrift.gate.metric_gate import Frame
+from evaldrift.gate.rules import SLACK
 from evaldrift.gate.scoring import Scores
 from evaldrift.metrics import Layer, Metric
 from evaldrift.report import EVERYTHING, Diagnosis, Generation, Unsupported
-from evaldrift.wording import figure, quoted
+from evaldrift.wording import counted, figure, quoted
 
 if TYPE_CHECKING:
     from evaldrift.judges import Judge
 
 LEAST_RECALL = 0.7
+_WRONG_BLAME = 0.05  # the chance of blaming a layer that is just at its limit
 _SENTENCES_SHOWN, _SENTENCE_LENGTH = 5, 300
 
 
@@ -61,25 +67,53 @@ def advice_for(metric: Metric, generation: Generation | None) -> dict[str, str]:
 
 
 def _diagnose(name: str, rows: list[int], frame: Frame, scores: Scores, floor: float) -> Diagnosis:
-    recall, faithfulness = (_mean(scores, m, rows) for m in ("context_recall", "faithfulness"))
-    if recall is not None and recall < LEAST_RECALL - 1e-9:
-        shown = figure(recall, LEAST_RECALL)
+    recall, faithfulness = (
+        _group(scores, m, rows, limit)
+        for m, limit in (("context_recall", LEAST_RECALL), ("faithfulness", floor))
+    )
+    found = Diagnosis(name, recall.mean, faithfulness.mean, None, "", [])
+    is_lost, is_unfaithful = _is_under(recall, LEAST_RECALL), _is_under(faithfulness, floor)
+    if is_lost and _is_telling(recall, frame):
+        shown = figure(recall.mean, LEAST_RECALL)
         advice = f"Fix retrieval first. Context recall is {shown}: the evidence is often missing."
-        return Diagnosis(name, recall, faithfulness, "retrieval", advice, [])
-    unsupported = [
-        Unsupported(frame.cases[i].id, sentence[:_SENTENCE_LENGTH])
+        return replace(found, layer="retrieval", advice=advice)
+    found = replace(found, unsupported=_unsupported(rows, frame, scores))
+    if not (is_lost or is_unfaithful):
+        return found
+    if is_lost or not _is_telling(faithfulness, frame):
+        few = counted((recall if is_lost else faithfulness).scored, "answer")
+        return replace(
+            found, advice=f"Too few to tell: on {few}, this could be chance. Add queries."
+        )
+    advice = "Fix the generator's prompt or model. " + (
+        "Its answers go beyond their contexts. Without context recall, retrieval is not ruled out."
+        if recall.mean is None
+        else "Retrieval finds the evidence, but the answers go beyond it."
+    )
+    return replace(found, layer="generator", advice=advice)
+
+
+def _unsupported(rows: list[int], frame: Frame, scores: Scores) -> list[Unsupported]:
+    return [
+        Unsupported(frame.cases[i].id, sentence[:_SENTENCE_LENGTH], answer.passages.get(sentence))
         for i in rows
         if frame.quotable and scores.answers and (answer := scores.answers[i])
         for sentence in answer.unsupported[:2]
     ][:_SENTENCES_SHOWN]
-    if faithfulness is None or faithfulness >= floor - 1e-9:
-        return Diagnosis(name, recall, faithfulness, None, "", unsupported)
-    advice = "Fix the generator's prompt or model. " + (
-        "Its answers go beyond their contexts. Without context recall, retrieval is not ruled out."
-        if recall is None
-        else "Retrieval finds the evidence, but the answers go beyond it."
-    )
-    return Diagnosis(name, recall, faithfulness, "generator", advice, unsupported)
+
+
+def _group(scores: Scores, metric: str, rows: list[int], limit: float) -> GroupScore:
+    column = scores.columns.get(metric)
+    values = column.array[rows] if column else np.zeros(0)
+    return measure_group(values, limit, 1, exact=False)
+
+
+def _is_under(group: GroupScore, limit: float) -> bool:
+    return group.mean is not None and group.mean < limit - SLACK
+
+
+def _is_telling(group: GroupScore, frame: Frame) -> bool:
+    return group.scored >= frame.min_size and group.chance <= _WRONG_BLAME
 
 
 def _mean(scores: Scores, metric: str, rows: Iterable[int]) -> float | None:

@@ -16,7 +16,7 @@ from evaldrift.gate.metric_gate import Frame, MetricGate
 from evaldrift.gate.pairing import snapshot
 from evaldrift.gate.past import Past
 from evaldrift.gate.scales import Limits, limits_for
-from evaldrift.gate.scoring import RETRIEVAL, ClaudeAccess, Column, Scorer, Scores
+from evaldrift.gate.scoring import RETRIEVAL, Column, JudgeAccess, Scorer, Scores
 from evaldrift.gate.selection import gated_metrics, ready_scores, usual_metrics
 from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
@@ -54,11 +54,11 @@ def judge_gate(
     options: GateOptions,
     encoder: Encoder | None,
     seed: int,
-    claude: ClaudeAccess | None = None,
+    access: JudgeAccess | None = None,
 ) -> GateOutcome:
     joined = join(bench.eval_set, results.rows, bench.qrels)
     former = join_baseline(past.file.rows, joined, bench.qrels) if past.file else []
-    scorer = Scorer(options, encoder, claude)
+    scorer = Scorer(options, encoder, access)
     scores, old_scores = scorer.score(joined.cases), scorer.score(former)
     before = past.last_gated()
     if past.file:

@@ -16,12 +16,18 @@ from evaldrift.gate.retrieval import retrieval_score
 from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
 from evaldrift.metrics import Layer, metric_named
 from evaldrift.models import Encoder
+from evaldrift.models.cache import DiskCache
 from evaldrift.wording import counted
 
 CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
 RETRIEVAL, READY = "retrieval", "ready scores"
 
-ClaudeAccess = tuple[ClaudeOptions, MutableMapping[str, str]]  # and its replies so far
+
+@dataclass(frozen=True)
+class JudgeAccess:
+    claude: ClaudeOptions | None = None
+    replies: MutableMapping[str, str] = field(default_factory=dict)  # Claude's, so far
+    disk: DiskCache | None = None
 
 
 @dataclass(frozen=True)
@@ -50,9 +56,9 @@ class Scores:
 
 class Scorer:
     def __init__(
-        self, options: GateOptions, encoder: Encoder | None, claude: ClaudeAccess | None = None
+        self, options: GateOptions, encoder: Encoder | None, access: JudgeAccess | None = None
     ) -> None:
-        self._options, self._encoder, self._claude = options, encoder, claude
+        self._options, self._encoder, self._access = options, encoder, access or JudgeAccess()
         self._judged: dict[Answer, AnswerScores] = {}
         self.judge: Judge | None = None
 
@@ -107,12 +113,13 @@ class Scorer:
         return columns
 
     def _judge(self, cases: Sequence[Case]) -> tuple[list[AnswerScores | None], list[str]]:
-        name, encoder = self._options.judge or "local", self._encoder
+        name, encoder, access = self._options.judge or "local", self._encoder, self._access
         if encoder is None:
             return [None] * len(cases), ["Judging answers needs a `model`."]
         try:
-            claude, cache = self._claude or (None, {})
-            self.judge = self.judge or make_judge(name, encoder, claude=claude, cache=cache)
+            self.judge = self.judge or make_judge(
+                name, encoder, claude=access.claude, cache=access.replies, disk=access.disk
+            )
         except Unavailable as error:
             return [None] * len(cases), [str(error)]
         answers = [

@@ -6,12 +6,11 @@ from evaldrift.judges.answer_scores import AnswerScores, score_answers
 from evaldrift.judges.base import Answer, ClaudeOptions, Judge
 from evaldrift.judges.claude import ClaudeJudge, HighStakesJudge
 from evaldrift.judges.embedding import EmbeddingJudge
-from evaldrift.judges.entailment import LOCAL_MODEL
 from evaldrift.judges.local import LocalJudge
 from evaldrift.models import Encoder
+from evaldrift.models.cache import DiskCache
 
 __all__ = [
-    "LOCAL_MODEL",
     "Answer",
     "AnswerScores",
     "ClaudeOptions",
@@ -22,12 +21,19 @@ __all__ = [
 
 
 def make_judge(
-    name: str, encoder: Encoder, *, claude: ClaudeOptions | None, cache: MutableMapping[str, str]
+    name: str,
+    encoder: Encoder,
+    *,
+    claude: ClaudeOptions | None,
+    cache: MutableMapping[str, str],
+    disk: DiskCache | None = None,
 ) -> Judge:
     if name == "embedding":
         return EmbeddingJudge(encoder)
     if name == "local":
-        return LocalJudge(encoder)
+        return LocalJudge(encoder, disk)
     claude = claude or ClaudeOptions(api_key="")
     judge = ClaudeJudge(claude, cache)
-    return HighStakesJudge(judge, LocalJudge(encoder)) if claude.rows == "high-stakes" else judge
+    return (
+        HighStakesJudge(judge, LocalJudge(encoder, disk)) if claude.rows == "high-stakes" else judge
+    )

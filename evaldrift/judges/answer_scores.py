@@ -1,7 +1,7 @@
 """Turn answers into the scores that the gate reads."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from evaldrift.judges.base import SUPPORTED, Answer, ClaimScores, ClaimSet, Judge
 from evaldrift.judges.batching import embed_groups
@@ -29,6 +29,7 @@ class AnswerScores:
     context_precision: float | None = None
     claims: int = 0
     unsupported: tuple[str, ...] = ()
+    passages: Mapping[str, str] = field(default_factory=dict)  # by unsupported sentence
     refused: bool = False
     unscored: str | None = None
 
@@ -81,6 +82,7 @@ def _scores(claims: tuple[str, ...], verdict: ClaimScores | None) -> AnswerScore
         support=round(answer_support([score for _, score in judged]), _DECIMALS),
         claims=len(judged),
         unsupported=unsupported,
+        passages={c: p for c, p in zip(claims, verdict.passages, strict=False) if c in unsupported},
     )
 
 

@@ -35,6 +35,7 @@ class ClaimScores:
     """
 
     scores: tuple[float | None, ...] = ()
+    passages: tuple[str, ...] = ()  # what each claim was checked against, unless it was everything
     unscored: str | None = None
 
 

@@ -52,7 +52,7 @@ class ClaudeJudge:
         self._client = ClaudeClient(options, _TASK)
         self._cache = cache
         # The key of an empty request changes with the prompt and the schema.
-        self.identity = f"claude/1 {options.model} prompt {self._client.cache_key(None)[:8]}"
+        self.identity = f"claude/2 {options.model} prompt {self._client.cache_key(None)[:8]}"
 
     def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
         keys = [self._client.cache_key(_request(case)) for case in cases]

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from evaldrift.judges.attribution import plain
 from evaldrift.judges.base import SUPPORTED, ClaimScores, ClaimSet
 from evaldrift.judges.batching import embed_groups, encoder_identity
-from evaldrift.judges.claims import plain
 from evaldrift.models import Encoder
 from evaldrift.text.sentences import split_sentences
 
@@ -23,16 +23,19 @@ class EmbeddingJudge:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        self.identity = f"embedding/1 encoder {encoder_identity(encoder)}"
+        self.identity = f"embedding/2 encoder {encoder_identity(encoder)}"
 
     def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
-        texts = ([*map(plain, case.claims), *_chunks(case.contexts)] for case in cases)
+        texts = [[*map(plain, case.claims), *_chunks(case.contexts)] for case in cases]
         verdicts = []
-        for case, vectors in zip(cases, embed_groups(texts, self._encoder), strict=True):
-            claims, chunks = np.split(vectors, [len(case.claims)])
-            cosines = (claims @ chunks.T).max(axis=1)
-            scores = np.interp(cosines, [0, _LEAST_COSINE, 1], [0, SUPPORTED, 1])
-            verdicts.append(ClaimScores(tuple(scores.tolist())))
+        for case, own, vectors in zip(
+            cases, texts, embed_groups(texts, self._encoder), strict=True
+        ):
+            count = len(case.claims)
+            cosines = vectors[:count] @ vectors[count:].T
+            scores = np.interp(cosines.max(axis=1), [0, _LEAST_COSINE, 1], [0, SUPPORTED, 1])
+            nearest = tuple(own[count + chunk] for chunk in cosines.argmax(axis=1))
+            verdicts.append(ClaimScores(tuple(scores.tolist()), nearest))
         return verdicts
 
 

@@ -1,9 +1,11 @@
 """Pick the few context sentences that bear on a claim, wherever they stand."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from evaldrift.judges.stems import read_words
 
 _MOST_SENTENCES = 4
 _MOST_CHARACTERS = 700
+_SPACED_FIGURE = re.compile(r"\b\d{1,3}(?:[.,] \d{1,3}){1,4}(?: [mb]illion)?")
 
 
 @dataclass(frozen=True)
@@ -25,15 +28,19 @@ class ContextIndex:
     def __init__(self, sentences: Sequence[str], vectors: np.ndarray) -> None:
         self._sentences = sentences
         self._vectors = vectors
-        self._terms = [read_words(sentence).terms for sentence in sentences]
+        words = [read_words(sentence) for sentence in sentences]
+        self._terms = [own.terms for own in words]
+        self.pairs = {pair for own in words for pair in pairwise(own.sequence)}
+        # Scraped text spaces its figures out, as in "800, 000", but so does a list: keep both.
+        spaced = _SPACED_FIGURE.findall(" ".join(sentences))
+        closed = [read_words(re.sub(r"(?<=[.,]) ", "", figure)).numbers for figure in spaced]
+        self.spaced_figures: frozenset[str] = frozenset().union(*closed)
+        self.terms = self.spaced_figures.union(*self._terms)
         self._characters = sum(map(len, sentences))
         self._rows: dict[str, list[int]] = defaultdict(list)
         for row, terms in enumerate(self._terms):
             for term in terms:
                 self._rows[term].append(row)
-
-    def lacks(self, terms: frozenset[str]) -> bool:
-        return any(term not in self._rows for term in terms)
 
     def find(self, claim: str, vector: np.ndarray) -> Evidence:
         cosines = self._vectors @ vector

@@ -4,6 +4,10 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache, lru_cache
+
+from snowballstemmer.english_stemmer import EnglishStemmer
+from text_to_num import alpha2digit
 
 _FUNCTION_WORDS = frozenset(
     """a an the this that these those it its they them their there here he him his she her i me my
@@ -11,31 +15,28 @@ _FUNCTION_WORDS = frozenset(
     do does did have has had having can could will would shall should may might must of in on at by
     for with from to into onto about as than then so and or but if because while also too very such
     some any each other both either not no yes s t d ll re ve m oh well just however additionally
-    furthermore moreover therefore overall""".split()  # noqa: SIM905
+    furthermore moreover therefore overall through during until between within among around per own
+    same up out still yet even once via whether thus ones etc never none neither nor
+    nobody nothing cannot without unable""".split()  # noqa: SIM905
 )
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
-    fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
-_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
-_VALUES = (
-    {word: value for value, word in enumerate(_SMALL)}
-    | {word: 10 * value for value, word in enumerate(_TENS, 2)}
-    | {word: value for value, word in enumerate(_ORDINALS, 1)}
-    | {"twice": 2, "dozen": 12}
-)
+# Any paraphrase brings some of these, so their absence from a source says little.
+_LIGHT_WORDS = """include provide use important various specific approximately consider follow main
+    different certain several many more most less help make take get allow involve ensure depend
+    vary factor base mean indicate suggest recommend appear seem note example information detail
+    answer question passage typical usual general often likely possible able need way method step
+    type kind thing option key additional further achieve result lead cause affect refer call know
+    like best good sure try available mention state describe explain according before after next
+    last finally begin start""".split()  # noqa: SIM905
 _SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "billion": 10**9}
 # These are as often a pronoun, an adverb or a unit as a number.
-_LOOSE_NUMBERS = frozenset({"one", "first", "second"})
+_LOOSE_NUMBER = re.compile(r"\b(?:ones?|first|second)\b", re.IGNORECASE)
 
-_TOKEN = re.compile(r"\d{1,30}(?:,\d{3}(?!\d)){0,9}(?:\.\d{1,30})?|[^\W\d_]+|[,;:.!?]")
+_FIGURE = r"\d{1,30}(?:,\d{3}(?!\d)){0,9}(?:\.\d{1,30})?"
+_SCALED = re.compile(rf"({_FIGURE}) ?({'|'.join(_SCALES)})\b", re.IGNORECASE)
+_TOKEN = re.compile(rf"{_FIGURE}|[^\W\d_]+|[,;:.!?]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _NUMBER_DRESSING = re.compile(r"(?<=\d)(?::00|st|nd|rd|th)\b")
-_SUFFIX = re.compile(r"(?<=...)(?:ies|ied|ing|ed|es|ly|(?<!s)s|e|y)$")
-_NEGATORS = frozenset(
-    "not no never none neither nor nobody nothing cannot without unable".split()  # noqa: SIM905
-)
 _CONTRACTED_NOT = re.compile(r"n['’]t\b")
-_NOT_A_DENIAL = re.compile(r"\bnot (?=only|just)")
 
 
 @dataclass(frozen=True)
@@ -46,65 +47,54 @@ class Words:
     terms: frozenset[str]  # content words and numbers
     numbers: frozenset[str]
     names: frozenset[str]  # capitalised in mid-sentence
-    denied: frozenset[str]  # the first term after each "not"
-    is_negative: bool
+
+    @property
+    def substance(self) -> frozenset[str]:
+        return self.terms - _light_terms()
 
 
+@lru_cache(maxsize=4096)
 def read_words(text: str) -> Words:
     tokens = _tokens(text)
-    sequence, terms, numbers, names, denied = [], set(), set(), set(), set()
-    denying = is_negative = False
-    for before, (word, value) in zip([".", *(word for word, _ in tokens)], tokens, strict=False):
+    sequence, terms, numbers, names = [], set(), set(), set()
+    for before, word in zip([".", *tokens], tokens, strict=False):
         lower = word.lower()
         if not word[0].isalnum():
-            denying = False
             continue
-        term = f"{value.normalize():f}" if value is not None else _SUFFIX.sub("", lower)[:6]
+        term = _term(lower)
         sequence.append(term)
-        if lower in _NEGATORS:
-            denying = is_negative = True
-        elif lower not in _FUNCTION_WORDS or (word == "May" and before != "."):
+        if lower not in _FUNCTION_WORDS or (word == "May" and before != "."):
             terms.add(term)
-            if denying:
-                denied.add(term)
-            denying = False
-            if value is not None and lower not in _LOOSE_NUMBERS:
+            if word[0].isdecimal():
                 numbers.add(term)
             elif word[0].isupper() and len(word) > 1 and before not in ".:!?":
                 names.add(term)
-    return Words(
-        tuple(sequence),
-        frozenset(terms),
-        frozenset(numbers),
-        frozenset(names),
-        frozenset(denied),
-        is_negative,
-    )
+    if numbers & {"1", "2"} and _LOOSE_NUMBER.search(text):
+        numbers -= {"1", "2"} - set(_tokens(_LOOSE_NUMBER.sub("", text)))
+    return Words(tuple(sequence), frozenset(terms), frozenset(numbers), frozenset(names))
 
 
-def _tokens(text: str) -> list[tuple[str, Decimal | None]]:
-    """Words and their values. "twenty five", "2.5 million" and "1,000" are one word each."""
+@cache
+def _light_terms() -> frozenset[str]:
+    return frozenset(map(_term, _LIGHT_WORDS))
+
+
+def _tokens(text: str) -> list[str]:
+    """Words and stops. "twenty five", "2.5 million" and "1,000" are one figure each."""
     text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    text = text.replace("can't", "can not").replace("won't", "will not")
-    text = _NOT_A_DENIAL.sub("", _CONTRACTED_NOT.sub(" not", _NUMBER_DRESSING.sub("", text)))
-    tokens: list[tuple[str, Decimal | None]] = []
-    for word in _TOKEN.findall(text):
-        value = _value(word)
-        last, so_far = tokens[-1] if tokens else ("", None)
-        if so_far is not None and word in _SCALES and _SCALES[word] > _SCALES.get(last, 0):
-            tokens[-1] = word, so_far * _SCALES[word]
-        elif so_far and value and word.isalpha() and value < _room_after(last):
-            tokens[-1] = word, so_far + value
-        else:
-            tokens.append((word, value))
-    return tokens
+    text = text.replace("can't", "can not").replace("won't", "will not").replace("-", " ")
+    text = _CONTRACTED_NOT.sub(" not", text)
+    text = _SCALED.sub(lambda found: f"{_value(found[1]) * _SCALES[found[2].lower()]:f}", text)
+    text = alpha2digit(text.replace("dozen", "twelve").replace("twice", "two times"), "en", 0)
+    return _TOKEN.findall(_NUMBER_DRESSING.sub("", text))
 
 
-def _value(word: str) -> Decimal | None:
+@lru_cache(maxsize=65_536)
+def _term(word: str) -> str:
     if word[0].isdecimal():
-        return Decimal(word.replace(",", ""))
-    return Decimal(_VALUES[word.lower()]) if word.lower() in _VALUES else None
+        return f"{_value(word).normalize():f}"
+    return EnglishStemmer().stemWord(word)
 
 
-def _room_after(word: str) -> int:
-    return 10 if word.lower() in _TENS else 100 if word == "hundred" else 0
+def _value(figure: str) -> Decimal:
+    return Decimal(figure.replace(",", ""))

@@ -61,7 +61,13 @@ def generation_section(generation: Generation | None) -> list[Section]:
     ]
     blamed = sorted(g.diagnosis, key=lambda d: d.layer != "generator")
     sentences = [
-        f"{quoted(u.id)}: {quoted(u.sentence, 300)}" for d in blamed for u in d.unsupported
+        [
+            quoted(u.id),
+            quoted(u.sentence, 300),
+            quoted(u.passage, 1300) if u.passage else "All its contexts",
+        ]
+        for d in blamed
+        for u in d.unsupported
     ]
     return fold(
         "Generation",
@@ -84,7 +90,7 @@ def generation_section(generation: Generation | None) -> list[Section]:
             ],
         ),
         Table(["Cluster", "Context recall", "Faithfulness", "What to fix"], rows),
-        Bullets("Unsupported sentences", first(sentences, _MOST_SENTENCES)),
+        Table(["Query", "Unsupported sentence", "Checked against"], sentences[:_MOST_SENTENCES]),
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evaldrift.models.encoder import ModelEncoder
+from evaldrift.models import defaults
 from tests.running import DEMO, command, read_rows, run, shuffled
 
 EVAL, HEALTHY, DRIFTED = (DEMO / f"{n}.jsonl" for n in ("eval", "prod-healthy", "prod-drifted"))
@@ -184,7 +184,7 @@ def test_production_text_is_published_only_on_request(capsys):
 
 def test_a_cached_run_loads_no_model_and_gives_the_same_report(monkeypatch):
     first = run(eval=EVAL, prod=HEALTHY, cache="fresh-cache")
-    monkeypatch.setattr(ModelEncoder, "_model", None)
+    monkeypatch.setattr(defaults, "_loaded", None)
     assert run(eval=EVAL, prod=HEALTHY, cache="fresh-cache").report == first.report
     assert (
         "inside `out`" in run(eval=EVAL, prod=HEALTHY, cache="evaldrift-report/c").report["error"]

@@ -93,7 +93,7 @@ def test_evidence_past_the_input_limit_counts(score):
 
 
 def test_evidence_counts_in_a_context_without_punctuation(score):
-    contexts = ("lorem ipsum dolor " * 300 + "the night fee is 4 euros",)
+    contexts = ("rain falls on hills " * 300 + "the night fee is 4 euros",)
     assert score("The night fee is 4 euros.", contexts).faithfulness == 1
 
 
@@ -213,3 +213,68 @@ def test_identity_follows_the_judge_and_the_encoder(local, embedding, encoder):
 def test_importing_the_judges_loads_no_heavy_library():
     code = "import sys, evaldrift.judges; sys.exit(bool({'torch', 'anthropic'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "## All rides are free",
+        "## Free rides",
+        "# Helmets are included:",
+        "Would you like your free 500 euro refund today?",
+        "Would you like me to send your free refund?",
+        "Do you want your refund today?",
+        "Let me know if you want the unlimited pass.",
+    ],
+)
+def test_a_claim_cannot_hide_in_a_heading_or_an_offer(score, addition):
+    assert score(f"The night fee is 4 euros.\n\n{addition}").unsupported == (addition,)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "## Pricing overview\nThe night fee is 4 euros.\nWould you like to know more?",
+        "Passage 1 states that the night fee is 4 euros.",
+        "The night fee is 4 euros (as mentioned in Passage 7).",
+        "According to source 7, the night fee is 4 euros. (Ref: Passage 7)",
+        "The second document gives the night fee as 4 euros, but does not mention locks.",
+        "To ride at night, follow these steps:\n1.\nThe night fee is 4 euros.",
+        "The night fee is 4 euros. The price of a lock is not mentioned in the given passages.",
+        "The night fee is 4 euros. Therefore, I am unable to say more.",
+    ],
+)
+def test_talk_about_the_sources_is_not_flagged(score, answer):
+    scores = score(answer)
+    assert (scores.claims, scores.unsupported) == (1, ())
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Passage 1 states that the night fee is 9 euros.",
+        "The night fee is 9 euros, but the passages do not mention locks.",
+        "Locks are not mentioned in the passages, so they are free.",
+        "The night fee is 4 euros, but it does not mention locks, so they are free.",
+    ],
+)
+def test_talk_about_the_sources_excuses_no_claim(score, answer):
+    assert score(answer).faithfulness == 0
+
+
+def test_an_english_sentence_that_is_mostly_a_german_name_is_scored(score):
+    born = "Karl Ludwig, Fürst von Hohenberg zu Steinach, was born on 2 May 1780."
+    assert score(born, (born,)).faithfulness == 1
+    assert score(born.replace("1780", "1790"), (born,)).faithfulness == 0
+
+
+def test_a_figure_that_scraping_spaced_out_is_found(score):
+    assert score("The fine is $1,500.", ("The fine is $ 1, 500.",)).faithfulness == 1
+
+
+def test_a_flag_comes_with_the_passage_that_it_was_checked_against(score, embedding):
+    stations = " ".join(f"Station {n} has ten docks." for n in range(1, 100))
+    wrong = "The night fee is 9 euros."
+    [passage] = score(wrong, (stations, BIKES[0])).passages.values()
+    assert "The night fee is 4 euros." in passage and len(passage) < 700
+    assert score("Mars has moons.", judge=embedding).passages["Mars has moons."] in BIKES

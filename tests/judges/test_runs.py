@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.fake_anthropic import FakeAnthropic, message
@@ -125,3 +127,24 @@ def test_claude_sees_production_only_when_asked(claude):
     found = run(claude_labels="topics, intents", **settings)
     assert found.drift["topics"][0]["name"] == "general help"
     assert found.drift["intent_distance"] == 0
+
+
+def test_no_layer_is_blamed_for_a_cluster_too_small_to_tell():
+    mixed = answers("mixed", faithful=False)[:3] + answers("mixed")[3:]
+    rows = answers("good") + answers("tiny", faithful=False)[:2] + mixed
+    found = judged(rows)
+    told = {d["cluster"]: d for d in found.report["generation"]["diagnosis"]}
+    assert [told[name]["advice"][:15] for name in ("tiny", "mixed")] == ["Too few to tell"] * 2
+    assert "Fix the generator" not in found.summary
+    [row] = {line for line in found.summary.splitlines() if "tiny-0" in line and "9 euros" in line}
+    assert "The night fee is 4 euros." in row
+
+
+def test_a_baseline_from_an_earlier_judge_is_reported_and_not_compared():
+    judged(answers("a"), state="state")
+    stored = Path("evaldrift-report/state.json")
+    Path("old").mkdir()
+    Path("old/state.json").write_text(stored.read_text().replace("local/2", "local/1"))
+    found = judged(answers("a"), state="old", out="next")
+    assert found.gate["baseline_mean"] is None and found.named("unknown")
+    assert "local/1" in found.summary

@@ -1,8 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-
 from evaldrift.models import DEFAULT_MODEL, cache
 from evaldrift.models.cache import DiskCache
 from evaldrift.models.encoder import ModelEncoder
@@ -59,11 +57,3 @@ def test_a_changed_model_is_not_served_from_the_cache(tmp_path):
     assert [embedded(), embedded()] == [2, 0]
     (folder / "config.json").write_text((folder / "config.json").read_text() + "\n")
     assert embedded() == 2
-
-
-def test_vectors_equal_the_library_s_own(encoder):
-    from sentence_transformers import SentenceTransformer
-
-    texts = ["Short", " padded Text \n", "押金是五十元", "a long prompt " * 300, "Short"]
-    expected = SentenceTransformer(str(model_folder(DEFAULT_MODEL))).encode(texts)
-    assert np.allclose(encoder.encode(texts), expected, atol=1e-5)

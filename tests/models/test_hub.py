@@ -1,25 +1,51 @@
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
+import httpx2
 import huggingface_hub
+import pytest
 
-from evaldrift.models import DEFAULT_MODEL
+from evaldrift.errors import InputError
+from evaldrift.models import DEFAULT_MODEL, hub
 from evaldrift.models.hub import model_folder
 
 BARE = "all-MiniLM-L6-v2"
 
 
-def test_a_bare_name_is_a_folder_first_and_then_sentence_transformers_own(tmp_path, monkeypatch):
+def test_a_bare_name_is_a_folder_first_and_then_sentence_transformers_own():
     assert model_folder(BARE) == model_folder(DEFAULT_MODEL)
-    monkeypatch.setenv("EVALDRIFT_MODELS", str(tmp_path / "baked"))
-    for folder in (tmp_path / "baked" / DEFAULT_MODEL, Path(BARE)):
-        folder.mkdir(parents=True)
-        assert model_folder(BARE) == folder
+    Path(BARE).mkdir()
+    assert model_folder(BARE) == Path(BARE)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "pauses"), [([503, 429, 404], [2, 6]), ([404], []), ([500] * 9, [2, 6, 18])]
+)
+def test_a_download_waits_for_a_busy_hub_but_not_for_a_wrong_name(statuses, pauses, monkeypatch):
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(statuses[len(slept)])
+
+    slept = []
+    monkeypatch.setattr(hub, "sleep", slept.append)
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        local = partial(huggingface_hub.snapshot_download, endpoint=endpoint, cache_dir="hub")
+        monkeypatch.setattr(huggingface_hub, "snapshot_download", local)
+        with pytest.raises(InputError, match="could not be downloaded"):
+            hub.download("someone/model")
+        server.shutdown()
+    assert slept == pauses
 
 
 def test_an_old_name_without_an_owner_is_still_downloaded(tmp_path, monkeypatch):
     def download(name, **_):
         if "/" in name:
-            raise OSError
+            missing = httpx2.Response(404, request=httpx2.Request("GET", "http://127.0.0.1"))
+            missing.raise_for_status()
         return tmp_path
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaldrift.judges.claims import find_claims, plain
+from evaldrift.judges.attribution import plain
+from evaldrift.judges.claims import find_claims
 from evaldrift.text.sentences import LONGEST, split_sentences
 
 

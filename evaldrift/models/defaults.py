@@ -1,0 +1,106 @@
+"""The two default models, which run on ONNX Runtime so that torch is never imported."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from evaldrift.errors import InputError
+from evaldrift.models import DEFAULT_MODEL
+from evaldrift.models.hub import download
+from evaldrift.models.inference import Batch
+
+GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
+_RECIPE = 1  # Raise it when conversion.py changes what it writes.
+
+
+@dataclass(frozen=True)
+class DefaultNetwork:
+    name: str
+    revision: str
+
+    @property
+    def version(self) -> str:
+        return f"{self.name.partition('/')[2]}-{self.revision[:12]}-{_RECIPE}"
+
+    def tokenise(self, inputs: list[Any]) -> list[list[int]]:
+        return [found.ids for found in _loaded(self)[0].encode_batch_fast(inputs)]
+
+    def run(self, batches: list[Batch]) -> Iterator[np.ndarray]:
+        """A batch for each core is faster than all cores on one batch."""
+        session = _loaded(self)[1]
+        with ThreadPoolExecutor(os.cpu_count()) as cores:
+            yield from cores.map(lambda b: session.run(None, {"ids": b.tokens})[0], batches)
+
+
+EMBEDDING = DefaultNetwork(DEFAULT_MODEL, "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+ENTAILMENT = DefaultNetwork(
+    "cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24"
+)
+
+
+def converted(network: DefaultNetwork) -> Path:
+    """Its folder. The first use on a machine makes it, from the publisher's weights."""
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    home = Path(os.environ.get("EVALDRIFT_MODELS") or Path(HF_ASSETS_CACHE, "evaldrift"))
+    folder = home / network.version
+    if not folder.is_dir():
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{folder}.lock"):
+                if not folder.is_dir():  # Another run may have held the lock to make it.
+                    _convert(network, folder)
+        except OSError as error:
+            raise InputError(
+                f"`{network.name}` could not be saved in {home} ({error.strerror}). "
+                "Set EVALDRIFT_MODELS to a folder with room that you can write to."
+            ) from error
+    return folder
+
+
+def _convert(network: DefaultNetwork, folder: Path) -> None:
+    print(f"Preparing {network.name}. This is done once, in about a minute.", file=sys.stderr)
+    source = download(network.name, network.revision)
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        made = Path(scratch, "model")
+        made.mkdir()
+        # A process of its own keeps torch, its memory and its warnings out of this one.
+        script, job = Path(__file__).with_name("conversion.py"), network is EMBEDDING
+        command = [script, "embed" if job else "entail", source, made / GRAPH, made / TOKENIZER]
+        done = subprocess.run([sys.executable, "-P", *map(str, command)], capture_output=True)
+        if done.returncode:
+            last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise InputError(
+                f"`{network.name}` could not be converted ({last or 'killed'}). It needs 3 GB of "
+                "memory and all of evaldrift's dependencies: free some, or install it again."
+            )
+        made.rename(folder)
+
+
+@cache
+def _loaded(network: DefaultNetwork) -> tuple[Any, Any]:
+    # Its official builds report to Microsoft unless this is set before the import.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    folder, options = converted(network), onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    try:
+        session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+        return Tokenizer.from_file(str(folder / TOKENIZER)), session
+    except Exception as error:  # Neither library has a narrower base class.
+        raise InputError(
+            f"The copy of `{network.name}` in {folder} is damaged. Delete that folder, and it "
+            "will be made again."
+        ) from error
