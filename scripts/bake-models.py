@@ -1,19 +1,15 @@
-"""The image's last build step: download the default models, and use each of them once.
+"""An image's last build step: use each default model once, converting it if it is not there.
 
-That proves they load. It also leaves bytecode for just the modules that a run imports: compiling
-every installed module would make the image larger and its build slower.
+That proves they load. It also leaves bytecode for just the modules that a run imports, and those
+named as arguments: compiling every module would make the image larger and its build slower.
 """
 
 import importlib
-import os
-from pathlib import Path
+import sys
 
-import torch
-
-from evaldrift.judges import LOCAL_MODEL, Answer, make_judge, score_answers
+from evaldrift.judges import Answer, make_judge, score_answers
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.models.encoder import ModelEncoder
-from evaldrift.models.hub import download
 
 IMPORTED_ON_DEMAND = [
     "anthropic",
@@ -27,15 +23,9 @@ IMPORTED_ON_DEMAND = [
     "yaml",
 ]
 
-if torch.version.cuda:
-    raise SystemExit("A dependency replaced the CPU build of torch with a CUDA build.")
-
-for name in (DEFAULT_MODEL, LOCAL_MODEL):
-    download(name, Path(os.environ["EVALDRIFT_MODELS"], name))
-
 encoder = ModelEncoder(DEFAULT_MODEL)
 answer = Answer("When do you open?", "The doors are unlocked at nine.", ("We open at nine.",))
 score_answers([answer], make_judge("local", encoder, claude=None, cache={}), encoder)
 
-for name in IMPORTED_ON_DEMAND:
+for name in [*IMPORTED_ON_DEMAND, *sys.argv[1:]]:
     importlib.import_module(name)

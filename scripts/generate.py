@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -23,14 +24,14 @@ OUTPUTS = {
 }
 
 
-def action_yml() -> str:
+def action_yml(title: str = "evaldrift", image: str = "Dockerfile") -> str:
     inputs = {"command": ("`run`, `compare` or `refresh`.", "run")}
-    for name, declared in DECLARED.items():
+    for setting, declared in DECLARED.items():
         usual = f" Default: `{declared.default}`." if declared.default else ""
-        inputs[name] = declared.help + usual, RUNNER_DEFAULTS.get(name, NOT_GIVEN)
+        inputs[setting] = declared.help + usual, RUNNER_DEFAULTS.get(setting, NOT_GIVEN)
     lines = [
         "# Written by scripts/generate.py from evaldrift/app/settings.py.",
-        "name: evaldrift",
+        f"name: {title}",
         "description: Check that your eval set still represents production, and gate releases.",
         "branding:\n  icon: activity\n  color: orange",
         "inputs:",
@@ -41,7 +42,13 @@ def action_yml() -> str:
         )
     lines.append("outputs:")
     lines += [f"  {name}:\n    description: {json.dumps(text)}" for name, text in OUTPUTS.items()]
-    return "\n".join([*lines, "runs:\n  using: docker\n  image: Dockerfile\n"])
+    return "\n".join([*lines, f"runs:\n  using: docker\n  image: {image}\n"])
+
+
+def full_dockerfile() -> str:
+    """GitHub builds a Dockerfile's last stage, and takes no other target."""
+    stages = (ROOT / "Dockerfile").read_text("utf-8").partition("\n# The light image")[0]
+    return f"# Written by scripts/generate.py from Dockerfile.\n{stages}"
 
 
 def settings_page() -> str:
@@ -71,6 +78,8 @@ def report_schema() -> str:
 
 GENERATED = {
     "action.yml": action_yml,
+    "full/action.yml": partial(action_yml, "evaldrift (full)", "../full.Dockerfile"),
+    "full.Dockerfile": full_dockerfile,
     "docs/settings.md": settings_page,
     "evaldrift/report.schema.json": report_schema,
 }

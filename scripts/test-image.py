@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Build the image and run it as GitHub's runner would, against a loopback fake of GitHub.
+"""Build both images and run them as GitHub's runner would, against a loopback fake of GitHub.
 
     scripts/test-image.py
-    scripts/test-image.py --engine buildah --base localhost/base -- --pull-never
+    scripts/test-image.py --engine buildah --base localhost/base -- --pull-never --layers
 
 Flags after "--" go to the build. It needs Linux and Python 3.11, and buildah needs root.
 """
@@ -23,6 +23,7 @@ from tests.fake_platform import FakePlatform, read_outputs, read_summary  # noqa
 
 DEMO = ROOT / "evaldrift" / "demo"
 RUNNER_UID = 1001
+OTHER = "sentence-transformers/all-MiniLM-L12-v2"
 # What the runner would make of the expressions among action.yml's defaults.
 EXPRESSIONS = {"${{ github.token }}": FakePlatform.token, "${{ toJSON(matrix) }}": "null"}
 
@@ -134,11 +135,11 @@ def check_drift(runner, options):
 
 
 def check_known_drift(runner):
-    print("The demo's drifted traffic")
+    print("The demo's drifted traffic, with no network")
     for name in ("eval.jsonl", "prod-drifted.jsonl"):
         (runner.workspace / f"demo-{name}").write_text(unlabelled(DEMO / name))
     inputs = {"eval": "demo-eval.jsonl", "prod": "demo-prod-drifted.jsonl", "out": "a/b"}
-    code, outputs, _ = runner.step(inputs | {"max-centroid": "0.01"})
+    code, outputs, _ = runner.step(inputs | {"max-centroid": "0.01"}, network=False)
     expect((code, outputs["status"]) == (1, "fail"), "a breach exits 1")
 
 
@@ -174,6 +175,21 @@ def check_offline_judge(runner):
     expect(faithfulness == 6 / 8, f"6 of 8 answers are faithful: {faithfulness}")
 
 
+def check_other_model(runner, is_full):
+    print("Another model, from a folder, with no network")
+    code = "import importlib.util as u; print(bool(u.find_spec('torch')))"
+    expect(runner.image.python(code, runner.workspace) == str(is_full), f"torch: {is_full}")
+    if is_full:
+        code = f"from sentence_transformers import *; SentenceTransformer('{OTHER}').save('model')"
+        runner.image.python(code, runner.workspace)
+    inputs = {"eval": "demo-eval.jsonl", "prod": "demo-prod-drifted.jsonl", "model": "model"}
+    code, outputs, summary = runner.step(inputs | {"fail-on": "none"}, network=False)
+    if is_full:
+        expect(code == 0 and float(outputs["uncovered-share"]) > 0.1, "it finds the drift")
+    else:
+        expect(code == 2 and "/evaldrift/full@" in summary, "it exits 2 and names the full image")
+
+
 def unlabelled(path):
     """Real traffic has no intent labels."""
     rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
@@ -191,13 +207,13 @@ def output_of(*command):
 
 
 @contextmanager
-def opened(options):
-    if options.engine == "docker":
-        yield Image(options.tag)
+def opened(engine, tag):
+    if engine == "docker":
+        yield Image(tag)
         return
-    container = output_of("buildah", "from", "--pull-never", options.tag)
+    container = output_of("buildah", "from", "--pull-never", tag)
     try:
-        yield Image(options.tag, container)
+        yield Image(tag, container)
     finally:
         output_of("buildah", "rm", container)
 
@@ -208,27 +224,39 @@ def parse_arguments():
     )
     parser.add_argument("--engine", choices=["docker", "buildah"], default="docker")
     parser.add_argument("--base", help="base image, in place of the Dockerfile's")
-    parser.add_argument("--tag", default="localhost/evaldrift")
-    parser.add_argument("--no-build", action="store_true", help="test the image that has the tag")
+    parser.add_argument("--tag", default="localhost/evaldrift", help="the full one adds /full")
+    parser.add_argument(
+        "--no-build", action="store_true", help="test the images that have the tags"
+    )
     parser.add_argument("--eval", type=Path, default=DEMO / "eval.jsonl")
     parser.add_argument("--prod", type=Path, default=DEMO / "prod-healthy.jsonl")
     parser.add_argument("build_flags", nargs="*")
     return parser.parse_args()
 
 
-def main():
-    options = parse_arguments()
+def check_image(options, tag, dockerfile):
     if not options.no_build:
-        base = [f"--build-arg=BASE={options.base}"] if options.base else []
-        build = [options.engine, "build", "--tag", options.tag, *base, *options.build_flags, ROOT]
-        subprocess.run(build, check=True)
-    with opened(options) as image, FakePlatform() as platform, TemporaryDirectory() as folder:
+        flags = [f"--build-arg=BASE={options.base}"] if options.base else []
+        flags += ["--tag", tag, "--file", ROOT / dockerfile, *options.build_flags]
+        subprocess.run([options.engine, "build", *flags, ROOT], check=True)
+    with (
+        opened(options.engine, tag) as image,
+        FakePlatform() as platform,
+        TemporaryDirectory() as folder,
+    ):
         runner = Runner(image, platform, Path(folder))
         check_drift(runner, options)
         check_known_drift(runner)
         check_missing_input(runner)
         check_offline_judge(runner)
-    print("The image passed.")
+        check_other_model(runner, is_full=tag != options.tag)
+    print(f"{tag} passed.")
+
+
+def main():
+    options = parse_arguments()
+    check_image(options, options.tag, "Dockerfile")
+    check_image(options, f"{options.tag}/full", "full.Dockerfile")
 
 
 if __name__ == "__main__":

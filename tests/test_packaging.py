@@ -3,14 +3,17 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import jsonschema
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from evaldrift.app.settings import DECLARED, parse_settings
 from scripts.generate import GENERATED, ROOT
+from scripts.lock import HEAVY
 from tests.fake_platform import read_outputs
 from tests.running import DEMO
 
@@ -18,6 +21,20 @@ from tests.running import DEMO
 @pytest.mark.parametrize("path", GENERATED)
 def test_generated_files_match_their_source(path):
     assert (ROOT / path).read_text("utf-8") == GENERATED[path](), "run scripts/generate.py"
+
+
+def test_the_lock_files_hold_every_dependency_with_hashes():
+    def locked(name):
+        entries = (ROOT / f"requirements/{name}.txt").read_text().replace("\\\n", "").splitlines()
+        assert all("--hash=sha256:" in entry for entry in entries[1:])
+        return dict(entry.split()[0].split("==") for entry in entries[1:])
+
+    light, full = locked("light"), locked("full")
+    assert light.items() < full.items() and not HEAVY & light.keys()
+    for text in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
+        wanted = Requirement(text)
+        versions = full if wanted.name in HEAVY else light
+        assert wanted.name == "torch" or versions[wanted.name] in wanted.specifier, "run lock.py"
 
 
 def test_secrets_stay_out_of_the_settings_repr():

@@ -1,4 +1,4 @@
-# Publish the version in evaldrift/__init__.py: a prebuilt image, and tags whose action.yml pulls it.
+# Publish the version in evaldrift/__init__.py: prebuilt images, and tags whose actions pull them.
 # The tagged commit is on no branch, so main keeps `image: Dockerfile`.
 name: Publish
 
@@ -71,17 +71,20 @@ jobs:
         with:
           persist-credentials: false
 
-      - name: Build and test the image
+      - name: Build and test both images
         run: scripts/test-image.py -- --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
 
-      - name: Push the image
+      - name: Push the images
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
-          docker tag localhost/evaldrift "$TAG"
-          docker push "$TAG"
+          for kind in "" /full; do
+            docker tag "localhost/evaldrift$kind" "$IMAGE$kind:$TAG"
+            docker push "$IMAGE$kind:$TAG"
+          done
         env:
           GH_TOKEN: ${{ github.token }}
-          TAG: ${{ needs.version.outputs.image }}:${{ needs.version.outputs.version }}-${{ matrix.arch }}
+          IMAGE: ${{ needs.version.outputs.image }}
+          TAG: ${{ needs.version.outputs.version }}-${{ matrix.arch }}
 
   publish:
     needs: [version, image]
@@ -98,26 +101,30 @@ jobs:
         with:
           persist-credentials: false
 
-      - name: Join the images under one name
+      - name: Join each image's two processors under one name
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
-          docker buildx imagetools create --tag "$IMAGE:$VERSION" --tag "$IMAGE:${VERSION%%.*}" \
-            "$IMAGE:$VERSION-amd64" "$IMAGE:$VERSION-arm64"
+          for name in "$IMAGE" "$IMAGE/full"; do
+            docker buildx imagetools create --tag "$name:$VERSION" --tag "$name:${VERSION%%.*}" \
+              "$name:$VERSION-amd64" "$name:$VERSION-arm64"
+          done
           docker logout ghcr.io
         env:
           GH_TOKEN: ${{ github.token }}
 
-      - name: Make action.yml pull it, if users can
+      - name: Make the actions pull them, if users can
         run: |
-          if docker manifest inspect "$IMAGE:$VERSION" > /dev/null; then
-            sed -i "s|^  image: Dockerfile$|  image: docker://$IMAGE:$VERSION|" action.yml
-            grep -q "image: docker://" action.yml
-          elif [ "$PRIVATE" = true ]; then
-            echo "::warning::$IMAGE is private, so this release builds the image in every job."
-          else
-            echo "::error::Users cannot pull $IMAGE. Make the package public, then run this again."
-            exit 1
-          fi
+          for kind in "" /full; do
+            if docker manifest inspect "$IMAGE$kind:$VERSION" > /dev/null; then
+              sed -i "s|^  image: .*Dockerfile$|  image: docker://$IMAGE$kind:$VERSION|" ".$kind/action.yml"
+              grep -q "image: docker://" ".$kind/action.yml"
+            elif [ "$PRIVATE" = true ]; then
+              echo "::warning::$IMAGE$kind is private, so this release builds it in every job."
+            else
+              echo "::error::Users cannot pull $IMAGE$kind. Make the package public, then run this again."
+              exit 1
+            fi
+          done
         env:
           PRIVATE: ${{ github.event.repository.private }}
 
@@ -126,7 +133,7 @@ jobs:
           git switch --detach
           git -c user.name='github-actions[bot]' \
             -c user.email='github-actions[bot]@users.noreply.github.com' \
-            commit --allow-empty --message "Release $VERSION" action.yml
+            commit --allow-empty --message "Release $VERSION" action.yml full/action.yml
           gh auth setup-git
           git push --atomic origin "HEAD:refs/tags/v$VERSION" "+HEAD:refs/tags/v${VERSION%%.*}"
           gh release create "v$VERSION" --verify-tag --generate-notes

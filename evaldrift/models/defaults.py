@@ -20,6 +20,7 @@ from evaldrift.models.hub import download
 from evaldrift.models.inference import Batch
 
 GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
+_SLOWER = ["SkipLayerNormFusion"]  # The fused kernel is slower than its parts.
 _RECIPE = 1  # Raise it when conversion.py changes what it writes.
 
 
@@ -97,7 +98,9 @@ def _loaded(network: DefaultNetwork) -> tuple[Any, Any]:
     folder, options = converted(network), onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     try:
-        session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(
+            folder / GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER
+        )
         return Tokenizer.from_file(str(folder / TOKENIZER)), session
     except Exception as error:  # Neither library has a narrower base class.
         raise InputError(

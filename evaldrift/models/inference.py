@@ -13,7 +13,7 @@ from evaldrift.records import Progress
 Input = str | tuple[str, str]
 
 # Small batches stay in the processor's cache.
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 320
 # Tokens take far more memory than their text.
 _TOKENISED_AT_ONCE = 10_000
 
