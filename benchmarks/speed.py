@@ -1,24 +1,26 @@
-"""Whole-process times against the obvious script, median of five, and peak memory at size.
+"""Whole-process times against the obvious script: python -m benchmarks.speed DATA"""
 
-python -m benchmarks.speed DATA [runs]
-"""
-
-import json
+import argparse
 import os
-import random
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from evaldrift.models import DEFAULT_MODEL
+import pexpect
+
+from benchmarks.outcomes import print_header, print_row
+from benchmarks.speed_inputs import write_inputs
+from evaldrift.models.defaults import EMBEDDING, ENTAILMENT, converted
 from evaldrift.models.hub import model_folder
 
 # It loads the model from its folder, so that no wait for the hub flatters the ratios.
-BASELINE = """
+OBVIOUS = """
 import json, sys
 from scipy.spatial.distance import cosine
 from scipy.stats import wasserstein_distance
@@ -28,89 +30,128 @@ sides = [[json.loads(line)["text"] for line in open(path)] for path in sys.argv[
 print(cosine(*(model.encode(side).mean(0) for side in sides)))
 print(wasserstein_distance(*([len(text.split()) for text in side] for side in sides)))
 """
-EVALDRIFT = ["-m", "evaldrift"]
+API = """
+import evaldrift, json, sys
+files = dict(argument.split("=") for argument in sys.argv[1:])
+evaldrift.run(**{name: [json.loads(line) for line in open(path)] for name, path in files.items()})
+"""
+ENTRY_POINT = str(Path(__file__).resolve().parent.parent / "entrypoint.py")
 
 
-def measure(arguments):
-    """Seconds and peak gigabytes of one Python process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+@dataclass(frozen=True)
+class Job:
+    name: str
+    arguments: list[str]
+    against: str | None = None
+    cached: bool = False  # it keeps the cache of the job before it
+    env: dict[str, str] = field(default_factory=dict)
+    once: bool = False
+
+
+def command(name, line, *more, **options):
+    return Job(name, ["-m", "evaldrift", *line.split(), "--cache=cache"], *more, **options)
+
+
+def obvious(name, evals, prod):
+    weights = str(model_folder(EMBEDDING.name))
+    return Job(name, ["-c", OBVIOUS, weights, f"{evals}.jsonl", f"{prod}.jsonl"])
+
+
+def jobs():
+    usual, small, large = (
+        f"--eval={evals}.jsonl --prod={prod}.jsonl"
+        for evals, prod in (("eval", "prod"), ("small-eval", "small"), ("large-eval", "large"))
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
-        raise SystemExit(f"failed: {arguments}")
-    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
-
-
-def write_inputs(data):
-    def texts(name):
-        rows = [
-            json.loads(line)["text"]
-            for line in (data / name / "queries.jsonl").read_text().splitlines()
-        ]
-        return random.Random(0).sample(rows, len(rows))
-
-    banking, clinc, bing = (
-        list(dict.fromkeys(texts("banking77"))),
-        texts("clinc150"),
-        texts("bing-covid"),
-    )
-    mixed = banking + clinc
-    mixed += [f"please, {text}" for text in mixed]
-    random.Random(0).shuffle(mixed)
-    files = {
-        "eval": banking[:500],
-        "prod": banking[500:2500],
-        "bing-eval": bing[:500],
-        "bing": bing,
-    }
-    for name, rows in (files | {"large-eval": mixed[:5000], "large": mixed[5000:55000]}).items():
-        Path(f"{name}.jsonl").write_text(
-            "".join(json.dumps({"text": text}) + "\n" for text in rows)
-        )
-
-
-def drift(evals, prod, *more):
+    large += " --sample-size=50000"
+    action = {"INPUT_EVAL": "eval.jsonl", "INPUT_PROD": "prod.jsonl", "INPUT_CACHE": "cache"}
+    gate = "run --model=none --results=a-{0}.jsonl --baseline=b-{0}.jsonl".format
+    compare = "compare --model=none a-{0}.jsonl b-{0}.jsonl c-{0}.jsonl".format
     return [
-        *EVALDRIFT,
-        "run",
-        f"--eval={evals}.jsonl",
-        f"--prod={prod}.jsonl",
-        "--cache=cache",
-        *more,
+        obvious("obvious", "eval", "prod"),
+        command("drift", f"run {usual}", "obvious"),
+        command("drift, cached", f"run {usual}", "obvious", cached=True),
+        command("review's first screen, cached", f"review {usual}", "obvious", cached=True),
+        command("review's first screen", f"review {usual}", "obvious"),
+        command("refresh", f"refresh {usual} --to=picks.jsonl", "obvious"),
+        Job("drift by the action", [ENTRY_POINT], "obvious", env=action),
+        Job("drift from Python", ["-c", API, "eval=eval.jsonl", "prod=prod.jsonl"], "obvious"),
+        command("drift, --model none", f"run {usual} --model=none", "obvious"),
+        obvious("obvious, small", "small-eval", "small"),
+        command("drift, small", f"run {small}", "obvious, small"),
+        command("refresh, small", f"refresh {small} --to=picks.jsonl", "obvious, small"),
+        obvious("obvious, long", "long-eval", "long"),
+        command("drift, long", "run --eval=long-eval.jsonl --prod=long.jsonl", "obvious, long"),
+        obvious("obvious, bing", "bing-eval", "bing"),
+        command("drift, bing", "run --eval=bing-eval.jsonl --prod=bing.jsonl", "obvious, bing"),
+        command("gate, 200", gate(200)),
+        command("gate, 20,000", gate(20_000)),
+        Job(
+            "gate from Python, 20,000",
+            ["-c", API, "results=a-20000.jsonl", "baseline=b-20000.jsonl"],
+        ),
+        command("compare, 3 of 200", compare(200)),
+        command("compare, 3 of 20,000", compare(20_000)),
+        command("judge, 200", "run --results=answers.jsonl", once=True),
+        command("judge, 200, cached", "run --results=answers.jsonl", cached=True, once=True),
+        command("drift, large", f"run {large}", once=True),
+        command(
+            "refresh, large, cached", f"refresh {large} --to=picks.jsonl", cached=True, once=True
+        ),
+        command("review's first screen, large, cached", f"review {large}", cached=True, once=True),
     ]
 
 
-def main(runs):
-    obvious = ["-c", BASELINE, str(model_folder(DEFAULT_MODEL))]
-    # Name: command, whether it starts with an empty cache, and the row it is compared with.
-    jobs = {
-        "baseline": ([*obvious, "eval.jsonl", "prod.jsonl"], False, "baseline"),
-        "500 against 2,000": (drift("eval", "prod"), True, "baseline"),
-        "the same, cached": (drift("eval", "prod"), False, "baseline"),
-        "--help": ([*EVALDRIFT, "--help"], False, "baseline"),
-        "inspect": ([*EVALDRIFT, "inspect", "eval.jsonl"], False, "baseline"),
-        "--model none": (drift("eval", "prod", "--model=none"), False, "baseline"),
-        "bing baseline": ([*obvious, "bing-eval.jsonl", "bing.jsonl"], False, "bing baseline"),
-        "500 against bing-covid": (drift("bing-eval", "bing"), True, "bing baseline"),
+def measure(job):
+    """Seconds, CPU seconds and peak gigabytes of one Python process."""
+    if not job.cached:
+        shutil.rmtree("cache", ignore_errors=True)
+    Path("picks.jsonl").unlink(missing_ok=True)
+    env = {name: value for name, value in os.environ.items() if name != "CI"} | job.env
+    started = time.perf_counter()
+    if "review" in job.arguments:
+        with pexpect.spawn(sys.executable, job.arguments, env=env, timeout=600) as terminal:
+            terminal.expect("Each answer saves")
+            return time.perf_counter() - started, float("nan"), float("nan")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    _, status, usage = os.wait4(
+        subprocess.Popen([sys.executable, *job.arguments], env=env, **quiet).pid, 0
+    )
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        raise SystemExit(f"failed: {job.name}")
+    cpu = usage.ru_utime + usage.ru_stime
+    return time.perf_counter() - started, cpu, usage.ru_maxrss * 1024 / 1e9
+
+
+def report(chosen, runs):
+    taken = {job.name: [] for job in chosen}
+    for run in range(runs):
+        for job in chosen:
+            if not (run and job.once):
+                taken[job.name].append(measure(job))
+    medians = {
+        name: list(map(statistics.median, zip(*own, strict=True))) for name, own in taken.items()
     }
-    seconds = {name: [] for name in jobs}
-    for _ in range(runs):
-        for name, (command, cold, _) in jobs.items():
-            if cold:
-                shutil.rmtree("cache", ignore_errors=True)
-            seconds[name].append(measure(command)[0])
-    for name, (_, _, against) in jobs.items():
-        ours, theirs = (statistics.median(seconds[key]) for key in (name, against))
-        print(f"{name} | {ours:.2f} s | {ours / theirs:.2f} ×", flush=True)
-    took, peak = measure(drift("large-eval", "large", "--sample-size=50000"))
-    print(f"5,000 against 50,000 | {took:.0f} s | {peak:.2f} GB")
+    print_header("Work", "Seconds", "CPU seconds", "Peak GB", "Against the obvious script")
+    for job in chosen:
+        seconds, cpu, peak = medians[job.name]
+        ratio = f"{seconds / medians[job.against][0]:.3f} ×" if job.against in medians else ""
+        print_row(job.name, f"{seconds:.2f}", f"{cpu:.1f}", f"{peak:.2f}", ratio)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", default="", help="a pattern for the jobs' names")
+    options = parser.parse_args()
+    data = options.data.absolute()
+    for network in (EMBEDDING, ENTAILMENT):
+        converted(network)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        write_inputs(data)
+        report([job for job in jobs() if re.search(options.only, job.name)], options.runs)
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]).absolute()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        write_inputs(folder)
-        main(int(sys.argv[2]) if sys.argv[2:] else 5)
+    main()

@@ -39,7 +39,7 @@ inputs:
     description: "Reads artifacts and writes the PR comment."
     default: "${{ github.token }}"
   model:
-    description: "Embedding model: a hub name, a folder or `none`. Default: `sentence-transformers/all-MiniLM-L6-v2`."
+    description: "Embedding model: `none`, or in the `/full` action any hub name or folder. Default: `sentence-transformers/all-MiniLM-L6-v2`."
     default: "(not set)"
   cache:
     description: "Folder for the embedding cache, or `none`. Default: `~/.cache/evaldrift`."

@@ -63,7 +63,10 @@ class Settings:
     prod_embeddings: str | None = _source("Ready-made .npy embeddings, a row per production query.")
     auth_header: str | None = _input("Header for a URL input, as `Name: value`.", secret=True)
     github_token: str | None = _input("Reads artifacts and writes the PR comment.", secret=True)
-    model: str = _input("Embedding model: a hub name, a folder or `none`.", DEFAULT_MODEL)
+    model: str = _input(
+        "Embedding model: `none`, or in the `/full` action any hub name or folder.",
+        DEFAULT_MODEL,
+    )
     cache: str = _input("Folder for the embedding cache, or `none`.", "~/.cache/evaldrift")
 
     query_field: str | None = _reading("Path to the query. A comma list gives alternatives.")

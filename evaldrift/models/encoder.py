@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from evaldrift.errors import InputError
-from evaldrift.models import DEFAULT_MODEL
 from evaldrift.models.cache import DiskCache
 from evaldrift.models.defaults import EMBEDDING
-from evaldrift.models.hub import hub_names, model_folder
+from evaldrift.models.hub import is_default, model_folder
 from evaldrift.models.inference import Batch, CachedNetwork, Network
 from evaldrift.records import Progress
 
@@ -22,8 +21,7 @@ class ModelEncoder:
     def __init__(
         self, name: str, cache: DiskCache | None = None, progress: Progress | None = None
     ) -> None:
-        is_default = hub_names(name)[0].lower() == DEFAULT_MODEL.lower() and not Path(name).is_dir()
-        network: Network = EMBEDDING if is_default else _LibraryNetwork(name)
+        network: Network = EMBEDDING if is_default(name) else _LibraryNetwork(name)
         self._network = CachedNetwork(network, cache, progress)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:

@@ -6,6 +6,7 @@ from pathlib import Path
 from time import sleep
 
 from evaldrift.errors import InputError
+from evaldrift.models import DEFAULT_MODEL
 
 # Every other weight format in a hub repository would be downloaded for nothing.
 _UNUSED = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.tflite", "*.md"]
@@ -16,12 +17,12 @@ def model_folder(name: str) -> Path:
     """The folder itself, the hub cache's copy, or else a fresh download."""
     if Path(name).is_dir():
         return Path(name)
-    return next(filter(None, map(_in_hub_cache, hub_names(name))), None) or download(name)
+    return next(filter(None, map(_in_hub_cache, _hub_names(name))), None) or download(name)
 
 
 def download(name: str, revision: str | None = None) -> Path:
     errors = []
-    for known in hub_names(name):
+    for known in _hub_names(name):
         try:
             return _patiently(known, revision)
         except Exception as error:  # The hub client raises its HTTP library's errors as well.
@@ -34,7 +35,11 @@ def download(name: str, revision: str | None = None) -> Path:
     ) from errors[0]
 
 
-def hub_names(name: str) -> list[str]:
+def is_default(name: str) -> bool:
+    return _hub_names(name)[0].lower() == DEFAULT_MODEL.lower() and not Path(name).is_dir()
+
+
+def _hub_names(name: str) -> list[str]:
     """sentence-transformers takes a bare name for one of its own, but for old ones such as gpt2.
 
     Both are tried, since reading its list of those would import torch for a cached run.

@@ -83,6 +83,13 @@ def test_it_says_what_would_be_red_on_the_first_sunday(capsys):
     assert "&& 'none' ||" in WORKFLOW.read_text()
 
 
+@pytest.mark.parametrize("model", ["none", "all-MiniLM-L6-v2", "all-MiniLM-L12-v2"])
+def test_another_model_gets_the_full_image(model):
+    rows = [ranked(f"q{n}", 1, cluster="all") for n in range(10)]
+    assert init(results=rows, model=model) == 0
+    assert ("/full@" in WORKFLOW.read_text()) == ("L12" in model)
+
+
 def test_a_weak_retriever_starts_green_and_a_fall_is_red():
     def results(worst):
         ranks = {"easy": 2, "hard": worst}

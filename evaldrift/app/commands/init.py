@@ -3,10 +3,12 @@
 import os
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from evaldrift.app.config import setting_name
 from evaldrift.app.init import advice, texts
+from evaldrift.app.init.action_ref import able_to_run
 from evaldrift.app.init.asking import Asker
 from evaldrift.app.init.floors import Floor, propose_floor
 from evaldrift.app.init.interview import choose_inputs, choose_steps, names_in
@@ -43,6 +45,7 @@ def main(
     chosen = choose_inputs(typed, settings, asker)
     given = Steps(action, eval_command.strip(), prod_command.strip(), names_in(secrets))
     steps = choose_steps(given, chosen, repository, asker)
+    steps = replace(steps, action=able_to_run(steps.action, settings.model))
     settings, plan, judged = _try_until_read(chosen, steps, repository, asker, env)
 
     floors, branch = _floors(judged, settings), repository.default_branch

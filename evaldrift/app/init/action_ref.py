@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from evaldrift.app.init.repository import Remote, Repository
+from evaldrift.models.hub import is_default
 
 REF = re.compile(r"(?!OWNER/)[\w.-]+/[\w./-]+@[\w./-]+")
 PINNED = re.compile(r".*@[0-9a-f]{40}")
@@ -30,3 +31,10 @@ def installed_ref(own: Remote | None) -> str | None:
     if remote and commit and remote.host in ("github.com", own and own.host):
         return f"{remote.name}@{commit}"
     return None
+
+
+def able_to_run(ref: str, model: str) -> str:
+    """Only the full image runs a model other than the default."""
+    if model.lower() == "none" or is_default(model) or "/full@" in ref:
+        return ref
+    return ref.replace("@", "/full@")
