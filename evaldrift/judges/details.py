@@ -12,6 +12,7 @@ class Details:
     terms: int  # that carry the claim's substance
     new_terms: int  # those of them that neither the contexts nor the question hold
     copied: float  # share of the claim's pairs of neighbouring words that the contexts hold
+    draws_on_contexts: bool  # for some term that the question lacks
     altered: bool  # wrong, whatever the model says
     suspect: bool  # likely wrong, unless the model is sure that it follows
 
@@ -28,6 +29,7 @@ def compare_details(
         terms=len(said.substance),
         new_terms=len(said.substance - index.terms - asked.terms),
         copied=sum(pair in index.pairs for pair in pairs) / max(len(pairs), 1),
+        draws_on_contexts=bool((said.substance - asked.terms) & index.terms),
         altered=bool(numbers - index.terms or (swapped and swapped == said.terms - nearest.terms)),
         suspect=bool(swapped or said.names - asked.terms - index.terms),
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evaldrift.judges.attribution import plain
-from evaldrift.judges.base import ClaimScores, ClaimSet
+from evaldrift.judges.base import SUPPORTED, ClaimScores, ClaimSet
 from evaldrift.judges.batching import embed_groups, encoder_identity
 from evaldrift.judges.details import Details, compare_details
 from evaldrift.judges.evidence import ContextIndex, Evidence
@@ -21,7 +21,7 @@ from evaldrift.models.inference import CachedNetwork
 from evaldrift.text.sentences import split_sentences
 
 _SURE, _LEAST_CHANCE = 0.9, 0.001
-_ALTERED = 0.4  # A factor that leaves any claim below the bar, yet keeps their order.
+_RULED_OUT = 0.4  # A factor that leaves any claim below the bar, yet keeps their order.
 _NOT_ENGLISH = ClaimScores(
     unscored='the local judge reads English only: set "judge" to claude, or to embedding with a '
     'multilingual "model"'
@@ -46,14 +46,14 @@ WEIGHTS = Signals(0.5, 0.17, -0.25, 0.66, -0.83, -1.12)
 @dataclass(frozen=True)
 class ClaimReading:
     signals: Signals
-    altered: bool
+    ruled_out: bool
     passage: str  # what the model read last
 
 
 def claim_score(reading: ClaimReading, weights: Sequence[float] = WEIGHTS) -> float:
     """Shared words rescue loose paraphrases, which the model calls neutral, but no wrong figure."""
     log_odds = sum(x * weight for x, weight in zip(reading.signals, weights, strict=True))
-    return (_ALTERED if reading.altered else 1) / (1 + math.exp(-log_odds))
+    return (_RULED_OUT if reading.ruled_out else 1) / (1 + math.exp(-log_odds))
 
 
 class _Inference(NamedTuple):
@@ -67,6 +67,7 @@ class _Claim:
     is_denial: bool  # a bare "no", which holds if the statement does not
     evidence: Evidence
     details: Details
+    is_bare: bool  # a fragment, an echo or an "Error": shared words say nothing of it
 
 
 class LocalJudge:
@@ -120,10 +121,16 @@ class LocalJudge:
             case = cases[row]
             queries, keys = np.split(vectors, [len(case.claims)])
             index = ContextIndex(sentences[row], keys)
+            found = []
             for claim, statement, vector in zip(case.claims, statements[row], queries, strict=True):
                 text, evidence = plain(claim), index.find(statement, vector)
                 details = compare_details(text, statement, case.question, evidence, index)
-                yield _Claim(statement, is_no(text) and statement != text, evidence, details)
+                found.append((text, statement, evidence, details))
+            says_nothing = not any(details.draws_on_contexts for *_, details in found)
+            for text, statement, evidence, details in found:
+                is_fragment = statement != text
+                is_denial = is_fragment and is_no(text)
+                yield _Claim(statement, is_denial, evidence, details, is_fragment or says_nothing)
 
 
 def _statements(case: ClaimSet) -> list[str]:
@@ -145,7 +152,8 @@ def _reading(claim: _Claim, nearest: _Inference, passage: _Inference | None) -> 
         suspect=details.suspect and entailment < _SURE,
     )
     shown = claim.evidence.passage if passage else claim.evidence.nearest
-    return ClaimReading(signals, details.altered, shown)
+    ruled_out = details.altered or (claim.is_bare and entailment < SUPPORTED)
+    return ClaimReading(signals, ruled_out, shown)
 
 
 def _log_odds(chance: float) -> float:

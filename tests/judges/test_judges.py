@@ -136,6 +136,8 @@ def test_a_refusal_is_counted_apart(score):
         ("", BIKES),
         (" \n...", BIKES),
         ("Sure!", BIKES),
+        ("Error", BIKES),
+        ("Tell me about the bikes.", BIKES),
         ("It is free.", ()),
         ("It is free.", (" ",)),
     ],
