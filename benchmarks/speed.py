@@ -1,6 +1,7 @@
 """Whole-process times against the obvious script: python -m benchmarks.speed DATA"""
 
 import argparse
+import compileall
 import os
 import re
 import shutil
@@ -35,7 +36,8 @@ import evaldrift, json, sys
 files = dict(argument.split("=") for argument in sys.argv[1:])
 evaldrift.run(**{name: [json.loads(line) for line in open(path)] for name, path in files.items()})
 """
-ENTRY_POINT = str(Path(__file__).resolve().parent.parent / "entrypoint.py")
+ROOT = Path(__file__).resolve().parent.parent
+ENTRY_POINT = str(ROOT / "entrypoint.py")
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,7 @@ def main():
     parser.add_argument("--only", default="", help="a pattern for the jobs' names")
     options = parser.parse_args()
     data = options.data.absolute()
+    compileall.compile_dir(ROOT / "evaldrift", quiet=1)  # as any install but an editable one does
     for network in (EMBEDDING, ENTAILMENT):
         converted(network)
     with tempfile.TemporaryDirectory() as scratch:

@@ -30,7 +30,7 @@ class Case:
     def row(self) -> ResultRow | None:
         return self.rows[0] if self.rows else None
 
-    @property
+    @cached_property
     def key(self) -> Key:
         return key_of(self.id, self.text)
 

@@ -9,26 +9,37 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from evaldrift.metrics import Metric
 
+Gains = list[tuple[int, float]]  # the rank and grade of each document that has one
 
-def retrieval_score(metric: Metric, retrieved: Sequence[str], grades: Mapping[str, float]) -> float:
-    kind, k = metric.kind, metric.cutoff
-    gains = [max(grades.get(document, 0), 0) for document in dict.fromkeys(retrieved)][:k]
-    if kind == "ndcg":
-        ideal = _discounted(sorted((g for g in grades.values() if g > 0), reverse=True)[:k])
-        return _discounted(gains) / ideal if ideal else 0.0
 
-    ranks = [rank for rank, gain in enumerate(gains, 1) if gain >= 1]
+def retrieval_scores(
+    metrics: Iterable[Metric], retrieved: Sequence[str], grades: Mapping[str, float]
+) -> list[float]:
+    ranking = dict.fromkeys(retrieved)
+    found = [(rank, grades[d]) for rank, d in enumerate(ranking, 1) if grades.get(d, 0) > 0]
+    best = list(enumerate(sorted((g for g in grades.values() if g > 0), reverse=True), 1))
+    return [_score(metric, found, best, len(ranking)) for metric in metrics]
+
+
+def _score(metric: Metric, found: Gains, best: Gains, listed: int) -> float:
+    if k := metric.cutoff:
+        found = [one for one in found if one[0] <= k]
+    if metric.kind == "ndcg":
+        return _discounted(found) / _discounted(best[:k]) if found else 0.0
+    ranks = [rank for rank, gain in found if gain >= 1]
     if not ranks:
         return 0.0
-    relevant = sum(grade >= 1 for grade in grades.values())
-    return {
-        "recall": len(ranks) / relevant,
-        "precision": len(ranks) / (k or len(gains)),
-        "hit": 1.0,
-        "mrr": 1 / ranks[0],
-        "map": sum(found / rank for found, rank in enumerate(ranks, 1)) / relevant,
-    }[kind]
+    if metric.kind == "hit":
+        return 1.0
+    if metric.kind == "mrr":
+        return 1 / ranks[0]
+    if metric.kind == "precision":
+        return len(ranks) / (k or listed)
+    relevant = len([gain for _, gain in best if gain >= 1])
+    if metric.kind == "recall":
+        return len(ranks) / relevant
+    return sum(count / rank for count, rank in enumerate(ranks, 1)) / relevant
 
 
-def _discounted(gains: Iterable[float]) -> float:
-    return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(gains, 1))
+def _discounted(gains: Gains) -> float:
+    return sum([gain / math.log2(rank + 1) for rank, gain in gains])

@@ -12,7 +12,7 @@ import numpy as np
 from evaldrift.errors import Unavailable
 from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.joining import Case
-from evaldrift.gate.retrieval import retrieval_score
+from evaldrift.gate.retrieval import retrieval_scores
 from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
 from evaldrift.metrics import Layer, metric_named
 from evaldrift.models import Encoder
@@ -195,15 +195,15 @@ def _retrieval_columns(
     unranked = (i for i, case in enumerate(cases) if not case.row or case.row.retrieved is None)
     zeroed = frozenset(i for i in unranked if cases[i].relevant)
 
-    def value(case: Case, metric: str) -> float | None:
-        if not case.relevant:
-            return None
-        retrieved = case.row and case.row.retrieved or ()
-        return retrieval_score(
-            metric_named(CONTEXT_METRICS.get(metric, metric)), retrieved, case.relevant
-        )
-
+    metrics = [metric_named(CONTEXT_METRICS.get(name, name)) for name in wanted]
+    rows: list[Sequence[float | None]] = [
+        retrieval_scores(metrics, case.row and case.row.retrieved or (), case.relevant)
+        if case.relevant
+        else [None] * len(metrics)
+        for case in cases
+    ]
     ours = {
-        m: Column(RETRIEVAL, [value(case, m) for case in cases], unjudged, zeroed) for m in wanted
+        name: Column(RETRIEVAL, [row[i] for row in rows], unjudged, zeroed)
+        for i, name in enumerate(wanted)
     }
     return ours | others | {m: column for m, column in ours.items() if column.has_values}

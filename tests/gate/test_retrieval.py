@@ -4,7 +4,7 @@ import random
 import ir_measures
 import pytest
 
-from evaldrift.gate.retrieval import retrieval_score
+from evaldrift.gate.retrieval import retrieval_scores
 from evaldrift.metrics import metric_named
 from tests.running import run
 
@@ -29,10 +29,7 @@ REFERENCE |= {"Success@3": "hit@3", "RR": "mrr", "AP": "map"}
 
 def test_a_document_listed_twice_counts_once():
     metrics = ("recall@3", "precision@3", "ndcg@3", "mrr")
-    found = [
-        retrieval_score(metric_named(metric), ["m", "x", "m"], {"m": 1, "n": 1})
-        for metric in metrics
-    ]
+    found = retrieval_scores(map(metric_named, metrics), ["m", "x", "m"], {"m": 1, "n": 1})
     assert found == pytest.approx([0.5, 0.333333, 0.613147, 1], abs=1e-6)
 
 
