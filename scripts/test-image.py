@@ -2,7 +2,7 @@
 """Build both images and run them as GitHub's runner would, against a loopback fake of GitHub.
 
     scripts/test-image.py
-    scripts/test-image.py --engine buildah --base localhost/base -- --pull-never --layers
+    scripts/test-image.py --engine buildah --base localhost/base -- --pull-never
 
 Flags after "--" go to the build. It needs Linux and Python 3.11, and buildah needs root.
 """
@@ -29,9 +29,9 @@ EXPRESSIONS = {"${{ github.token }}": FakePlatform.token, "${{ toJSON(matrix) }}
 
 
 class Image:
-    def __init__(self, tag, container=None):
+    def __init__(self, tag, run_flags, container=None):
         """`container` is buildah's working container. Without one, Docker runs the image."""
-        self.tag, self.container = tag, container
+        self.tag, self.run_flags, self.container = tag, run_flags, container
         if container:  # buildah run ignores ENTRYPOINT
             described = json.loads(output_of("buildah", "inspect", "--type", "image", tag))
             self.entrypoint = described["OCIv1"]["config"]["Entrypoint"]
@@ -40,7 +40,7 @@ class Image:
             self.entrypoint = described["Config"]["Entrypoint"]
 
     def command(self, arguments, *, env, mounts, network=True):
-        flags = [f"--env={name}={value}" for name, value in env.items()]
+        flags = [*self.run_flags, *(f"--env={name}={value}" for name, value in env.items())]
         flags += [f"--volume={host}:{inside}" for host, inside in mounts.items()]
         if self.container:
             # With chroot isolation, buildah ignores --network none.
@@ -207,13 +207,13 @@ def output_of(*command):
 
 
 @contextmanager
-def opened(engine, tag):
-    if engine == "docker":
-        yield Image(tag)
+def opened(options, tag):
+    if options.engine == "docker":
+        yield Image(tag, options.run_flag)
         return
     container = output_of("buildah", "from", "--pull-never", tag)
     try:
-        yield Image(tag, container)
+        yield Image(tag, options.run_flag, container)
     finally:
         output_of("buildah", "rm", container)
 
@@ -230,6 +230,7 @@ def parse_arguments():
     )
     parser.add_argument("--eval", type=Path, default=DEMO / "eval.jsonl")
     parser.add_argument("--prod", type=Path, default=DEMO / "prod-healthy.jsonl")
+    parser.add_argument("--run-flag", action="append", default=[], help="for every container")
     parser.add_argument("build_flags", nargs="*")
     return parser.parse_args()
 
@@ -240,7 +241,7 @@ def check_image(options, tag, dockerfile):
         flags += ["--tag", tag, "--file", ROOT / dockerfile, *options.build_flags]
         subprocess.run([options.engine, "build", *flags, ROOT], check=True)
     with (
-        opened(options.engine, tag) as image,
+        opened(options, tag) as image,
         FakePlatform() as platform,
         TemporaryDirectory() as folder,
     ):
