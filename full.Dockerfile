@@ -7,7 +7,7 @@ LABEL org.opencontainers.image.title="evaldrift" \
       org.opencontainers.image.licenses="MIT"
 
 # Dependencies have their own layer, which a change of code leaves cached. Dropped from it: tests,
-# C and C++ interfaces, and Arrow's network server.
+# C, C++ and Cython interfaces, pip's bytecode, and Arrow's network server and cloud clients.
 COPY requirements/light.txt /opt/evaldrift/requirements/
 RUN python3 -m venv /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir --no-compile --no-deps --require-hashes \
@@ -16,7 +16,10 @@ RUN python3 -m venv /opt/venv \
     && for package in numpy pyarrow scipy sklearn; do \
         find "$packages/$package" -type d \( -name tests -o -name include \) -prune -exec rm -r {} +; \
     done \
-    && rm -f "$packages"/pyarrow/*flight*.so* "$packages"/onnxruntime/capi/libonnxruntime.so*
+    && find "$packages" \( -name '*.pyc' -o -name '*.pyx' -o -name '*.px[di]' -o -name '*.a' \) -delete \
+    && for part in flight s3 gcs azure; do rm -f "$packages"/pyarrow/*"$part"*.so*; done \
+    && rm -rf "$packages"/pyarrow/src "$packages"/onnxruntime/transformers \
+        "$packages"/onnxruntime/capi/libonnxruntime.so*
 
 # The runner replaces HOME, so the models live at a fixed path and not in the hub's cache.
 ENV EVALDRIFT_MODELS=/opt/models

@@ -24,6 +24,8 @@ from tests.fake_platform import FakePlatform, read_outputs, read_summary  # noqa
 DEMO = ROOT / "evaldrift" / "demo"
 RUNNER_UID = 1001
 OTHER = "sentence-transformers/all-MiniLM-L12-v2"
+TO_PARQUET = """from pyarrow import json, parquet
+parquet.write_table(json.read_json("demo-eval.jsonl"), "demo-eval.parquet")"""
 # What the runner would make of the expressions among action.yml's defaults.
 EXPRESSIONS = {"${{ github.token }}": FakePlatform.token, "${{ toJSON(matrix) }}": "null"}
 
@@ -135,10 +137,11 @@ def check_drift(runner, options):
 
 
 def check_known_drift(runner):
-    print("The demo's drifted traffic, with no network")
+    print("The demo's drifted traffic, against a Parquet file, with no network")
     for name in ("eval.jsonl", "prod-drifted.jsonl"):
         (runner.workspace / f"demo-{name}").write_text(unlabelled(DEMO / name))
-    inputs = {"eval": "demo-eval.jsonl", "prod": "demo-prod-drifted.jsonl", "out": "a/b"}
+    runner.image.python(TO_PARQUET, runner.workspace)
+    inputs = {"eval": "demo-eval.parquet", "prod": "demo-prod-drifted.jsonl", "out": "a/b"}
     code, outputs, _ = runner.step(inputs | {"max-centroid": "0.01"}, network=False)
     expect((code, outputs["status"]) == (1, "fail"), "a breach exits 1")
 
