@@ -6,10 +6,15 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
+import jsonschema
+
 from evaldrift.app import action, cli
 from tests.fake_platform import read_outputs, read_summary
 
 DEMO = Path(cli.__file__).parent.parent / "demo"
+SCHEMA = jsonschema.Draft202012Validator(
+    json.loads((DEMO.parent / "report.schema.json").read_text())
+)
 
 
 @dataclass
@@ -20,6 +25,7 @@ class Outcome:
 
     def __post_init__(self):
         self.report = json.loads((self.out / "report.json").read_text())
+        SCHEMA.validate(self.report)
         self.summary = read_summary(self.env) if self.env else (self.out / "summary.md").read_text()
         self.outputs = read_outputs(self.env) if self.env else None
         self.gate, self.drift = self.report["gate"], self.report["drift"]

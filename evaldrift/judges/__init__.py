@@ -4,9 +4,6 @@ from collections.abc import MutableMapping
 
 from evaldrift.judges.answer_scores import AnswerScores, score_answers
 from evaldrift.judges.base import Answer, ClaudeOptions, Judge
-from evaldrift.judges.claude import ClaudeJudge, HighStakesJudge
-from evaldrift.judges.embedding import EmbeddingJudge
-from evaldrift.judges.local import LocalJudge
 from evaldrift.models import Encoder
 from evaldrift.models.cache import DiskCache
 
@@ -28,6 +25,11 @@ def make_judge(
     cache: MutableMapping[str, str],
     disk: DiskCache | None = None,
 ) -> Judge:
+    # Most runs judge no answer, and these are slow to import.
+    from evaldrift.judges.claude import ClaudeJudge, HighStakesJudge
+    from evaldrift.judges.embedding import EmbeddingJudge
+    from evaldrift.judges.local import LocalJudge
+
     if name == "embedding":
         return EmbeddingJudge(encoder)
     if name == "local":

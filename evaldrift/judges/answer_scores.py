@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from evaldrift.judges.base import SUPPORTED, Answer, ClaimScores, ClaimSet, Judge
 from evaldrift.judges.batching import embed_groups
-from evaldrift.judges.claims import find_claims
 from evaldrift.judges.rag_measures import (
     ContextMatch,
     Passage,
@@ -54,6 +53,8 @@ def score_answers(answers: Sequence[Answer], judge: Judge, encoder: Encoder) -> 
 
 
 def _judged(answers: Sequence[Answer], judge: Judge) -> list[AnswerScores]:
+    from evaldrift.judges.claims import find_claims  # slow to import
+
     claims = [find_claims(answer.answer) for answer in answers]
     cases = [
         ClaimSet(_with_words(answer.contexts), answer.question, found.sentences, answer.high_stakes)
