@@ -107,6 +107,7 @@ def measure(job):
     """Seconds, CPU seconds and peak gigabytes of one Python process."""
     if not job.cached:
         shutil.rmtree("cache", ignore_errors=True)
+    shutil.rmtree("evaldrift-report", ignore_errors=True)  # or it carries another job's state
     Path("picks.jsonl").unlink(missing_ok=True)
     env = {name: value for name, value in os.environ.items() if name != "CI"} | job.env
     started = time.perf_counter()
