@@ -87,6 +87,8 @@ def jobs():
         command("drift, bing", "run --eval=bing-eval.jsonl --prod=bing.jsonl", "obvious, bing"),
         command("gate, 200", gate(200)),
         command("gate, 20,000", gate(20_000)),
+        command("gate, 200, K-Means", gate("200-bare")),
+        command("gate, 20,000, K-Means", gate("20000-bare")),
         Job(
             "gate from Python, 20,000",
             ["-c", API, "results=a-20000.jsonl", "baseline=b-20000.jsonl"],

@@ -33,7 +33,9 @@ def write_inputs(data):
     )
     for size in (200, 20_000):
         for seed, system in enumerate("abc"):
-            _write(f"{system}-{size}", _rankings(mixed[:size], seed))
+            rows = _rankings(mixed[:size], seed)
+            _write(f"{system}-{size}", rows)
+            _write(f"{system}-{size}-bare", [row | {"cluster": None} for row in rows])
 
 
 def _edited(prompts, count):

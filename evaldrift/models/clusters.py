@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evaldrift.models.vectors import unit
+from evaldrift.models.vectors import distinct, unit
 from evaldrift.text.words import words_of
 
 _MOST_IN_TREE = 2000
@@ -21,15 +21,14 @@ def k_means(vectors: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray
     from scipy.cluster.hierarchy import fcluster, ward
     from sklearn.cluster import KMeans
 
-    # Sorting the rows makes the result independent of their order.
-    distinct, rows, counts = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
-    if len(distinct) == 1:
+    found = distinct(vectors)
+    if len(found.rows) == 1:
         return np.zeros(len(vectors), dtype=int)
-    start = distinct[np.sort(rng.permutation(len(distinct))[:_MOST_IN_TREE])]
-    _, centres = _centroids(start, fcluster(ward(start), k, "maxclust"))
-    model = KMeans(len(centres), init=centres, n_init=1, tol=0)
-    labels = model.fit_predict(distinct, sample_weight=counts)
-    _, labels, sizes = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    start = found.rows[np.sort(rng.permutation(len(found.rows))[:_MOST_IN_TREE])]
+    _, centres = _centroids(start, fcluster(ward(_distances(start)), k, "maxclust"))
+    model = KMeans(len(centres), init=centres, n_init=1, tol=0, copy_x=False)
+    labels = model.fit_predict(found.rows, sample_weight=found.counts)
+    _, labels, sizes = np.unique(labels[found.inverse], return_inverse=True, return_counts=True)
     return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
 
 
@@ -37,6 +36,14 @@ def nearest_cluster(members: np.ndarray, labels: np.ndarray, vectors: np.ndarray
     """For each vector, the label whose members' centroid is nearest."""
     names, centroids = _centroids(members, labels)
     return names[(vectors @ centroids.T - (centroids**2).sum(axis=1) / 2).argmax(axis=1)]
+
+
+def _distances(rows: np.ndarray) -> np.ndarray:
+    """What scipy's `pdist` gives, but by one matrix product."""
+    from scipy.spatial.distance import squareform
+    from sklearn.metrics import euclidean_distances
+
+    return squareform(euclidean_distances(rows.astype(np.float64)), checks=False)
 
 
 def _centroids(members: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
