@@ -16,6 +16,7 @@ from evaldrift.gate.rules import SLACK
 from evaldrift.gate.scoring import Scores
 from evaldrift.metrics import Layer, Metric
 from evaldrift.report import EVERYTHING, Diagnosis, Generation, Unsupported
+from evaldrift.text.masking import mask_personal
 from evaldrift.wording import counted, figure, quoted
 
 if TYPE_CHECKING:
@@ -94,12 +95,17 @@ def _diagnose(name: str, rows: list[int], frame: Frame, scores: Scores, floor: f
 
 
 def _unsupported(rows: list[int], frame: Frame, scores: Scores) -> list[Unsupported]:
-    return [
-        Unsupported(frame.cases[i].id, sentence[:_SENTENCE_LENGTH], answer.passages.get(sentence))
+    """Masked, since a retriever may return customers' tickets, and an answer may repeat them."""
+    flagged = [
+        (frame.cases[i].id, sentence, answer.passages.get(sentence))
         for i in rows
         if frame.quotable and scores.answers and (answer := scores.answers[i])
         for sentence in answer.unsupported[:2]
-    ][:_SENTENCES_SHOWN]
+    ]
+    return [
+        Unsupported(id_, mask_personal(said)[:_SENTENCE_LENGTH], passage and mask_personal(passage))
+        for id_, said, passage in flagged[:_SENTENCES_SHOWN]
+    ]
 
 
 def _group(scores: Scores, metric: str, rows: list[int], limit: float) -> GroupScore:

@@ -148,3 +148,12 @@ def test_a_baseline_from_an_earlier_judge_is_reported_and_not_compared():
     found = judged(answers("a"), state="old", out="next")
     assert found.gate["baseline_mean"] is None and found.named("unknown")
     assert "local/1" in found.summary
+
+
+def test_a_flagged_sentence_and_its_passage_are_masked():
+    ticket = "From rider@example.com, +44 7700 900123: my refund took 5 days."
+    said = "The refund to rider@example.com took 90 days."
+    found = judged(answers("a", answer=said, contexts=[ticket], reference_contexts=[ticket]))
+    assert "From [email], [phone]: my refund took 5 days." in found.summary
+    assert "The refund to [email] took 90 days." in found.summary
+    assert "example.com" not in found.published() and "7700" not in found.published()
