@@ -12,6 +12,11 @@ _KNOWLEDGE = r"(?:information|info|details?|data|answer|context|knowledge|idea|s
 _A_FEW_WORDS = r"(?: [\w'-]+){0,4}"
 _TOLD = r"(?:mention|specif|state|say|discuss|address|indicate|answer|explain|describe|cover)"
 _HELD = r"(?:contain|provide|include|have|give|offer)"
+# "The passages do not include VAT" declines, but "Texts do not include VAT" is about the product.
+_RETRIEVED = (
+    r"(?=(?:(?!(?:do|does|did) )\w+,? ){0,8}?"
+    rf"(?:passage|context|excerpt|provided|given|retrieved|\d)){SOURCE}"
+)
 
 # Narrow on purpose: "We cannot give refunds" and "There is no data cap" are claims.
 _REFUSALS = (
@@ -26,9 +31,10 @@ _REFUSALS = (
     r"it(?: is|'s) (?:unable|not possible|impossible|difficult|hard) to (?:\w+ly )?"
     r"(?:answer|say|determine)\b",
     r"(?:i'm |i am )?(?:not sure|not certain|unsure)\b",
-    rf"{SOURCE} (?:do|does|did){_NOT} (?:\w+ly )?(?:{_TOLD}|{_HELD})\w*",
+    rf"{SOURCE} (?:do|does|did){_NOT} (?:\w+ly )?{_TOLD}\w*",
+    rf"{_RETRIEVED} (?:do|does|did){_NOT} (?:\w+ly )?{_HELD}\w*",
     rf"(?:none|neither) of {SOURCE} (?:\w+ly )?(?:{_TOLD}|{_HELD})\w*",
-    rf"(?:it|they) (?:do|does|did){_NOT} (?:\w+ly )?(?:mention|specify|explain"
+    rf"(?:{SOURCE}|it|they) (?:do|does|did){_NOT} (?:\w+ly )?(?:mention|specify|explain"
     rf"|{_HELD}{_A_FEW_WORDS} (?:information|details|instructions|answer|specific))\b",
     r"(?:there is |there's )?(?:no|not enough|insufficient)(?: \w+)? (?:information|mention|context"
     r"|answer)(?=\W{0,3}$| (?:about|on|regarding|of|in|to answer"

@@ -25,13 +25,15 @@ def compare_details(
     swapped = _swaps(said, numbers, nearest, nearest.numbers)
     swapped |= _swaps(said, said.names, nearest, nearest.names)
     pairs = list(pairwise(read_words(statement).sequence))
+    new = said.substance - index.terms - asked.terms
+    is_foreign = bool(new) and new == said.substance
     return Details(
         terms=len(said.substance),
-        new_terms=len(said.substance - index.terms - asked.terms),
+        new_terms=len(new),
         copied=sum(pair in index.pairs for pair in pairs) / max(len(pairs), 1),
         draws_on_contexts=bool((said.substance - asked.terms) & index.terms),
         altered=bool(numbers - index.terms or (swapped and swapped == said.terms - nearest.terms)),
-        suspect=bool(swapped or said.names - asked.terms - index.terms),
+        suspect=bool(swapped or is_foreign or said.names - asked.terms - index.terms),
     )
 
 

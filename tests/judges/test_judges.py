@@ -244,6 +244,8 @@ def test_a_claim_cannot_hide_in_a_heading_or_an_offer(score, addition):
         "To ride at night, follow these steps:\n1.\nThe night fee is 4 euros.",
         "The night fee is 4 euros. The price of a lock is not mentioned in the given passages.",
         "The night fee is 4 euros. Therefore, I am unable to say more.",
+        "The night fee is 4 euros. The provided documents don't include the price of a lock.",
+        "The night fee is 4 euros. The documents do not contain information about locks.",
     ],
 )
 def test_talk_about_the_sources_is_not_flagged(score, answer):
@@ -257,6 +259,9 @@ def test_talk_about_the_sources_is_not_flagged(score, answer):
         "Passage 1 states that the night fee is 9 euros.",
         "The night fee is 9 euros, but the passages do not mention locks.",
         "Locks are not mentioned in the passages, so they are free.",
+        "Your documents do not have to be notarised.",
+        "Texts do not include roaming charges.",
+        "Our sources do not contain nuts.",
         "The night fee is 4 euros, but it does not mention locks, so they are free.",
     ],
 )
