@@ -36,8 +36,6 @@ def required_number(value: Any, what: str) -> float:
 
 
 def document_id(item: Any) -> str:
-    if type(item) is str and item.isascii() and (bare := item.strip()):  # most are, so it is quick
-        return bare
     if isinstance(item, dict):
         item = _DOCUMENT.get(item)
     elif isinstance(item, list) and item:  # [id, score]
