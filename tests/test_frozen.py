@@ -1,6 +1,7 @@
-"""Whole runs, held to the files that they last wrote.
+"""Whole runs, held to the figures and statuses that they last gave. Two are held word for word.
 
 After a change that is meant to move them, run this with EVALDRIFT_REFREEZE=1 and read the diff.
+The commit that refreezes must say which figures moved, and why.
 """
 
 import json
@@ -9,11 +10,13 @@ import random
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.running import DEMO, command, ranked, read_rows, scored, write_rows
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FORMATS = FIXTURES / "formats"
+FROZEN = FIXTURES / "frozen"
 STEADY = {"billing": [0.9] * 6, "login": [0.8] * 6, "misc": [0.75] * 2}
 FELL = {"billing": [0.8] * 6, "login": [0.8] * 6, "misc": [0.75] * 2}
 
@@ -119,6 +122,53 @@ RUNS = {
 }
 
 
+WITH_WHOLE_SUMMARY = ("drifted", "noise")
+# The texts that are frozen. All others are sentences, which only the whole summaries hold.
+NAMES_AND_STATUSES = {
+    "against",
+    "cluster",
+    "drop_rule",
+    "headline",
+    "id",
+    "layer",
+    "metric",
+    "name",
+    "scorer",
+    "status",
+    "track",
+    "verdict",
+}
+LISTS_OF_ROWS = {"ids", "eval_ids", "prod_rows", "nearest", "members"}
+
+
+def figures_of(value):
+    """Keep numbers, names and statuses. A list of rows is frozen as its length."""
+    if isinstance(value, list):
+        return [figures_of(item) for item in value if not isinstance(item, str)]
+    if isinstance(value, float):
+        return round(value, 4)
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, item in value.items():
+        if isinstance(item, str) and key not in NAMES_AND_STATUSES:
+            continue
+        figures = len(item) if key in LISTS_OF_ROWS else figures_of(item)
+        if figures not in (None, [], {}):
+            kept[key] = figures
+    return kept
+
+
+def written_by_run(out):
+    report = json.loads((out / "report.json").read_text())
+    del report["history"]  # The state holds the same lines.
+    scores = read_rows(out / "scores.jsonl")
+    for row in scores:
+        row.pop("relevant_ids", None)
+    state = json.loads((out / "state.json").read_text())
+    return figures_of({"report": report, "scores": scores, "state": state})
+
+
 def near(value):
     """Embeddings differ in their last digits from one processor to another."""
     if isinstance(value, dict):
@@ -129,12 +179,19 @@ def near(value):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_a_run_writes_what_it_wrote_before(name, workspace):
+def test_a_run_gives_what_it_gave_before(name, workspace):
     for settings in RUNS[name]():
         command("run", as_of="2026-03-25", **settings)
-    out, frozen = workspace / "evaldrift-report", FIXTURES / "frozen" / f"{name}.jsonl"
-    written = [read_rows(out / "scores.jsonl")]
-    written += [json.loads((out / file).read_text()) for file in ("report.json", "state.json")]
+    out = workspace / "evaldrift-report"
+    figures, summary = written_by_run(out), (out / "summary.md").read_text("utf-8")
+    frozen_figures, frozen_summary = FROZEN / f"{name}.yml", FROZEN / f"{name}.md"
     if os.environ.get("EVALDRIFT_REFREEZE"):
-        write_rows(frozen, written)
-    assert written == near(read_rows(frozen))
+        text = yaml.safe_dump(
+            figures, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110
+        )
+        frozen_figures.write_text(text, "utf-8")
+        if name in WITH_WHOLE_SUMMARY:
+            frozen_summary.write_text(summary, "utf-8")
+    assert figures == near(yaml.safe_load(frozen_figures.read_text("utf-8")))
+    if name in WITH_WHOLE_SUMMARY:
+        assert summary == frozen_summary.read_text("utf-8")
