@@ -8,11 +8,15 @@ from datetime import date, timedelta
 from evaldrift.errors import InputError
 from evaldrift.metrics import score_name
 from evaldrift.records import Waiver
-from evaldrift.report import EVERY_CHECK, Check, Drift, Identity, Status
+from evaldrift.report import EVERY_CHECK, Cause, Check, Drift, Excuse, Identity, Status
 from evaldrift.wording import label_key, listed, quoted
 
 PASSED, BREACHED, COULD_NOT_JUDGE = 0, 1, 2
 GATE_GROUPS = ("floor", "regression")
+# The warnings of these groups become breaches when `fail-on` names them, which `all` does not.
+_OPT_IN_GROUPS = ("satisfaction",)
+# A rewritten eval set or a first run can be accepted. An unreadable baseline cannot.
+_ACCEPTABLE_CAUSES = (Cause.NOT_COMPARABLE, Cause.NO_BASELINE)
 _SUGGESTED_WAIVER = timedelta(days=14)
 
 
@@ -78,7 +82,7 @@ def _idle(chosen: Identity, choices: str) -> InputError:
 
 
 def _blocks(check: Check, fail_on: Sequence[Identity]) -> bool:
-    if _is_chosen(check, fail_on) or (EVERY_CHECK in fail_on and not check.optional):
+    if _is_chosen(check, fail_on) or (EVERY_CHECK in fail_on and check.group not in _OPT_IN_GROUPS):
         return True
     groups = {chosen.group for chosen in fail_on}
     if check.identity.kind == "scored":  # Neither gate can be believed without scores.
@@ -91,20 +95,22 @@ def _is_chosen(check: Check, fail_on: Sequence[Identity]) -> bool:
 
 
 def _excused(check: Check, policy: Policy) -> Check:
-    if check.optional and check.status is Status.WARN and _is_chosen(check, policy.fail_on):
+    is_opt_in = check.group in _OPT_IN_GROUPS
+    if is_opt_in and check.status is Status.WARN and _is_chosen(check, policy.fail_on):
         check = replace(check, status=Status.FAIL)
     failed = check.status is Status.FAIL
-    # Rewriting the whole eval set can be accepted too. An unreadable baseline cannot.
-    if policy.accept and check.group == "regression" and (failed or check.acceptable):
+    is_acceptable = failed or check.cause in _ACCEPTABLE_CAUSES
+    if policy.accept and check.group == "regression" and is_acceptable:
         note = f"Accepted as the new baseline: {quoted(policy.accept, 300)}"
-        return replace(check, status=Status.WARN, waived=note, accepted=True, next_step=None)
+        excuse = Excuse(note, is_acceptance=True)
+        return replace(check, status=Status.WARN, excuse=excuse, next_step=None)
     if not failed:
         return check
     waivers = (waiver for waiver in policy.waivers if _waives(waiver, check))
     latest = max(waivers, key=lambda waiver: waiver.expires, default=None)
     if latest and latest.expires >= policy.today:
         note = f"Waived until {latest.expires}: {quoted(latest.reason, 300)}"
-        return replace(check, status=Status.WARN, waived=note, next_step=None)
+        return replace(check, status=Status.WARN, excuse=Excuse(note), next_step=None)
     lapsed = f" Its waiver expired on {latest.expires}." if latest else ""
     suggestion = (
         f"- check: {json.dumps(check.name, ensure_ascii=False)}\n"

@@ -4,7 +4,7 @@ Strings are plain text in which `backticks` mark names and users' words. Rendere
 """
 
 from dataclasses import dataclass, field, fields, is_dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 SCHEMA_VERSION = 1
@@ -19,6 +19,16 @@ class Status(StrEnum):
     FAIL = "fail"
     UNKNOWN = "unknown"
     SKIPPED = "skipped"
+
+    @property
+    def severity(self) -> int:
+        """The one order of statuses: a higher number is worse."""
+        order = [Status.SKIPPED, Status.PASS, Status.WARN, Status.UNKNOWN, Status.FAIL]
+        return order.index(self)
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.severity > Status.PASS.severity
 
 
 @dataclass(frozen=True)
@@ -41,11 +51,28 @@ class Identity:
 EVERY_CHECK = Identity("all", "all")
 
 
+class Cause(Enum):
+    """Why a check could not be measured, where that decides what happens to the run."""
+
+    INPUT_UNAVAILABLE = auto()  # an input or the state is missing, empty or unreachable
+    JUDGE_UNAVAILABLE = auto()  # Claude was asked for, and there is no key
+    TOO_FEW_SCORED = auto()
+    BASELINE_UNUSABLE = auto()  # the `baseline` file lacks the metric
+    NOT_COMPARABLE = auto()  # the eval set or its scoring changed since the baseline
+    NO_BASELINE = auto()  # one was expected, but a first run looks the same
+
+
+@dataclass(frozen=True)
+class Excuse:
+    """What let a failing check through: a waiver, or `accept-regression`."""
+
+    text: str  # the reason, and a waiver's expiry
+    is_acceptance: bool = False
+
+
 @dataclass(frozen=True)
 class Check:
-    identity: Identity = field(metadata={"written": False})
-    name: str = field(init=False)
-    group: str = field(init=False)
+    identity: Identity
     title: str
     status: Status
     detail: str
@@ -54,28 +81,67 @@ class Check:
     value_text: str = ""
     limit_text: str = ""
     next_step: str | None = None
-    cluster: str | None = field(init=False)
-    essential: bool = False  # if this is unknown, the run could not judge
-    blocking: bool = True  # named by `fail-on`
-    waiver: str | None = None  # the YAML that would excuse this red
-    waived: str | None = None  # the reason and expiry that did
-    accepted: bool = False  # by `accept-regression`, whose reason is then in `waived`
+    headline: str | None = None  # what the report's title says if this is the worst check
+    cause: Cause | None = None
     against: str | None = None  # what a regression check compared with: "baseline" or "anchor"
-    # Unknown only because the eval set or its scoring changed, which `accept-regression` settles.
-    acceptable: bool = field(default=False, metadata={"written": False})
-    # A warning that is a breach only if `fail-on` names it.
-    optional: bool = field(default=False, metadata={"written": False})
-    headline: str | None = field(default=None, metadata={"written": False})  # if this one blocks
+    # `policy.decide` fills in the rest.
+    blocking: bool = True  # whether `fail-on` names it
+    excuse: Excuse | None = None
+    waiver: str | None = None  # the YAML that would excuse this red
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "name", self.identity.names[-1])
-        object.__setattr__(self, "group", self.identity.group)
-        object.__setattr__(self, "cluster", self.identity.cluster)
+    @property
+    def name(self) -> str:
+        return self.identity.names[-1]
+
+    @property
+    def group(self) -> str:
+        return self.identity.group
+
+    @property
+    def cluster(self) -> str | None:
+        return self.identity.cluster
+
+    @property
+    def essential(self) -> bool:
+        """Whether the run cannot be judged without this check, whatever `on-unknown` says."""
+        return self.cause not in (None, Cause.NO_BASELINE)
+
+    @property
+    def waived(self) -> str | None:
+        return self.excuse.text if self.excuse else None
+
+    @property
+    def accepted(self) -> bool:
+        return self.excuse is not None and self.excuse.is_acceptance
 
 
-def unknown_group(group: str, title: str, why: str) -> Check:
-    """Stands for all of a group's checks when their input is unavailable."""
-    return Check(Identity(group, group), title, Status.UNKNOWN, why, essential=True)
+# The attributes of a check that report.json holds, in its order.
+WRITTEN_OF_CHECK = (
+    "name",
+    "group",
+    "title",
+    "status",
+    "detail",
+    "value",
+    "limit",
+    "value_text",
+    "limit_text",
+    "next_step",
+    "cluster",
+    "essential",
+    "blocking",
+    "waiver",
+    "waived",
+    "accepted",
+    "against",
+)
+
+
+def unknown_group(
+    group: str, title: str, why: str, cause: Cause = Cause.INPUT_UNAVAILABLE
+) -> Check:
+    """Return the one check that stands for a whole group, when none of it could be measured."""
+    return Check(Identity(group, group), title, Status.UNKNOWN, why, cause=cause)
 
 
 @dataclass(frozen=True)
@@ -372,6 +438,8 @@ class Report:
     schema_version: int = SCHEMA_VERSION
     comparison: Comparison | None = None
     satisfaction: Satisfaction | None = None
+    # The Python API fills this in, so that a report can show itself without knowing a renderer.
+    summary: str = field(default="", metadata={"written": False})
 
     @property
     def gates(self) -> list[Gate]:
@@ -383,9 +451,7 @@ class Report:
 
     def to_markdown(self) -> str:
         """The job summary."""
-        from evaldrift.renderers.summary import render_summary
-
-        return render_summary(self)
+        return self.summary
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
@@ -427,7 +493,9 @@ class Proposal:
 
 
 def as_written(value: Any) -> Any:
-    """Plain JSON values."""
+    """Turn a report, or a part of one, into the plain values that report.json holds."""
+    if isinstance(value, Check):
+        return {name: as_written(getattr(value, name)) for name in WRITTEN_OF_CHECK}
     if is_dataclass(value):
         written = (item.name for item in fields(value) if item.metadata.get("written", True))
         return {name: as_written(getattr(value, name)) for name in written}

@@ -1,16 +1,16 @@
 """Rewrite the files that are made from the declared settings and the report's types."""
 
 import json
-from dataclasses import fields
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import get_type_hints
 
 import msgspec
 
 from evaldrift.app.action import NOT_GIVEN
 from evaldrift.app.settings import DECLARED
-from evaldrift.report import Check, Report
+from evaldrift.report import WRITTEN_OF_CHECK, Check, Report
 
 ROOT = Path(__file__).parent.parent
 TABLE_MARK = "<!-- The tables below are written by scripts/generate.py. -->"
@@ -64,14 +64,24 @@ def settings_page() -> str:
     return "\n".join(lines) + "\n"
 
 
+def check_schema() -> dict:
+    """report.json holds some of a check's fields and some of its properties."""
+    types = get_type_hints(Check)
+    for name in WRITTEN_OF_CHECK:
+        if name not in types:
+            types[name] = get_type_hints(getattr(Check, name).fget)["return"]
+    written = msgspec.defstruct("Check", [(name, types[name]) for name in WRITTEN_OF_CHECK])
+    schema = msgspec.json.schema(written)["$defs"]["Check"]
+    return schema | {"required": ["name", "group", "title", "status", "detail", "cluster"]}
+
+
 def report_schema() -> str:
     schema = msgspec.json.schema(Report)
     definitions = schema["$defs"]
-    del definitions["Identity"]
-    for item in fields(Check):
-        if not item.metadata.get("written", True):
-            del definitions["Check"]["properties"][item.name]
-    definitions["Check"]["required"].remove("identity")
+    for unwritten in ("Identity", "Cause", "Excuse"):
+        del definitions[unwritten]
+    del definitions["Report"]["properties"]["summary"]
+    definitions["Check"] = check_schema()
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(draft | definitions.pop("Report") | {"$defs": definitions}, indent=1) + "\n"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.running import DEMO, command, ranked, read_rows, scored, write_rows
+from tests.running import DEMO, command, ranked, read_rows, scored
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FORMATS = FIXTURES / "formats"

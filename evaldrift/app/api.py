@@ -15,6 +15,7 @@ from evaldrift.app.session import Session, open_session
 from evaldrift.app.settings import DECLARED
 from evaldrift.errors import InputError
 from evaldrift.models.supplied import SuppliedEncoder
+from evaldrift.renderers.summary import render_summary
 from evaldrift.report import Proposal, Report
 
 # These write or send something, so neither a variable nor the config file turns them on.
@@ -30,7 +31,7 @@ def run(keywords: Mapping[str, Any], encoder: Any) -> Report:
         raise InputError(judged.unavailable)
     notices: list[str] = []
     report = record(session, memory, judged, notices)
-    return replace(report, notes=report.notes + notices)
+    return _with_summary(replace(report, notes=report.notes + notices))
 
 
 def compare(systems: Sequence[Any], keywords: Mapping[str, Any], encoder: Any) -> Report:
@@ -49,12 +50,16 @@ def compare(systems: Sequence[Any], keywords: Mapping[str, Any], encoder: Any) -
             if isinstance(x, str | os.PathLike)
         )
         save_report(report, session.out, {}, input_files(session.settings, paths))
-    return report
+    return _with_summary(report)
 
 
 def refresh(keywords: Mapping[str, Any], encoder: Any) -> Proposal:
     with _session(keywords, encoder) as session:
         return refreshing.refresh(session)
+
+
+def _with_summary(report: Report) -> Report:
+    return replace(report, summary=render_summary(report))
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from evaldrift.gate.joining import cases_in
 from evaldrift.gate.scoreable import scoreable_rows
 from evaldrift.judges.claude_labels import Labeller
 from evaldrift.judges.replies import Replies
-from evaldrift.report import Status, unknown_group
+from evaldrift.report import Cause, Status, unknown_group
 from evaldrift.wording import queries
 
 _SIDES = ("eval", "eval-embeddings", "prod", "prod-embeddings")
@@ -51,7 +51,7 @@ def assess_drift(
             evals, prod, options, session.encoder, settings.seed, labeller, log.doubt
         )
     except Unavailable as error:  # Claude's key, on a fork.
-        return DriftOutcome([unknown_group("drift", "Drift", str(error))])
+        return DriftOutcome([unknown_group("drift", "Drift", str(error), Cause.JUDGE_UNAVAILABLE)])
     measured = [line for line in history if line.get("uncovered") is not None]
     earlier = None
     if session.context.is_change and measured:

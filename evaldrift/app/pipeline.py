@@ -15,7 +15,7 @@ from evaldrift.gate.metric_gate import with_statuses
 from evaldrift.headline import with_words
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import Policy, decide
-from evaldrift.report import Identity, Report, unknown_group
+from evaldrift.report import Cause, Identity, Report, unknown_group
 from evaldrift.reranker import WINDOW, Level, RerankerOutcome, judge_reranker
 from evaldrift.state.recall import Memory
 from evaldrift.state.renewal import Learned
@@ -82,8 +82,11 @@ def judge(session: Session, memory: Memory) -> Judged:
         satisfaction=satisfaction,
     )
     report = with_words(report, is_change=context.is_change)
-    needed = {check.detail for check in checks if check.blocking and check.essential}
-    unread = needed & {memory.failure, *map(str, inputs.unavailable.values())}
+    unread = [
+        check.detail
+        for check in checks
+        if check.blocking and check.cause is Cause.INPUT_UNAVAILABLE
+    ]
     read = frozenset().union(*inputs.paths.values())
     return Judged(
         report, gate.score_rows, learned, decision.accepted, read, min(unread, default=None)

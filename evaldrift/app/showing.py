@@ -14,6 +14,7 @@ from evaldrift.renderers.annotations import annotation, render_annotations
 from evaldrift.renderers.document import Section
 from evaldrift.renderers.markdown import render_markdown
 from evaldrift.renderers.overview import sections_of
+from evaldrift.renderers.summary import render_summary
 from evaldrift.renderers.terminal import print_sections
 from evaldrift.report import Report, Status
 
@@ -27,7 +28,7 @@ def unjudged(cause: str, name: str, session: Session) -> Report:
 def show(report: Report, notices: list[str], session: Session, env: Mapping[str, str]) -> None:
     out, notices = session.settings.out, notices + _comment(report, session, env)
     noted = replace(report, notes=report.notes + notices)
-    add_summary(env, noted.to_markdown())
+    add_summary(env, render_summary(noted))
     drift = report.drift
     figures = {
         "overlap": drift and drift.overlap,

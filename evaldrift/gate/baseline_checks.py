@@ -7,7 +7,7 @@ from evaldrift.gate.baselines import Baseline
 from evaldrift.gate.past import Past
 from evaldrift.gate.rules import ACCEPT
 from evaldrift.metrics import Metric
-from evaldrift.report import Check, Identity, Status
+from evaldrift.report import Cause, Check, Identity, Status
 from evaldrift.wording import counted, listed, quoted
 
 MAX_AGE_DAYS = 7
@@ -33,22 +33,22 @@ def check_absent(metric: Metric, past: Past, *, has_bound: bool) -> Check:
         status=Status.UNKNOWN,
         detail=f"{detail} {why or ''}".strip(),
         next_step=past.to_begin,
-        acceptable=True,
+        cause=Cause.NO_BASELINE,
     )
 
 
 def is_absence(check: Check) -> bool:
-    return check.status is Status.UNKNOWN and check.acceptable and not check.essential
+    return check.status is Status.UNKNOWN and check.cause is Cause.NO_BASELINE
 
 
-def check_unusable(metric: Metric, why: str, step: str | None = None) -> Check:
+def check_unusable(metric: Metric, cause: Cause, why: str, step: str | None = None) -> Check:
     return replace(
         _about(metric),
         status=Status.UNKNOWN,
         detail=why,
         value_text="unusable",
         next_step=step,
-        essential=True,
+        cause=cause,
     )
 
 
@@ -70,8 +70,8 @@ def check_vanished(metric: Metric) -> Check:
 
 
 def _changed(metric: Metric, part: str, why: str, step: str) -> Check:
-    check = check_unusable(metric, why, f"{step} {ACCEPT}")
-    return replace(check, identity=replace(check.identity, part=part), acceptable=True)
+    check = check_unusable(metric, Cause.NOT_COMPARABLE, why, f"{step} {ACCEPT}")
+    return replace(check, identity=replace(check.identity, part=part))
 
 
 def check_age(baseline: Baseline, today: date, verdict: tuple[str, str] | None) -> list[Check]:

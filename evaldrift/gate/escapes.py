@@ -11,7 +11,7 @@ from evaldrift.gate.pairing import Pairing
 from evaldrift.gate.rules import ACCEPT, about, object_, subject
 from evaldrift.gate.scales import Limits
 from evaldrift.gate.scoring import RETRIEVAL, Column
-from evaldrift.report import EVERYTHING, Check, Identity, Status
+from evaldrift.report import EVERYTHING, Cause, Check, Identity, Status
 from evaldrift.wording import counted, label_key, queries
 
 _ORDINARY_LOSS = 1 / 5
@@ -87,8 +87,7 @@ def _check_cut_short(n: int, size: int, limits: Limits) -> Check:
         f"`results` has {queries(n)}, and the baseline has {size:,}. It may have been cut short.",
         value_text=f"{n:,} of {size:,}",
         next_step=f"Run the whole eval set. {ACCEPT}",
-        essential=True,
-        acceptable=True,
+        cause=Cause.NOT_COMPARABLE,
     )
 
 
@@ -111,7 +110,7 @@ def check_scored(score: GroupScore, limits: Limits, allowed: float, why: str) ->
             f"{score.scored:,} of {score.n:,}",
             f"≤ {most} unscored",
             step if too_many else None,
-            essential=too_many,
+            cause=Cause.TOO_FEW_SCORED if too_many else None,
         )
     ]
 

@@ -21,7 +21,7 @@ from evaldrift.gate.selection import gated_metrics, ready_scores, usual_metrics
 from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import EvalSet, Qrels, Results
-from evaldrift.report import Check, Gate, Generation
+from evaldrift.report import Cause, Check, Gate, Generation
 from evaldrift.wording import counted, judge_title, listed, queries, quoted
 
 
@@ -172,9 +172,10 @@ def _usable(
     if past.file:
         why = f"`baseline` has no {metric.title} from {quoted(judge_title(column.scorer))}."
         step = "Give a `baseline` with the fields of `results`, or set `metric` to what both have."
-        return None, [baseline_checks.check_unusable(metric, why, step)]
+        return None, [baseline_checks.check_unusable(metric, Cause.BASELINE_UNUSABLE, why, step)]
     if past.unreadable:
-        return None, [baseline_checks.check_unusable(metric, past.unreadable)]
+        check = baseline_checks.check_unusable(metric, Cause.INPUT_UNAVAILABLE, past.unreadable)
+        return None, [check]
     return None, [baseline_checks.check_absent(metric, past, has_bound=limits.bound is not None)]
 
 

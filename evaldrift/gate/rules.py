@@ -62,9 +62,8 @@ def check_drop(moves: list[Moved], name: str, n: int, limits: Limits) -> Check:
     if not moves:
         detail = f"{subject(name)}: no scored query is shared with the baseline."
         return replace(about("regression", name, limits, n), status=Status.SKIPPED, detail=detail)
-    gravity = [Status.PASS, Status.WARN, Status.UNKNOWN, Status.FAIL]
     found = (_check_move(moved, name, n, limits) for moved in moves)
-    return max(found, key=lambda check: gravity.index(check.status))
+    return max(found, key=lambda check: check.status.severity)
 
 
 def _check_move(moved: Moved, name: str, n: int, limits: Limits) -> Check:

@@ -11,6 +11,7 @@ from evaldrift.files import RECEIPTS, Occupied, adopt, check_writable, write_out
 from evaldrift.renderers.overview import sections_of
 from evaldrift.renderers.page import render_page
 from evaldrift.renderers.report_json import render_report
+from evaldrift.renderers.summary import render_summary
 from evaldrift.report import Report
 
 REPORTS = ("report.json", "summary.md", "report.html")
@@ -57,7 +58,7 @@ def _known_without_receipts(out: Path) -> list[str]:
 
 
 def _rendered(report: Report) -> dict[str, str]:
-    texts = render_report(report), report.to_markdown(), render_page(report, sections_of(report))
+    texts = render_report(report), render_summary(report), render_page(report, sections_of(report))
     return dict(zip(REPORTS, texts, strict=True))
 
 

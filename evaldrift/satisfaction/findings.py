@@ -13,9 +13,7 @@ _POOR = 0.5  # rated good
 _GOOD_SCORE = 0.6
 _FAITHFULNESS_GAP = 0.15
 _LEAST_RATINGS, _LEAST_ANSWERS = 20, 5
-_ABOUT = Check(
-    Identity("satisfaction", "satisfaction"), "Users' experience", Status.PASS, "", optional=True
-)
+_ABOUT = Check(Identity("satisfaction", "satisfaction"), "Users' experience", Status.PASS, "")
 
 
 @dataclass(frozen=True)

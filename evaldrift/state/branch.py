@@ -12,7 +12,7 @@ from evaldrift import http
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.github import git
 from evaldrift.github.client import GitHub, NotFound, Rejected
-from evaldrift.state.front_page import front_page
+from evaldrift.renderers.branch_page import render_branch_page
 from evaldrift.state.model import VERSION, EvalSets, EvalState, State
 from evaldrift.state.store import HISTORY_FILE, STATE_FILE, decode_state, history_text
 from evaldrift.wording import quoted
@@ -57,7 +57,9 @@ def write_branch(
         state = State(VERSION, "branch", eval_sets, [*state.writes, token][-_WRITES_KEPT:])
         files |= {STATE_FILE: msgspec.json.encode(state).decode()}
         files |= {HISTORY_FILE: history_text(eval_sets)}
-        files |= front_page(eval_sets, name, branch, github.context)
+        histories = {key: entry.history for key, entry in eval_sets.items() if entry.history}
+        repository_url = f"{github.context.server_url}/{github.context.repository}"
+        files |= render_branch_page(histories, name, branch, repository_url)
         commit = git.make_commit(github, head, files, "Record a run [skip ci]")
         try:
             git.advance(github, branch, commit, is_new=head is None)

@@ -6,9 +6,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from evaldrift.github.context import Context
 from evaldrift.renderers.escaping import markdown_text, one_line
-from evaldrift.state.model import EvalState
 from evaldrift.wording import NOT_MEASURED, figure, percent, quoted
 
 Line = dict[str, Any]
@@ -20,12 +18,11 @@ _COLOURS = {"failing": "#cf222e", "unknown": "#6e7781", "warning": "#9a6700", "p
 _SERIES = {"score": ("Eval score", "#d1570d"), "overlap": ("Overlap with production", "#0969da")}
 
 
-def front_page(
-    eval_sets: Mapping[str, EvalState], name: str, branch: str, context: Context
+def render_branch_page(
+    histories: Mapping[str, list[Line]], name: str, branch: str, repository_url: str
 ) -> dict[str, str]:
     """The files that change when the eval set `name` has had a run."""
-    histories = {key: entry.history for key, entry in eval_sets.items() if entry.history}
-    home, ref = f"{context.server_url}/{context.repository}", quote(branch)
+    home, ref = repository_url, quote(branch)
     parts = [
         "# Evals\n\n![evals](badge.svg)",
         *(_section(key, history) for key, history in histories.items()),
