@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from pathlib import Path
 
-from benchmarks.outcomes import Outcome, outcome, print_header, print_outcomes, print_row, survey
+from benchmarks.outcomes import Outcome, fit_of, outcome, print_header, print_outcomes, print_row
 from benchmarks.reviewing import review, rulings_on
 from benchmarks.scenarios import SETS
 from benchmarks.teams import CUT, WRITTEN, Case, Domain, load, sampled_case, team_cases, two_draws
 from benchmarks.tuning import fit, trials_of
-from evaldrift.drift.bar import Tuning
 from evaldrift.drift.coverage import coverage_of
+from evaldrift.drift.required_fit import Tuning
 
 DOMAINS = CUT + WRITTEN
 KINDS = ("cut", "cut, 100 eval queries or fewer", "cut, refreshed", "written", "all, reviewed")
 
 
 def unaided(case: Case, tuning: Tuning) -> Outcome:
-    return outcome(case, coverage_of(survey(case), (), tuning))
+    return outcome(case, coverage_of(fit_of(case), (), tuning))
 
 
 def reviewed(case: Case, tuning: Tuning) -> Outcome:
@@ -28,10 +28,10 @@ def reviewed(case: Case, tuning: Tuning) -> Outcome:
     phrases = []
     # A handful of rows, which is all that some written sets can spare, may hold no topic.
     if len(earlier.prod) >= 20:
-        found = survey(earlier)
-        phrases = review(earlier, found.layout.row_topic, coverage_of(found, (), tuning))
-    found = survey(later)
-    rulings = rulings_on(later, found.layout.row_topic, phrases)
+        found = fit_of(earlier)
+        phrases = review(earlier, found.topics.row_topic, coverage_of(found, (), tuning))
+    found = fit_of(later)
+    rulings = rulings_on(later, found.topics.row_topic, phrases)
     return outcome(later, coverage_of(found, rulings, tuning))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.outcomes import print_header, print_row
 from benchmarks.query_sets import CachedEncoder
 from benchmarks.scenarios import LabelledSet
-from evaldrift.drift.ledger import take_stock
+from evaldrift.drift.ledger import build_ledger
 from evaldrift.drift.sides import Side
 from evaldrift.models.vectors import unit
 
@@ -27,7 +27,7 @@ def seconds(queries: LabelledSet, n: int, m: int) -> float:
     prod = Side(range(m), m, texts[n:], vectors=vectors[n:])
 
     start = time.process_time()
-    take_stock(evals, prod, {}, None, 0)
+    build_ledger(evals, prod, {}, None, 0)
     return time.process_time() - start
 
 

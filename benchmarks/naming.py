@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.query_sets import CachedEncoder
 from benchmarks.scenarios import LabelledSet
-from evaldrift.drift.ledger import take_stock
+from evaldrift.drift.ledger import build_ledger
 from evaldrift.drift.sides import Side
 
 PRODUCTION, EVAL = 2000, 200
@@ -20,7 +20,7 @@ def ledger_of(queries, evals, prod, users=None):
         texts = queries.texts[rows].tolist()
         return Side(range(len(rows)), len(rows), texts, vectors=queries.vectors[rows], **more)
 
-    return take_stock(side(evals), side(prod, users=users), {}, None, 0)
+    return build_ledger(side(evals), side(prod, users=users), {}, None, 0)
 
 
 def words(text):
@@ -36,8 +36,8 @@ def titles(squad, most):
         old = rng.permutation(np.flatnonzero(squad.labels != number))
         prod = np.concatenate([new, old[EVAL : EVAL + PRODUCTION - len(new)]])
         for mode, users in (("no ids", None), ("ids", rng.integers(500, size=len(prod)).tolist())):
-            accounts = ledger_of(squad, old[:EVAL], prod, users).accounts
-            largest = max(accounts, key=lambda x: sum(row < len(new) for row in x.prod_rows))
+            topics = ledger_of(squad, old[:EVAL], prod, users).topics
+            largest = max(topics, key=lambda x: sum(row < len(new) for row in x.prod_rows))
             hits[mode] += largest.is_named and bool(words(largest.name) & words(article))
     cells = (f"{mode} {count} of {len(squad.label_names)}" for mode, count in hits.items())
     print(f"squad, up to {most} questions", *cells, sep=" | ", flush=True)
@@ -46,11 +46,11 @@ def titles(squad, most):
 def lines(queries, name):
     """How much traffic goes unnamed, and how much has its line's main label."""
     rows = np.random.default_rng(0).permutation(len(queries.labels))
-    accounts = ledger_of(queries, rows[-EVAL:], rows[:PRODUCTION]).accounts
-    unnamed = sum(x.share for x in accounts if not x.is_named)
-    pure = sum(np.bincount(queries.labels[rows[x.prod_rows]]).max() for x in accounts)
-    pure /= sum(len(x.prod_rows) for x in accounts)
-    print(f"{name} | {len(accounts)} lines | {unnamed:.0%} unnamed | {pure:.0%} of the main label")
+    topics = ledger_of(queries, rows[-EVAL:], rows[:PRODUCTION]).topics
+    unnamed = sum(x.share for x in topics if not x.is_named)
+    pure = sum(np.bincount(queries.labels[rows[x.prod_rows]]).max() for x in topics)
+    pure /= sum(len(x.prod_rows) for x in topics)
+    print(f"{name} | {len(topics)} lines | {unnamed:.0%} unnamed | {pure:.0%} of the main label")
 
 
 def main(data):

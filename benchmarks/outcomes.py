@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.teams import Case, Domain
-from evaldrift.drift.bar import Tuning
 from evaldrift.drift.coverage import Coverage, coverage_of
-from evaldrift.drift.layout import Layout, lay_out
-from evaldrift.drift.survey import Survey, survey_of
+from evaldrift.drift.required_fit import Tuning
+from evaldrift.drift.topic_fit import EvalFit, TopicCentres, find_centres, measure_fit
 from evaldrift.drift.topics import find_topics
 from evaldrift.models.vectors import stream
 
@@ -25,20 +24,20 @@ class Outcome(NamedTuple):
     high: float = np.nan
 
 
-def survey(case: Case) -> Survey:
-    layout = _layout(case.domain, tuple(case.prod.tolist()))
-    return survey_of(case.domain.vectors[case.evals], layout)
+def fit_of(case: Case) -> EvalFit:
+    centres = _centres(case.domain, tuple(case.prod.tolist()))
+    return measure_fit(case.domain.vectors[case.evals], centres)
 
 
 @lru_cache(maxsize=8)
-def _layout(domain: Domain, rows: tuple[int, ...]) -> Layout:
+def _centres(domain: Domain, rows: tuple[int, ...]) -> TopicCentres:
     """Cases in a row often share their traffic."""
     prod = domain.vectors[list(rows)]
-    return lay_out(prod, find_topics(prod, stream(0, "topics")))
+    return find_centres(prod, find_topics(prod, stream(0, "topics")))
 
 
 def measured(case: Case) -> Coverage:
-    return coverage_of(survey(case), (), Tuning())
+    return coverage_of(fit_of(case), (), Tuning())
 
 
 def outcome(case: Case, coverage: Coverage) -> Outcome:

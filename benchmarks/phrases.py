@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.outcomes import mean, print_header, print_row, survey
+from benchmarks.outcomes import fit_of, mean, print_header, print_row
 from benchmarks.reviewing import asked, rulings_on
 from benchmarks.teams import CUT, Case, Domain, load
-from evaldrift.drift.bar import Tuning
-from evaldrift.drift.coverage import Cover, coverage_of
-from evaldrift.drift.rulings import ruled_topics
+from evaldrift.drift.coverage import coverage_of
+from evaldrift.drift.required_fit import Tuning
+from evaldrift.drift.rulings import TopicStatus, ruled_topics
 
 SEEDS, ABSENT, LEAST_ROWS = 4, 0.3, 8
 
@@ -32,8 +32,8 @@ def phrases_of(earlier: Case) -> Iterator[tuple[str, int, list[str]]]:
     for label, name in enumerate(earlier.domain.label_names):
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name.rpartition("/")[2])
         yield "label's name", label, [words.lower()]
-    found = survey(earlier)
-    for question, rows in asked(earlier, found.layout.row_topic, coverage_of(found, (), Tuning())):
+    found = fit_of(earlier)
+    for question, rows in asked(earlier, found.topics.row_topic, coverage_of(found, (), Tuning())):
         label = np.bincount(earlier.domain.labels[earlier.prod[rows]]).argmax()
         yield "stored by review", label, question.phrases
 
@@ -42,13 +42,13 @@ def main(data: Path) -> None:
     present, absent = defaultdict(list), defaultdict(list)
     for name in CUT:
         for earlier, later in (months(load(data, name), seed) for seed in range(SEEDS)):
-            found, labels = survey(later), later.domain.labels[later.prod]
+            found, labels = fit_of(later), later.domain.labels[later.prod]
             offered = list(phrases_of(earlier))
-            phrases = [(x, Cover.OUT_OF_SCOPE) for *_, own in offered for x in own]
-            rulings = iter(rulings_on(later, found.layout.row_topic, phrases))
+            phrases = [(x, TopicStatus.OUT_OF_SCOPE) for *_, own in offered for x in own]
+            rulings = iter(rulings_on(later, found.topics.row_topic, phrases))
             for kind, label, own in offered:
                 topics = ruled_topics([next(rulings) for _ in own], found, Tuning())
-                ruled, its = np.isin(found.layout.row_topic, list(topics)), labels == label
+                ruled, its = np.isin(found.topics.row_topic, list(topics)), labels == label
                 if not its.any():
                     absent[kind].append(ruled.any())
                 elif its.sum() >= LEAST_ROWS:

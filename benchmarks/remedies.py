@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.outcomes import FRESH, mean, measured, print_header, print_row, survey
+from benchmarks.outcomes import FRESH, fit_of, mean, measured, print_header, print_row
 from benchmarks.reviewing import ledger_of
 from benchmarks.scenarios import SETS, sampled
 from benchmarks.teams import Case, Domain, encoder_of, load, sampled_case, two_draws
-from evaldrift.drift.proposal import RefreshOptions, propose
+from evaldrift.drift.refresh import RefreshOptions, propose
 from evaldrift.drift.weighting import Covered, weighted_score
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.records import ReadStats, Traffic
@@ -33,7 +33,7 @@ def weighting(domain: Domain, seed: int) -> dict[str, float]:
 
 def refreshed(case: Case, count: int | None) -> Case:
     """With the queries that `refresh` proposes added to the eval set."""
-    ledger = ledger_of(case, survey(case).layout.row_topic, measured(case))
+    ledger = ledger_of(case, fit_of(case).topics.row_topic, measured(case))
     texts, n = tuple(ledger.prod.texts), len(case.prod)
     traffic = Traffic(texts, tuple(range(n)), (None,) * n, n, None, ReadStats("", {}, n, n, {}))
     proposal = propose(ledger, traffic, RefreshOptions(count), encoder_of(DEFAULT_MODEL), 0)

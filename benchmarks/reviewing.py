@@ -3,10 +3,10 @@
 import numpy as np
 
 from benchmarks.teams import Case, encoder_of
-from evaldrift.drift.coverage import Cover, Coverage, Ruling
-from evaldrift.drift.doubts import Question, questions_about
-from evaldrift.drift.ledger import Account, Ledger
-from evaldrift.drift.rulings import rulings_for
+from evaldrift.drift.coverage import Coverage
+from evaldrift.drift.ledger import Ledger, NamedTopic
+from evaldrift.drift.review import Question, questions_about
+from evaldrift.drift.rulings import Ruling, TopicStatus, rulings_for
 from evaldrift.drift.sides import Side
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.text.prepare import prepare
@@ -21,8 +21,8 @@ def ledger_of(case: Case, topic: np.ndarray, coverage: Coverage) -> Ledger:
         Side(range(len(rows)), len(rows), texts[rows].tolist(), vectors=vectors[rows])
         for rows in (case.evals, case.prod)
     )
-    accounts = [Account(str(n), x.status, (x,)) for n, x in enumerate(coverage.topics)]
-    return Ledger(evals, prod, topic, (), coverage, accounts)
+    topics = [NamedTopic(str(n), x.status, (x,)) for n, x in enumerate(coverage.topics)]
+    return Ledger(evals, prod, topic, (), coverage, topics)
 
 
 def asked(case: Case, topic: np.ndarray, coverage: Coverage) -> list[tuple[Question, np.ndarray]]:
@@ -31,16 +31,18 @@ def asked(case: Case, topic: np.ndarray, coverage: Coverage) -> list[tuple[Quest
     return [(question, np.flatnonzero(topic == int(question.name))) for question in questions]
 
 
-def rulings_on(case: Case, topic: np.ndarray, phrases: list[tuple[str, Cover]]) -> list[Ruling]:
+def rulings_on(
+    case: Case, topic: np.ndarray, phrases: list[tuple[str, TopicStatus]]
+) -> list[Ruling]:
     vectors = encoder_of(DEFAULT_MODEL).encode(prepare(extra=[phrase for phrase, _ in phrases])[0])
     return rulings_for(phrases, vectors, case.domain.texts[case.prod].tolist(), topic)
 
 
-def review(case: Case, topic: np.ndarray, coverage: Coverage) -> list[tuple[str, Cover]]:
+def review(case: Case, topic: np.ndarray, coverage: Coverage) -> list[tuple[str, TopicStatus]]:
     """What the `scope` file then holds."""
     uncovered = case.uncovered
     return [
-        (phrase, Cover.MISSING if uncovered[rows].mean() > 0.5 else Cover.COVERED)
+        (phrase, TopicStatus.MISSING if uncovered[rows].mean() > 0.5 else TopicStatus.COVERED)
         for question, rows in asked(case, topic, coverage)
         for phrase in question.phrases
     ]

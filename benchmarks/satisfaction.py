@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.query_sets import CachedEncoder
 from benchmarks.scenarios import SETS, LabelledSet
-from evaldrift.drift.ledger import take_stock
+from evaldrift.drift.ledger import build_ledger
 from evaldrift.drift.sides import Side
-from evaldrift.satisfaction.ratings import correlation_of, rated_worse, tallies_of
+from evaldrift.satisfaction.ratings import correlation_of, rated_worse, ratings_by_topic
 
 ROWS, RATED, EVALS, SPOT = 5000, 0.2, 300, 0.05
 
@@ -30,15 +30,15 @@ def trial(queries, seed):
         )
         for rows in (evals, prod)
     )
-    accounts = take_stock(*sides, {}, None, seed).accounts
+    topics = build_ledger(*sides, {}, None, seed).topics
 
-    def tallies(eval_levels, user_levels, true_or_false=False):
+    def by_topic(eval_levels, user_levels, true_or_false=False):
         """Each label has a level. A rating is a coin toss at it, and a score is it with noise."""
         good = (rng.random(ROWS) < user_levels[labels[prod]]).astype(float)
         good[rng.random(ROWS) >= RATED] = np.nan
         levels = eval_levels[labels[evals]]
         scores = rng.random(EVALS) < levels if true_or_false else rng.normal(levels, 0.1).clip(0, 1)
-        return tallies_of(accounts, good, scores.astype(float))
+        return ratings_by_topic(topics, good, scores.astype(float))
 
     def is_positive(found):
         return correlation_of(found, 1).low > 0
@@ -47,15 +47,15 @@ def trial(queries, seed):
         np.full(labels.max() + 1, 0.85),
         *rng.uniform(0.4, 1, (2, labels.max() + 1)),
     )
-    named = rated_worse(tallies(even, np.where(np.arange(len(even)) == spot, 0.4, even)))
+    named = rated_worse(by_topic(even, np.where(np.arange(len(even)) == spot, 0.4, even)))
     return {
         "Blind spot named": any(
-            np.mean(labels[prod[x.account.prod_rows]] == spot) > 0.5 for x in named
+            np.mean(labels[prod[x.topic.prod_rows]] == spot) > 0.5 for x in named
         ),
-        "One named where there is none": bool(rated_worse(tallies(even, even))),
-        "Ratings follow scores: interval above 0": is_positive(tallies(varied, varied)),
-        "The same, with true/false scores": is_positive(tallies(varied, varied, True)),
-        "Independent: interval above 0": is_positive(tallies(varied, unrelated)),
+        "One named where there is none": bool(rated_worse(by_topic(even, even))),
+        "Ratings follow scores: interval above 0": is_positive(by_topic(varied, varied)),
+        "The same, with true/false scores": is_positive(by_topic(varied, varied, True)),
+        "Independent: interval above 0": is_positive(by_topic(varied, unrelated)),
     }
 
 

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import differential_evolution
 from scipy.special import expit
 
-from benchmarks.outcomes import BAD, FRESH, GOOD, STALE, survey
+from benchmarks.outcomes import BAD, FRESH, GOOD, STALE, fit_of
 from benchmarks.scenarios import SETS
 from benchmarks.teams import (
     CUT,
@@ -22,8 +22,14 @@ from benchmarks.teams import (
     team_cases,
     thinned,
 )
-from evaldrift.drift.bar import Tuning, bar_for, best_fits, chance_missing, reach_of
 from evaldrift.drift.coverage import LEAST_TRAFFIC, LEVEL, error_of
+from evaldrift.drift.required_fit import (
+    Tuning,
+    best_fits,
+    chance_missing,
+    expected_fit,
+    required_fit,
+)
 
 _SEEDS = (100, 200)  # the first of each run of them
 _BARS = np.linspace(0, 1, 201)
@@ -34,16 +40,16 @@ class Trial:
     """What is needed of a case to judge it at any bar."""
 
     def __init__(self, case: Case, is_teams: bool) -> None:
-        found = survey(case)
-        self.domain, self.is_teams, self.reach = case.domain.name, is_teams, reach_of(found)
+        found = fit_of(case)
+        self.domain, self.is_teams, self.expected = case.domain.name, is_teams, expected_fit(found)
         self.fits = np.sort(found.by_row(best_fits(found, _MINGLED), np.inf))
         self.truth = float(case.uncovered.mean())
         self.losses = _losses(case, np.searchsorted(self.fits, _BARS) / len(self.fits))
 
     def margin_needed(self, tuning: Tuning) -> float:
-        fits = np.where(self.fits == _MINGLED, tuning.highest_bar, self.fits)
-        chances = chance_missing(fits, bar_for(self.reach, tuning))
-        noise, one = (error_of(chances, self.reach.thinness, margin) for margin in (0, 1))
+        fits = np.where(self.fits == _MINGLED, tuning.highest_required, self.fits)
+        chances = chance_missing(fits, required_fit(self.expected, tuning))
+        noise, one = (error_of(chances, self.expected.thinness, margin) for margin in (0, 1))
         return (abs(np.mean(chances > 0.5) - self.truth) - noise) / (one - noise)
 
 
@@ -61,7 +67,7 @@ def fit(trials: Sequence[Trial], without: str | None = None) -> Tuning:
 
     def loss(constants: np.ndarray) -> float:
         tuning = Tuning(*constants.tolist())
-        bars = np.searchsorted(_BARS, [bar_for(trial.reach, tuning) for trial in used])
+        bars = np.searchsorted(_BARS, [required_fit(trial.expected, tuning) for trial in used])
         return losses[np.arange(len(used)), bars].mean()
 
     best = differential_evolution(

@@ -1,4 +1,4 @@
-"""Handing drift its two sides."""
+"""Prepare what `drift` needs from the settings and the loaded inputs, and run it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from evaldrift.app.session import Session
 from evaldrift.app.suggestions import refresh_command
 from evaldrift.drift.assessment import DriftOutcome, judge_drift
 from evaldrift.drift.checks import DriftOptions, check_scope
-from evaldrift.drift.ledger import Ledger, Scope, take_stock
+from evaldrift.drift.ledger import Ledger, Scope, build_ledger
 from evaldrift.drift.sides import Side, eval_side, prod_side
 from evaldrift.drift.traffic_checks import check_traffic
 from evaldrift.errors import InputError, Unavailable
@@ -48,7 +48,7 @@ def assess_drift(
     log = check_traffic(inputs.traffic, inputs.newest("prod"), session.now, settings.max_age)
     try:
         found = judge_drift(
-            evals, prod, options, session.encoder, settings.seed, labeller, log.doubt
+            evals, prod, options, session.encoder, settings.seed, labeller, log.fault
         )
     except Unavailable as error:  # Claude's key, on a fork.
         return DriftOutcome([unknown_group("drift", "Drift", str(error), Cause.JUDGE_UNAVAILABLE)])
@@ -77,7 +77,7 @@ def load_ledger(session: Session, inputs: Inputs, scope: Scope) -> tuple[Ledger,
     evals, prod, notes = _sides(session, inputs)
     if not (evals and prod and evals.texts and prod.texts and session.encoder):
         raise InputError("This needs `eval` and `prod`, with their queries' text, and a `model`.")
-    ledger = take_stock(evals, prod, scope, session.encoder, session.settings.seed)
+    ledger = build_ledger(evals, prod, scope, session.encoder, session.settings.seed)
     assert ledger
     log = check_traffic(
         inputs.traffic, inputs.newest("prod"), session.now, session.settings.max_age
@@ -92,6 +92,8 @@ def _sides(session: Session, inputs: Inputs) -> tuple[Side | None, Side | None, 
         return eval_side(None, inputs.eval_vectors), prod, []
     ids = [case.id for case in cases_in(eval_set)]
     rows = scoreable_rows(eval_set, inputs.results, inputs.qrels)
-    idle = len(ids) - len(rows)
-    note = f"{queries(idle, 'eval ')} cannot be scored, and so cover nothing. Give them labels."
-    return eval_side(eval_set, inputs.eval_vectors, ids, rows), prod, [note] * bool(idle)
+    notes = []
+    if len(rows) < len(ids):
+        unscoreable = queries(len(ids) - len(rows), "eval ")
+        notes.append(f"{unscoreable} cannot be scored, and so cover nothing. Give them labels.")
+    return eval_side(eval_set, inputs.eval_vectors, ids, rows), prod, notes

@@ -1,4 +1,4 @@
-"""Loading what `refresh` needs, and writing what it proposes."""
+"""Load what `refresh` needs and write what it proposes, for both the command and the API."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from evaldrift.app.recording import input_files
 from evaldrift.app.satisfaction_step import judge_answers
 from evaldrift.app.scope_file import load_scope
 from evaldrift.app.session import Session
-from evaldrift.drift.proposal import RefreshOptions, propose
+from evaldrift.drift.refresh import RefreshOptions, propose
 from evaldrift.errors import InputError
 from evaldrift.publishers.proposals import check_destination, write_proposals
 from evaldrift.report import Pick, Proposal
@@ -41,8 +41,9 @@ def refresh(session: Session) -> Proposal:
     if settings.to and proposal.picks:
         reading, extras = settings.options(readers.ReadOptions), map(_notes_on, proposal.picks)
         write_proposals(settings.to, like, proposal.queries, reading, read, list(extras))
-    if 0 < (n := len(proposal.picks)) < (settings.count or 0):
-        notes.append(f"Production had no more than {n:,} new, distinct queries to pick from.")
+    picked = len(proposal.picks)
+    if 0 < picked < (settings.count or 0):
+        notes.append(f"Production had no more than {picked:,} new, distinct queries to pick from.")
     return replace(proposal, notes=notes)
 
 
@@ -51,6 +52,6 @@ def _notes_on(pick: Pick) -> dict[str, str | float]:
         "topic": pick.topic,
         "share_of_traffic": pick.share and round(pick.share, 4),
         "logged_answer": pick.logged_answer,
-        "logged_documents": pick.logged_ids and " | ".join(pick.logged_ids) or None,
+        "logged_documents": " | ".join(pick.logged_ids or ()) or None,
     }
     return {name: value for name, value in notes.items() if value is not None}

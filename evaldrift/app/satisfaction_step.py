@@ -1,4 +1,4 @@
-"""Handing satisfaction the ledger, the eval scores and a judge for production's answers."""
+"""Give `satisfaction` the ledger, the eval scores and a judge for production's answers."""
 
 from dataclasses import replace
 from functools import partial
@@ -33,10 +33,9 @@ def assess_satisfaction(
     if gate.gates:
         main = gate.gates[0]
         low, high = main.score_range or (0, 1)
-        scores = (np.array([row[main.metric] for row in gate.score_rows], float) - low) / (
-            high - low
-        )
-        scored = EvalScores(main, scores, gate.generation.faithfulness if gate.generation else None)
+        scores = np.array([row[main.metric] for row in gate.score_rows], float)
+        faithfulness = gate.generation.faithfulness if gate.generation else None
+        scored = EvalScores(main, (scores - low) / (high - low), faithfulness)
     required = any(chosen.group == "satisfaction" for chosen in session.settings.fail_on)
     return appraise(drift.drift, drift.ledger, traffic, judged, scored, required=required)
 
@@ -67,9 +66,6 @@ def judge_answers(
     except Unavailable as error:  # Claude's key, on a fork.
         notes.append(f"Production answers were not judged. {error}")
         return None
-    notes += (
-        [f"Some production answers were not judged: {why}." for why in judged.problems]
-        if judged
-        else []
-    )
+    if judged:
+        notes += [f"Some production answers were not judged: {why}." for why in judged.problems]
     return judged

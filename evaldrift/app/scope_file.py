@@ -6,28 +6,33 @@ from pathlib import Path
 from typing import Any
 
 from evaldrift.app.settings import Settings
-from evaldrift.drift.coverage import Cover
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.errors import InputError
 from evaldrift.files import write_atomically
 from evaldrift.wording import label_key, quoted
 
-_KEYS = {Cover.COVERED: "covered", Cover.MISSING: "missing", Cover.OUT_OF_SCOPE: "out-of-scope"}
+_KEYS = {
+    TopicStatus.COVERED: "covered",
+    TopicStatus.MISSING: "missing",
+    TopicStatus.OUT_OF_SCOPE: "out-of-scope",
+}
 _HEADER = "# Each phrase rules on the production topic that it belongs to. Review edits as code.\n"
 MAX_PHRASES = 5000
 
 
-def load_scope(settings: Settings) -> dict[Cover, list[str]]:
+def load_scope(settings: Settings) -> dict[TopicStatus, list[str]]:
     is_absent = "scope" not in settings.given and not settings.scope.exists()
     return {} if is_absent else read_scope(settings.scope)
 
 
-def read_scope(path: Path) -> dict[Cover, list[str]]:
+def read_scope(path: Path) -> dict[TopicStatus, list[str]]:
     from evaldrift.readers.formats.yaml_files import read_entries
 
-    scope: dict[Cover, list[str]] = {}
-    ruled: dict[str, Cover] = {}
+    scope: dict[TopicStatus, list[str]] = {}
+    ruled: dict[str, TopicStatus] = {}
     for place, key, value in read_entries(path, "scope"):
-        if (status := _status_of(key)) is None:
+        status = _status_of(key)
+        if status is None:
             raise InputError(
                 f"{place}: {quoted(key, 40)} is not `covered`, `missing` or `out-of-scope`."
             )
@@ -43,10 +48,11 @@ def read_scope(path: Path) -> dict[Cover, list[str]]:
     return scope
 
 
-def add_phrases(path: Path, status: Cover, phrases: list[str]) -> None:
-    """As text, so that comments and order survive."""
+def add_phrases(path: Path, status: TopicStatus, phrases: list[str]) -> None:
+    """Edit the file as text, so that its comments and order survive."""
     text = path.read_text("utf-8-sig") if path.exists() else _HEADER
-    text += "\n" * (not text.endswith("\n"))
+    if not text.endswith("\n"):
+        text += "\n"
     items = [
         re.sub(r"[\x7f-\x9f\ufffe\uffff]", " ", json.dumps(x, ensure_ascii=False)) for x in phrases
     ]
@@ -60,13 +66,14 @@ def add_phrases(path: Path, status: Cover, phrases: list[str]) -> None:
         )
     else:
         end = text.index("\n", key.end()) + 1
+        # The list's first item, after any blank lines and comments, shows how to indent.
         first = re.match(r"(?:[ \t]*(?:#.*)?\n)*+( *)- ", text[end:])
         indent = first[1] if first else "  "
         text = text[:end] + "".join(f"{indent}- {item}\n" for item in items) + text[end:]
     write_atomically(path, text.encode())
 
 
-def _status_of(key: str) -> Cover | None:
+def _status_of(key: str) -> TopicStatus | None:
     spelled = re.sub(r"[\s_]+", "-", key.strip().lower())
     return next((status for status, name in _KEYS.items() if name == spelled), None)
 

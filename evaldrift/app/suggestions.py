@@ -1,8 +1,10 @@
-"""Commands that run as they are printed. A secret is a placeholder."""
+"""Write out the `refresh` command that a report suggests, so that it runs as it is printed.
+
+A secret or a URL is written as a shell variable, never as its value.
+"""
 
 import shlex
 from datetime import datetime, timedelta
-from itertools import count
 from pathlib import Path
 
 from evaldrift.app.session import Session
@@ -33,29 +35,42 @@ def refresh_command(session: Session, flags: str = "") -> str:
         for name in ("eval", "prod", "qrels", *reading, "scope", "config", "auth-header")
         if name in settings.given and settings.value(name) != ""
     ]
-    names += ["model"] * (settings.model.lower() not in ("none", DEFAULT_MODEL.lower()))
-    suffix = Path(settings.eval or "").suffix.lower()
-    files = (
-        Path(f"to-label{f'-{n}' * (n > 1)}{suffix if suffix in _WRITABLE else '.jsonl'}")
-        for n in count(1)
-    )
-    words = ["evaldrift refresh", *(f"--{name}={_typed(session, name)}" for name in names), flags]
-    words.append(f"--to={next(file for file in files if not file.exists())}")
-    if (repository := session.context.repository) and any(ARTIFACT in word for word in words):
+    if settings.model.lower() not in ("none", DEFAULT_MODEL.lower()):
+        names.append("model")
+    words = ["evaldrift refresh", *(f"--{name}={_as_typed(session, name)}" for name in names)]
+    if flags:
+        words.append(flags)
+    words.append(f"--to={_unused_file_like(settings.eval or '')}")
+    repository = session.context.repository
+    if repository and any(ARTIFACT in word for word in words):
         words[:0] = [f"GITHUB_REPOSITORY={shlex.quote(repository)}", 'GITHUB_TOKEN="$GITHUB_TOKEN"']
-    return f"`{' '.join(filter(None, words))}`"
+    return f"`{' '.join(words)}`"
 
 
-def _typed(session: Session, name: str) -> str:
+def _unused_file_like(eval_path: str) -> Path:
+    suffix = Path(eval_path).suffix.lower()
+    if suffix not in _WRITABLE:
+        suffix = ".jsonl"
+    file, number = Path(f"to-label{suffix}"), 1
+    while file.exists():
+        number += 1
+        file = Path(f"to-label-{number}{suffix}")
+    return file
+
+
+def _as_typed(session: Session, name: str) -> str:
     value, declared = session.settings.value(name), DECLARED[name]
-    if declared.secret or (declared.is_source and is_url(value)):
-        return f'"${name.upper().replace("-", "_")}{"_URL" * declared.is_source}"'
+    variable = name.upper().replace("-", "_")
+    if declared.is_source and is_url(value):
+        return f'"${variable}_URL"'
+    if declared.secret:
+        return f'"${variable}"'
     if isinstance(value, timedelta):
         hours = value // timedelta(hours=1)
         return f"{hours}h" if hours % 24 else f"{hours // 24}d"
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
     is_path = isinstance(value, Path) or (declared.is_source and not value.startswith(ARTIFACT))
-    return shlex.quote(
-        relative_to_workspace(Path(value), session.context) if is_path else str(value)
-    )
+    if is_path:
+        return shlex.quote(relative_to_workspace(Path(value), session.context))
+    return shlex.quote(str(value))

@@ -1,16 +1,17 @@
-"""Measure both sides, and hand the measures to their checks."""
+"""Run everything that `drift` measures on the two sides, and hand the figures to their checks."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
 
 from evaldrift.drift import checks
-from evaldrift.drift.charts import intent_bars, length_bars
 from evaldrift.drift.checks import DriftOptions
-from evaldrift.drift.coverage import LEVEL, Cover
-from evaldrift.drift.distances import measure_distances
-from evaldrift.drift.entries import entries_of, excused_share, missing_topics, retired_topics
+from evaldrift.drift.coverage import LEVEL
+from evaldrift.drift.distances import Distance, intent_bars, length_bars, measure_distances
 from evaldrift.drift.intents import DEFAULT_INTENTS, with_intents
-from evaldrift.drift.ledger import Ledger, take_stock
+from evaldrift.drift.ledger import Ledger, Scope, build_ledger
+from evaldrift.drift.published_topics import excused_share, missing_topics, publish_topics
+from evaldrift.drift.retired_topics import retired_topics
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.sides import Side
 from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of, verdict_of_overlap
 from evaldrift.drift.weighting import Covered
@@ -19,7 +20,7 @@ from evaldrift.judges.claude_labels import Labeller, name_topics
 from evaldrift.models import Encoder
 from evaldrift.models.vectors import stream
 from evaldrift.report import Check, Drift, Interval
-from evaldrift.text.words import measure_words
+from evaldrift.text.words import WordOverlap, measure_words
 from evaldrift.wording import queries
 
 _NAMED_BY_CLAUDE = 30  # the largest missing topics
@@ -41,95 +42,117 @@ def judge_drift(
     encoder: Encoder | None,
     seed: int,
     labeller: Labeller | None = None,
-    doubt: str | None = None,
+    log_fault: str | None = None,
 ) -> DriftOutcome:
-    """`doubt` says why the log cannot speak for today's traffic. It cannot earn a green then."""
+    """`log_fault` says why the log cannot speak for today's traffic, and so cannot earn a green."""
     notes: list[str] = []
     by_words = options.verdict_from == "words"
     if by_words and not (evals.texts and prod.texts):
         raise InputError("`verdict-from: words` needs the queries' text, not only embeddings.")
-    foreign = evals.vectors is not None and prod.vectors is not None
-    if ledger := take_stock(evals, prod, options.scope, encoder, seed):
+    foreign_vectors = evals.vectors is not None and prod.vectors is not None
+    ledger = build_ledger(evals, prod, options.scope, encoder, seed)
+    if ledger:
         evals, prod = ledger.evals, ledger.prod
     evals, prod = with_intents(
-        evals, prod, options.intents, encoder, labeller, notes, foreign_vectors=foreign
+        evals, prod, options.intents, encoder, labeller, notes, foreign_vectors=foreign_vectors
     )
     words = None
     if evals.texts and prod.texts:
         words = measure_words(evals.texts, prod.texts, stream(seed, "words"))
     distances = measure_distances(evals, prod, seed)
-    sizes = {name: distance.statistic for name, distance in distances.items()}
-    drift = Drift(
+    without_verdict = _whole_set_figures(evals, prod, words, distances, options)
+
+    drift, step_if_unknown = without_verdict, None
+    if ledger and ledger.coverage.estimate:
+        ledger = _named_by_claude(ledger, labeller, notes)
+        drift = _with_ledger(drift, ledger, options, seed)
+    if by_words and words:
+        verdict = verdict_of_overlap(words.jaccard)
+        drift = replace(drift, verdict=verdict.value, overlap=words.jaccard)
+    elif ledger and not ledger.coverage.estimate:
+        given = queries(int(ledger.coverage.in_scope.sum()), "production ")
+        wanted = queries(ledger.coverage.wanted_rows, "more ")
+        drift = replace(drift, unknown_because=f"{given} are too few to show their topics")
+        step_if_unknown = f"To get a verdict, give about {wanted}."
+    is_red = drift.overlap is not None and drift.overlap < options.threshold
+    if log_fault and (ledger or by_words) and not is_red:
+        drift, step_if_unknown = replace(without_verdict, unknown_because=log_fault), None
+
+    found = [
+        checks.check_overlap(drift, options, step_if_unknown),
+        checks.check_words(words, by_words),
+        *checks.check_distances(distances, options),
+    ]
+    if not (ledger and drift.uncovered):
+        return DriftOutcome(found, drift, notes)
+    covered = Covered(*ledger.vectors, ledger.coverage, seed, evals.positions, evals.total)
+    return DriftOutcome(found, drift, notes, ledger, covered)
+
+
+def _whole_set_figures(
+    evals: Side,
+    prod: Side,
+    words: WordOverlap | None,
+    distances: dict[str, Distance],
+    options: DriftOptions,
+) -> Drift:
+    charts = {}
+    if evals.lengths and prod.lengths:
+        charts["length"] = length_bars(evals.lengths, prod.lengths)
+    if evals.intents and prod.intents:
+        public = set(options.intents or DEFAULT_INTENTS)
+        charts["intent"] = intent_bars(evals.intents, prod.intents, public=public)
+    statistics = {name: distance.statistic for name, distance in distances.items()}
+    return Drift(
         verdict=Verdict.UNKNOWN.value,
         eval_n=len(evals.positions),
         prod_n=len(prod.positions),
         prod_total=prod.total,
         jaccard=words.jaccard if words else None,
         jaccard_without_drift=words.without_drift if words else None,
-        centroid_distance=sizes.get("centroid"),
-        length_distance=sizes.get("length"),
-        intent_distance=sizes.get("intent"),
+        centroid_distance=statistics.get("centroid"),
+        length_distance=statistics.get("length"),
+        intent_distance=statistics.get("intent"),
+        charts=charts,
     )
-    if evals.lengths and prod.lengths:
-        drift.charts["length"] = length_bars(evals.lengths, prod.lengths)
-    if evals.intents and prod.intents:
-        public = set(options.intents or DEFAULT_INTENTS)
-        drift.charts["intent"] = intent_bars(evals.intents, prod.intents, public=public)
-
-    judged, step = drift, None
-    if ledger and ledger.coverage.estimate:
-        ledger = _named_by_claude(ledger, labeller, notes)
-        judged = _with_ledger(drift, ledger, options, seed)
-    if by_words and words:
-        verdict = verdict_of_overlap(words.jaccard).value
-        judged = replace(judged, verdict=verdict, overlap=words.jaccard)
-    elif ledger and not ledger.coverage.estimate:
-        known = queries(int(ledger.coverage.in_scope.sum()), "production ")
-        judged = replace(drift, unknown_because=f"{known} are too few to show their topics")
-        step = f"To get a verdict, give about {queries(ledger.coverage.wanted_rows, 'more ')}."
-    is_red = judged.overlap is not None and judged.overlap < options.threshold
-    if doubt and (ledger or by_words) and not is_red:
-        judged, step = replace(drift, unknown_because=doubt), None
-
-    found = [
-        checks.check_overlap(judged, options, step),
-        checks.check_words(words, by_words),
-        *checks.check_distances(distances, options),
-    ]
-    if not (ledger and judged.uncovered):
-        return DriftOutcome(found, judged, notes)
-    covered = Covered(*ledger.vectors, ledger.coverage, seed, evals.positions, evals.total)
-    return DriftOutcome(found, judged, notes, ledger, covered)
 
 
 def _with_ledger(drift: Drift, ledger: Ledger, options: DriftOptions, seed: int) -> Drift:
-    found, entries = ledger.coverage.estimate, entries_of(ledger, quote=options.show_examples)
-    assert found
-    phrases = sorted((status.value, x) for status, own in options.scope.items() for x in own)
+    estimate = ledger.coverage.estimate
+    assert estimate
+    topics = publish_topics(ledger, with_examples=options.show_examples)
     return replace(
         drift,
         verdict=verdict_of(ledger.coverage).value,
-        overlap=overlap_of(found.share),
-        uncovered=Interval(found.share, found.low, found.high),
-        topics=missing_topics(entries),
+        overlap=overlap_of(estimate.share),
+        uncovered=Interval(estimate.share, estimate.low, estimate.high),
+        topics=missing_topics(topics),
         retired_topics=retired_topics(ledger, seed),
-        ledger=entries,
-        scattered=found.scattered,
+        ledger=topics,
+        scattered=estimate.scattered,
         interval_level=LEVEL,
         out_of_scope=ledger.coverage.out_of_scope,
         excused=excused_share(ledger),
-        scope=hashlib.sha256(ascii(phrases).encode()).hexdigest()[:12] if phrases else None,
+        scope=_hash_of(options.scope),
     )
+
+
+def _hash_of(scope: Scope) -> str | None:
+    phrases = sorted((status.value, phrase) for status in scope for phrase in scope[status])
+    if not phrases:
+        return None
+    return hashlib.sha256(ascii(phrases).encode()).hexdigest()[:12]
 
 
 def _named_by_claude(ledger: Ledger, labeller: Labeller | None, notes: list[str]) -> Ledger:
     texts = ledger.prod.texts
-    missing = [account for account in ledger.accounts if account.status is Cover.MISSING]
+    missing = [topic for topic in ledger.topics if topic.status is TopicStatus.MISSING]
     if not (texts and missing and labeller and "topics" in labeller.jobs):
         return ledger
     missing = missing[:_NAMED_BY_CLAUDE]
-    groups = [[texts[row] for row in account.prod_rows] for account in missing]
-    asked = name_topics(groups, labeller.options, labeller.cache, notes)
-    if None in asked:
+    groups = [[texts[row] for row in topic.prod_rows] for topic in missing]
+    names = name_topics(groups, labeller.options, labeller.cache, notes)
+    if None in names:
         notes.append("Claude did not name every topic; the others are named from their words.")
-    return ledger.renamed({x.name: name for x, name in zip(missing, asked, strict=True) if name})
+    pairs = zip(missing, names, strict=True)
+    return ledger.renamed({topic.name: name for topic, name in pairs if name})

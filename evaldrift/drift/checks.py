@@ -1,4 +1,4 @@
-"""The checks of the `drift` group."""
+"""Hold drift's figures to their limits, and say what to do about each one that is past it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -68,7 +68,8 @@ DRIFT_CHECKS = ("overlap", "words", *_DISTANCES, "traffic-age", "traffic-read", 
 
 
 def describe_uncovered(drift: Drift) -> str:
-    if not (found := drift.uncovered):
+    found = drift.uncovered
+    if not found:
         return ""
     interval = f"{drift.interval_level:.0%} interval: {found.low * 100:.0f}–{found.high:.0%}"
     traffic = "the traffic in scope" if drift.out_of_scope else "traffic"
@@ -90,21 +91,25 @@ def check_overlap(drift: Drift, options: DriftOptions, step_if_unknown: str | No
     if drift.overlap is None:
         return _skipped("overlap", title, "It needs a `model`, or `verdict-from: words`.")
     overlap, share = figure(drift.overlap, threshold), overlap_of(drift.overlap)
-    is_close = percent(share) in limit and abs(drift.overlap - threshold) > 1e-9
+    rounds_to_limit = percent(share) == percent(overlap_of(threshold))
+    if by_words:
+        shown = overlap
+    elif rounds_to_limit and abs(drift.overlap - threshold) > 1e-9:
+        shown = f"{share:.1%}"
+    else:
+        shown = percent(share)
     check = replace(
         check,
         detail=f"The overlap is {overlap}, and `threshold` is {figure(threshold)}.",
         value=drift.overlap,
-        value_text=overlap if by_words else f"{share:.1%}" if is_close else percent(share),
+        value_text=shown,
     )
     step = f"{options.refresh('')} picks the queries to label and add to the eval set."
     if drift.overlap < threshold - 1e-9:
         return replace(check, status=Status.FAIL, next_step=step)
-    return (
-        check
-        if drift.verdict == Verdict.FRESH
-        else replace(check, status=Status.WARN, next_step=step)
-    )
+    if drift.verdict == Verdict.FRESH:
+        return check
+    return replace(check, status=Status.WARN, next_step=step)
 
 
 def check_scope(drift: Drift, earlier: tuple[str | None, float] | None) -> list[Check]:

@@ -1,4 +1,4 @@
-"""The intent of each query: its own label, or the nearest described class."""
+"""Give each query an intent: its own label, or else the nearest of the described classes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -44,20 +44,20 @@ def with_intents(
     foreign_vectors: bool,
 ) -> tuple[Side, Side]:
     """`foreign_vectors` are the user's own, which may come from another model than `encoder`."""
-    ours, theirs = _own_intents(evals.labels), _own_intents(prod.labels)
-    if ours and theirs and described is None and _are_shared(ours, theirs):
-        return replace(evals, intents=ours), replace(prod, intents=theirs)
+    of_evals, of_prod = _own_intents(evals.labels), _own_intents(prod.labels)
+    if of_evals and of_prod and described is None and _are_shared(of_evals, of_prod):
+        return replace(evals, intents=of_evals), replace(prod, intents=of_prod)
     classes = described or DEFAULT_INTENTS
     texts = [*evals.texts, *prod.texts] if evals.texts and prod.texts else None
     labels = None
     if texts and labeller and "intents" in labeller.jobs:
         offered = described or {**classes, OTHER: "Anything else."}
-        asked = label_intents(texts, offered, labeller.options, labeller.cache, notes)
+        from_claude = label_intents(texts, offered, labeller.options, labeller.cache, notes)
         # Two labellers would differ by themselves, which would read as drift.
-        if None in asked:
+        if None in from_claude:
             notes.append("Claude did not label every query, so the embedding model labelled all.")
         else:
-            labels = [label for label in asked if label]
+            labels = [label for label in from_claude if label]
     if labels is None and encoder and evals.vectors is not None and prod.vectors is not None:
         if not foreign_vectors:
             labels = nearest_intents(np.vstack([evals.vectors, prod.vectors]), classes, encoder)
@@ -77,17 +77,19 @@ def nearest_intents(vectors: np.ndarray, classes: Mapping[str, str], encoder: En
     return [names[best] for best in (vectors @ described.T).argmax(axis=1)]
 
 
-def _are_shared(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+def _are_shared(of_evals: Sequence[str], of_prod: Sequence[str]) -> bool:
     """Whether the labels are one vocabulary, as intents and thumbs are not.
 
     One side may have many intents that the other lacks, since that is drift. A catch-all such as
     "other" turns up in any vocabulary, so it proves nothing.
     """
-    kinds = [set(side) - _CATCH_ALLS for side in (ours, theirs)]
+    kinds = [set(side) - _CATCH_ALLS for side in (of_evals, of_prod)]
     shared = kinds[0] & kinds[1]
     # Class numbers and star ratings overlap by chance, so numbers must match on both sides.
-    pick = max if all(label.lstrip("-").isdigit() for label in shared) else min
-    return bool(shared) and 2 * len(shared) >= pick(map(len, kinds))
+    are_numbers = all(label.lstrip("-").isdigit() for label in shared)
+    sizes = [len(side) for side in kinds]
+    vocabulary = max(sizes) if are_numbers else min(sizes)
+    return bool(shared) and 2 * len(shared) >= vocabulary
 
 
 def _own_intents(labels: Sequence[str | None]) -> list[str] | None:

@@ -1,4 +1,7 @@
-"""Production's topics with their names: what the report, `refresh` and `review` all start from."""
+"""Build the ledger: production's topics, each with its name, its status and its share of traffic.
+
+The report, `refresh` and `review` all start from it. `text/topic_names.py` chooses the names.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,27 +10,28 @@ from functools import cached_property
 
 import numpy as np
 
-from evaldrift.drift.coverage import Coverage, Finding, measure_coverage
-from evaldrift.drift.rulings import Cover, Ruling, rulings_for
+from evaldrift.drift.coverage import Coverage, Topic, measure_coverage
+from evaldrift.drift.rulings import Ruling, TopicStatus, rulings_for
 from evaldrift.drift.sides import Side, embed
 from evaldrift.drift.topics import find_topics
 from evaldrift.models import Encoder
 from evaldrift.models.vectors import stream, unit
 from evaldrift.text.topic_names import name_topics
 
-Scope = Mapping[Cover, Sequence[str]]  # the team's phrases, by what they rule
+Scope = Mapping[TopicStatus, Sequence[str]]  # the phrases of the `scope` file, by what they rule
 
-_SAME_SUBJECT = 0.4  # cosine distance. It changes no share, only how the ledger's lines are drawn
+# Missing topics within this cosine distance share a line of the ledger. It changes no share.
+_SAME_SUBJECT = 0.4
 
 
 @dataclass(frozen=True)
-class Account:
-    """The topics of one name and status. Rows count within each side, most typical first."""
+class NamedTopic:
+    """A line of the ledger: one or more topics that have the same name and status."""
 
     name: str
-    status: Cover
-    parts: tuple[Finding, ...]
-    is_named: bool = True
+    status: TopicStatus
+    parts: tuple[Topic, ...]
+    is_named: bool = True  # False if no words were safe to publish, and it has only a number
 
     @property
     def share(self) -> float:
@@ -46,85 +50,88 @@ class Account:
 class Ledger:
     evals: Side
     prod: Side
-    topic: np.ndarray  # for each production row
+    row_topic: np.ndarray  # the topic number of each production row
     rulings: Sequence[Ruling]
     coverage: Coverage
-    accounts: list[Account]  # busiest first
+    topics: list[NamedTopic]  # busiest first
 
     @property
     def vectors(self) -> tuple[np.ndarray, np.ndarray]:
         assert self.evals.vectors is not None and self.prod.vectors is not None
         return self.evals.vectors, self.prod.vectors
 
-    def renamed(self, names: Mapping[str, str]) -> "Ledger":
-        """By old name. Accounts that come to share a name are merged."""
-        named = [
-            (names.get(account.name) or (account.name if account.is_named else None), account.parts)
-            for account in self.accounts
-        ]
-        return replace(self, accounts=_accounts(named))
+    def renamed(self, new_names: Mapping[str, str]) -> "Ledger":
+        """`new_names` is keyed by the old names. Topics that come to share a name are merged."""
+        named = []
+        for topic in self.topics:
+            old_name = topic.name if topic.is_named else None
+            named.append((new_names.get(topic.name) or old_name, topic.parts))
+        return replace(self, topics=_merge_by_name(named))
 
 
-def take_stock(
+def build_ledger(
     evals: Side, prod: Side, scope: Scope, encoder: Encoder | None, seed: int
 ) -> Ledger | None:
-    """None when there are no vectors and no model to make them."""
-    ruled = [(phrase, status) for status in Cover for phrase in scope.get(status, ())]
-    evals, prod, vectors = embed(evals, prod, encoder, [phrase for phrase, _ in ruled])
+    """Return None when there are no vectors and no model to make them."""
+    phrases = [(phrase, status) for status in TopicStatus for phrase in scope.get(status, ())]
+    evals, prod, phrase_vectors = embed(evals, prod, encoder, [phrase for phrase, _ in phrases])
     if evals.vectors is None or prod.vectors is None:
         return None
-    topic = find_topics(prod.vectors, stream(seed, "topics"))
-    rulings = rulings_for(ruled, vectors, prod.texts, topic)
-    coverage = measure_coverage(evals.vectors, prod.vectors, topic, rulings)
-    subjects = _subjects(coverage.topics, prod.vectors)
-    groups = [[row for part in parts for row in part.prod_rows] for parts in subjects]
+    row_topic = find_topics(prod.vectors, stream(seed, "topics"))
+    rulings = rulings_for(phrases, phrase_vectors, prod.texts, row_topic)
+    coverage = measure_coverage(evals.vectors, prod.vectors, row_topic, rulings)
+    groups = _group_close_topics(coverage.topics, prod.vectors)
     names: Sequence[str | None] = [None] * len(groups)
     if prod.texts:
-        names = name_topics(groups, prod.texts, prod.users, evals.texts or ())
-    accounts = _accounts(list(zip(names, subjects, strict=True)))
-    return Ledger(evals, prod, topic, rulings, coverage, accounts)
+        rows = [[row for topic in group for row in topic.prod_rows] for group in groups]
+        names = name_topics(rows, prod.texts, prod.users, evals.texts or ())
+    topics = _merge_by_name(list(zip(names, groups, strict=True)))
+    return Ledger(evals, prod, row_topic, rulings, coverage, topics)
 
 
-def _subjects(topics: Sequence[Finding], prod: np.ndarray) -> list[tuple[Finding, ...]]:
+def _group_close_topics(topics: Sequence[Topic], prod: np.ndarray) -> list[tuple[Topic, ...]]:
     """Close topics that are missing read better as one. Covered ones keep their own scores."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
     if len(topics) < 2:
-        return [(found,) for found in topics]
+        return [(topic,) for topic in topics]
     origin = prod.mean(axis=0)
-    middles = unit(np.array([prod[list(x.prod_rows)].mean(axis=0) - origin for x in topics]))
-    statuses = np.array(
-        [str(n) if x.status is Cover.COVERED else x.status.value for n, x in enumerate(topics)]
-    )
-    apart = np.where(
-        statuses[:, None] == statuses, np.maximum(1 - middles @ middles.T, 0), len(topics)
-    )
-    tree = linkage(apart[np.triu_indices(len(topics), 1)], "average")
-    subjects = defaultdict(list)
-    for number, found in zip(fcluster(tree, _SAME_SUBJECT, "distance"), topics, strict=True):
-        subjects[number, found.status].append(found)
-    return list(map(tuple, subjects.values()))
+    centres = unit(np.array([prod[list(x.prod_rows)].mean(axis=0) - origin for x in topics]))
+    statuses = np.array([topic.status.value for topic in topics])
+    may_join = (statuses[:, None] == statuses) & (statuses != TopicStatus.COVERED.value)
+    too_far = len(topics)  # so far that no average of distances brings such a pair together
+    distances = np.where(may_join, np.maximum(1 - centres @ centres.T, 0), too_far)
+    tree = linkage(distances[np.triu_indices(len(topics), 1)], "average")
+    groups = defaultdict(list)
+    for number, topic in zip(fcluster(tree, _SAME_SUBJECT, "distance"), topics, strict=True):
+        groups[number, topic.status].append(topic)
+    return [tuple(group) for group in groups.values()]
 
 
-def _accounts(named: Sequence[tuple[str | None, tuple[Finding, ...]]]) -> list[Account]:
-    parts: dict[tuple[str | int, Cover], list[Finding]] = defaultdict(list)
-    for number, (name, own) in enumerate(named):
-        parts[name or number, own[0].status] += own
-    merged = [
-        Account(name if isinstance(name, str) else "", status, tuple(own), isinstance(name, str))
-        for (name, status), own in parts.items()
-    ]
-    merged.sort(key=lambda account: -len(account.prod_rows))
-    covered = {account.name for account in merged if account.status is Cover.COVERED}
-    missing = {account.name for account in merged if account.status is Cover.MISSING}
-    accounts, unnamed = [], 0
-    for account in merged:
-        name = account.name
-        if not account.is_named:
-            name = f"unnamed topic {(unnamed := unnamed + 1)}"
-        elif account.status is Cover.MISSING and name in covered:
+def _merge_by_name(groups: Sequence[tuple[str | None, tuple[Topic, ...]]]) -> list[NamedTopic]:
+    merged: dict[tuple[str | int, TopicStatus], NamedTopic] = {}
+    for position, (name, parts) in enumerate(groups):
+        status = parts[0].status
+        key = name or position, status  # Topics without a name are never merged.
+        if key in merged:
+            parts = merged[key].parts + parts
+        merged[key] = NamedTopic(name or "", status, parts, is_named=bool(name))
+    busiest_first = sorted(merged.values(), key=lambda topic: -len(topic.prod_rows))
+    return _with_unique_names(busiest_first)
+
+
+def _with_unique_names(topics: Sequence[NamedTopic]) -> list[NamedTopic]:
+    covered = {topic.name for topic in topics if topic.status is TopicStatus.COVERED}
+    missing = {topic.name for topic in topics if topic.status is TopicStatus.MISSING}
+    unique, unnamed = [], 0
+    for topic in topics:
+        name = topic.name
+        if not topic.is_named:
+            unnamed += 1
+            name = f"unnamed topic {unnamed}"
+        elif topic.status is TopicStatus.MISSING and name in covered:
             name += " (untested part)"
-        elif account.status is Cover.OUT_OF_SCOPE and name in covered | missing:
+        elif topic.status is TopicStatus.OUT_OF_SCOPE and name in covered | missing:
             name += " (part out of scope)"
-        accounts.append(replace(account, name=name))
-    return accounts
+        unique.append(replace(topic, name=name))
+    return unique

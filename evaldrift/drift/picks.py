@@ -1,16 +1,17 @@
-"""Which production queries to label next."""
+"""Choose the production queries that would add most to the eval set, for `refresh`."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
-from evaldrift.drift.coverage import Cover, Coverage, Ruling, measure_coverage
+from evaldrift.drift.coverage import Coverage, measure_coverage
+from evaldrift.drift.rulings import Ruling, TopicStatus
 from evaldrift.drift.topics import SCATTERED
 from evaldrift.models.vectors import centred, distinct, nearest, thin, toward_topic
 
 _MAX_CANDIDATES = 3000
-_GAP = 0.0005  # a pick that gains less (share of traffic times similarity) fills no gap
+_LEAST_GAIN = 0.0005  # a pick that gains less (share of traffic times similarity) fills no gap
 
 
 def pick_for_gaps(
@@ -31,7 +32,7 @@ def pick_for_gaps(
     filled, picks come from the `strata` that the eval set is shortest of. Each stratum labels
     the eval rows, then the production rows.
     """
-    picks = islice(_picks(evals, prod, coverage, rng, weights, eligible, strata), count)
+    picks = islice(_best_picks_first(evals, prod, coverage, rng, weights, eligible, strata), count)
     return sorted(picks, key=lambda row: not coverage.uncovered[row])
 
 
@@ -51,19 +52,22 @@ def pick_until(
     Other traffic will read a little higher, as these picks were made for this.
     """
     first = coverage = measure_coverage(evals, prod, topic, rulings)
-    offered = _picks(evals, prod, first, rng, weights, eligible, ())
+    offered = _best_picks_first(evals, prod, first, rng, weights, eligible, ())
     pickable = first.in_scope if eligible is None else first.in_scope & eligible
     picks: list[int] = []
     while True:
         left, before = coverage.uncovered.copy(), len(picks)
         while left.sum() > target * first.in_scope.sum() and (left & pickable).any():
-            if (row := next(offered, None)) is None:
+            row = next(offered, None)
+            if row is None:
                 break
             picks.append(row)
-            left[row if topic[row] == SCATTERED else topic == topic[row]] = False
+            left[row] = False
+            if topic[row] != SCATTERED:
+                left[topic == topic[row]] = False
         if len(picks) == before:
             return sorted(picks, key=lambda row: not first.uncovered[row])
-        # Picks move the bar too, so the tally above is checked against a new ledger.
+        # Picks move the required fit too, so the count above is checked against a new ledger.
         coverage = measure_coverage(np.vstack([evals, prod[picks]]), prod, topic, rulings)
 
 
@@ -77,7 +81,7 @@ def pick_sample(
     return rows[np.argsort(rng.exponential(size=len(rows)) / counts)[:count]].tolist()
 
 
-def _picks(
+def _best_picks_first(
     evals: np.ndarray,
     prod: np.ndarray,
     coverage: Coverage,
@@ -97,12 +101,13 @@ def _picks(
     allowed = is_open if eligible is None else is_open & eligible
     if not allowed.any():
         return
+    # Each distinct query's first row that may be picked. Writing backwards lets the first win.
     row_of = np.full(len(pool.rows), -1)
     row_of[query[allowed][::-1]] = np.flatnonzero(allowed)[::-1]
     worth = np.ones(len(prod)) if weights is None else weights.astype(float)
     picks: list[int] = []
     for topic in coverage.topics:
-        if topic.ruling is not None and topic.status is Cover.MISSING:
+        if topic.ruling is not None and topic.status is TopicStatus.MISSING:
             picks += islice(filter(allowed.item, topic.prod_rows), 1)
         elif topic.ruling is not None:
             worth[list(topic.prod_rows)] = 0
@@ -116,13 +121,13 @@ def _picks(
     need = traffic * np.bincount(query, worth)[queries] / pool.counts[queries]
     need /= max(need.sum(), 1e-12)
     known = np.vstack([pool.rows[pool.first < len(evals)], prod[picks]])
-    similarities, served = _similarities(known, pool.rows[queries])
-    gains = need @ np.maximum(similarities - served, 0)
+    similarities, nearness = _similarities(known, pool.rows[queries])
+    gains = need @ np.maximum(similarities - nearness, 0)
     rows = row_of[queries]
     free = rows >= 0
     while free.any():
         choices = free
-        if strata and gains[free].max() < _GAP:
+        if strata and gains[free].max() < _LEAST_GAIN:
             shortage = _shortage(strata, len(evals), picks)[rows]
             worst = shortage[free].max()
             choices = free & (shortage >= min(worst, worst / 2))
@@ -130,17 +135,20 @@ def _picks(
         picks.append(int(rows[best]))
         yield picks[-1]
         free[best] = False
-        helped = similarities[:, best] > served[:, 0]
-        before, after = served[helped], similarities[helped, best, None]
+        helped = similarities[:, best] > nearness[:, 0]
+        before, after = nearness[helped], similarities[helped, best, None]
         gains -= need[helped] @ (np.clip(similarities[helped], before, after) - before)
-        served[helped] = after
+        nearness[helped] = after
 
     rest = row_of[np.setdiff1d(open_queries, queries)]  # more were wanted than were candidates
     yield from rng.permutation(rest[rest >= 0]).tolist()
 
 
 def _similarities(known: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Among the candidates, and from each to its two nearest eval queries: one may be a stray."""
+    """Return the candidates' similarities to each other, and to the eval set.
+
+    The second is the mean over the two nearest eval queries, since one may be near by chance.
+    """
     pool = toward_topic(np.vstack(centred(known, candidates)))
     known, candidates = np.split(pool, [len(known)])
     return candidates @ candidates.T, nearest(candidates, known, 2)[1].mean(axis=1, keepdims=True)
@@ -150,8 +158,9 @@ def _shortage(strata: Sequence[np.ndarray], eval_n: int, picks: list[int]) -> np
     """For each production row, how far its labels' shares of the eval set are below traffic's."""
     total = np.zeros(len(strata[0]) - eval_n)
     for labels in strata:
-        theirs, size = labels[eval_n:], labels.max() + 1
-        ours = np.concatenate([labels[:eval_n], theirs[picks]])
-        wanted, held = (np.bincount(side, minlength=size) / len(side) for side in (theirs, ours))
-        total += (wanted - held)[theirs]
+        of_prod, label_count = labels[eval_n:], labels.max() + 1
+        of_evals = np.concatenate([labels[:eval_n], of_prod[picks]])
+        wanted = np.bincount(of_prod, minlength=label_count) / len(of_prod)
+        held = np.bincount(of_evals, minlength=label_count) / len(of_evals)
+        total += (wanted - held)[of_prod]
     return total

@@ -1,4 +1,4 @@
-"""The eval set and production, side by side: texts, labels and vectors."""
+"""Put the eval set and production into one shape, a `Side`, and embed their queries."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from evaldrift.text.words import word_count
 
 @dataclass(frozen=True)
 class Side:
-    positions: Sequence[int]
+    positions: Sequence[int]  # of these rows among all the queries that were read
     total: int  # queries that these rows stand for
     texts: Sequence[str] | None = None
     labels: Sequence[str | None] = ()
@@ -72,18 +72,20 @@ def embed(
 ) -> tuple[Side, Side, np.ndarray]:
     """Fill in the vectors that the user did not bring, and embed `phrases` as the queries are."""
     sides = [evals, prod]
-    bare = [n for n, side in enumerate(sides) if side.vectors is None]
-    ruled = np.empty((0, 0), dtype=np.float32)
-    if encoder and (bare or phrases):
-        texts = [*(list(sides[n].texts or ()) for n in bare), list(phrases)]
-        # Ready-made vectors come from raw text, so everything else must stay raw to match.
-        prepared = prepare(*texts[:-1], extra=phrases) if len(bare) == 2 else texts
-        vectors = encoder.encode([text for part in prepared for text in part])
-        *parts, ruled = np.split(
-            vectors, np.cumsum([len(part) for part in prepared[:-1]], dtype=int)
-        )
-        for n, part in zip(bare, parts, strict=True):
-            sides[n] = replace(sides[n], vectors=part)
+    to_embed = [number for number, side in enumerate(sides) if side.vectors is None]
+    phrase_vectors = np.empty((0, 0), dtype=np.float32)
+    if encoder and (to_embed or phrases):
+        texts = [list(sides[number].texts or ()) for number in to_embed]
+        if len(to_embed) == 2:
+            parts = prepare(*texts, extra=phrases)
+        else:
+            # Ready-made vectors come from raw text, so everything else must stay raw to match.
+            parts = [*texts, list(phrases)]
+        vectors = encoder.encode([text for part in parts for text in part])
+        ends = np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+        *side_vectors, phrase_vectors = np.split(vectors, ends)
+        for number, own in zip(to_embed, side_vectors, strict=True):
+            sides[number] = replace(sides[number], vectors=own)
     widths = [side.vectors.shape[1] for side in sides if side.vectors is not None]
     if len(widths) == 1:
         raise InputError("Only one side has embeddings. Give the other's too, or set `model`.")
@@ -92,6 +94,6 @@ def embed(
             f"Eval embeddings have {widths[0]} dimensions and production's have {widths[1]}. "
             "Make both with one model, or set `model` to the one that made the .npy file."
         )
-    if widths and phrases and ruled.shape[1] != widths[0]:
+    if widths and phrases and phrase_vectors.shape[1] != widths[0]:
         raise InputError("The `scope` file needs `model` to be the one that made the embeddings.")
-    return sides[0], sides[1], ruled
+    return sides[0], sides[1], phrase_vectors

@@ -1,4 +1,4 @@
-"""Whether the production log can speak for today's traffic."""
+"""Check that the production log is recent and readable enough to speak for today's traffic."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -23,27 +23,30 @@ _STEPS = {
 @dataclass(frozen=True)
 class TrafficFindings:
     checks: list[Check] = field(default_factory=list)
-    doubt: str | None = None  # why the verdict must be unknown, as a clause
+    fault: str | None = None  # why the verdict must be unknown, as a clause
     notes: list[str] = field(default_factory=list)
 
 
 def check_traffic(
     traffic: Traffic | None, newest: datetime | None, now: datetime, max_age: timedelta
 ) -> TrafficFindings:
-    checks, doubts = [], []
+    checks, faults = [], []
     if newest:
-        checks.append(age := check_age(newest, now, max_age))
+        age = check_age(newest, now, max_age)
+        checks.append(age)
         if age.status is Status.UNKNOWN:
-            doubts.append(f"the production data is {age.value_text} old")
+            faults.append(f"the production data is {age.value_text} old")
     if traffic and traffic.stats.unread_share > _WORTH_A_WARNING:
-        checks.append(read := _check_read(traffic.stats))
+        read = _check_read(traffic.stats)
+        checks.append(read)
         if read.status is Status.UNKNOWN:
-            doubts.append(f"{percent(read.value)} of the production log could not be read")
-    return TrafficFindings(checks, " and ".join(doubts) or None, _notes(traffic) if traffic else [])
+            faults.append(f"{percent(read.value)} of the production log could not be read")
+    return TrafficFindings(checks, " and ".join(faults) or None, _notes(traffic) if traffic else [])
 
 
 def check_age(newest: datetime, now: datetime, limit: timedelta) -> Check:
-    days, most = (max(span / timedelta(days=1), 0) for span in (now - newest, limit))
+    days = max((now - newest) / timedelta(days=1), 0)
+    most = max(limit / timedelta(days=1), 0)
     check = Check(
         Identity("drift", "traffic-age"),
         "Age of the production sample",
@@ -66,22 +69,26 @@ def check_age(newest: datetime, now: datetime, limit: timedelta) -> Check:
 
 def _check_read(stats: ReadStats) -> Check:
     causes = sorted(stats.unread.items(), key=lambda cause: (-cause[1], cause[0]))
-    why = ", ".join(f"{reason} ({n:,})" for reason, n in causes) if causes[1:] else causes[0][0]
+    commonest = why = causes[0][0]
+    if len(causes) > 1:
+        why = ", ".join(f"{reason} ({n:,})" for reason, n in causes)
     too_much = stats.unread_share > _TOO_MUCH_UNREAD
     detail = (
         f"{sum(stats.unread.values()):,} of the log's {stats.records:,} rows could not be read: "
         f"{why}."
     )
+    if too_much:
+        detail += " The rest cannot speak for them."
     return Check(
         Identity("drift", "traffic-read"),
         "Production rows not read",
         Status.UNKNOWN if too_much else Status.WARN,
-        detail + " The rest cannot speak for them." * too_much,
+        detail,
         stats.unread_share,
         _TOO_MUCH_UNREAD,
         percent(stats.unread_share),
         f"≤ {percent(_TOO_MUCH_UNREAD)}",
-        _STEPS.get(causes[0][0], "Export the log again, and check it with `evaldrift inspect`."),
+        _STEPS.get(commonest, "Export the log again, and check it with `evaldrift inspect`."),
     )
 
 

@@ -1,4 +1,4 @@
-"""From the uncovered share to a verdict."""
+"""Turn the uncovered share into the verdict: Fresh, Aging, Stale or Rotting."""
 
 from enum import StrEnum
 
@@ -17,7 +17,7 @@ LEAST_OVERLAP = {Verdict.FRESH: 0.75, Verdict.AGING: 0.60, Verdict.STALE: 0.40}
 
 
 def overlap_of(share: float) -> float:
-    """The Jaccard index of two equal bodies of traffic that each miss `share` of the other.
+    """Return the Jaccard index of two equal bodies of traffic that each miss `share` of the other.
 
     It is its own inverse, so it gives the share for an overlap too.
     """
@@ -30,5 +30,6 @@ def verdict_of_overlap(overlap: float) -> Verdict:
 
 
 def verdict_of(coverage: Coverage) -> Verdict:
-    found = coverage.estimate
-    return verdict_of_overlap(overlap_of(found.share)) if found else Verdict.UNKNOWN
+    if coverage.estimate is None:
+        return Verdict.UNKNOWN
+    return verdict_of_overlap(overlap_of(coverage.estimate.share))

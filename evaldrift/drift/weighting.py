@@ -1,4 +1,4 @@
-"""The score that production would see."""
+"""Weight each eval query's score by the traffic near it, to give the score that users would see."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,37 +43,37 @@ def weighted_score(scores: np.ndarray, covered: Covered) -> Weighted | None:
     """
     scored = ~np.isnan(scores)
     weights = covered.weights[scored]
-    spoken, values = float(weights.sum()), scores[scored]
-    if spoken < 1e-6:
+    scored_share, values = float(weights.sum()), scores[scored]
+    if scored_share < 1e-6:
         return None
-    weights /= spoken
+    weights /= scored_share
     mean = float(weights @ values)
     # Each score's error is its distance from the mean, but no less than the usual one: the
     # mean sits close to a score that carries much of the traffic.
     spread = np.maximum((values - mean) ** 2, values.var())
     error = 1.96 * float(np.sqrt((weights**2 + weights / len(covered.prod)) @ spread))
     low, high = np.clip([mean - error, mean + error], values.min(), values.max()).tolist()
-    return Weighted(mean, min(low, mean), max(high, mean), max(1 - spoken, 0.0))
+    return Weighted(mean, min(low, mean), max(high, mean), max(1 - scored_share, 0.0))
 
 
 def _traffic_by_eval_row(
     evals: np.ndarray, prod: np.ndarray, coverage: Coverage, rng: np.random.Generator
 ) -> np.ndarray:
     """Deal each covered production query's share of traffic to its nearest eval queries."""
-    ours, theirs = distinct(evals), distinct(prod)
-    kept, traffic = thin(theirs.counts, _MAX_TRAFFIC, rng)
-    rows = theirs.first[kept]
+    eval_queries, prod_queries = distinct(evals), distinct(prod)
+    kept, traffic = thin(prod_queries.counts, _MAX_TRAFFIC, rng)
+    rows = prod_queries.first[kept]
     traffic = traffic * coverage.in_scope[rows]
     covered = traffic / max(traffic.sum(), 1e-12) * ~coverage.uncovered[rows]
-    known, asked = centred(ours.rows, theirs.rows[kept])
+    known, asked = centred(eval_queries.rows, prod_queries.rows[kept])
     near, similarities = nearest(toward_topic(asked), known, _NEIGHBOURS)
     parts = np.exp((similarities - similarities[:, :1]) / _SOFTNESS)
 
     # A query that is in the eval set needs no stand-in.
-    twin, likeness = nearest(theirs.rows[kept], ours.rows, 1)
+    same_query, likeness = nearest(prod_queries.rows[kept], eval_queries.rows, 1)
     same = likeness[:, 0] > 0.9999
-    near[same] = twin[same]
+    near[same] = same_query[same]
 
     parts = covered[:, None] * parts / parts.sum(axis=1, keepdims=True)
     served = np.bincount(near.ravel(), parts.ravel(), len(known))
-    return (served / ours.counts)[ours.inverse]
+    return (served / eval_queries.counts)[eval_queries.inverse]

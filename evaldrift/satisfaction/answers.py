@@ -1,4 +1,4 @@
-"""How faithful production's own answers are. Only counts and means leave this module."""
+"""Judge how faithful production's own answers are. Only counts and means leave this module."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from evaldrift.report import Faithfulness, ProductionAnswers
 from evaldrift.satisfaction.ratings import mean_of
 from evaldrift.text.words import word_count
 
-_BETWEEN_REPORTS = 10  # answers
+_BATCH = 10  # answers judged between two updates of the progress bar
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,18 @@ def judge_traffic(
     logged = enumerate(zip(traffic.texts, traffic.answers, traffic.contexts, strict=True))
     # Sorted by content, so that the log's order does not choose the sample.
     usable = sorted(
-        (text, said, sources, row)
-        for row, (text, said, sources) in logged
-        if said and sources and in_scope[row]
+        (text, answer, contexts, row)
+        for row, (text, answer, contexts) in logged
+        if answer and contexts and in_scope[row]
     )
     if not usable or not count:
         return None
     drawn = [usable[i] for i in stream(seed, "answers").permutation(len(usable))[:count]]
     judge, scores = make_judge(), []
-    for start in range(0, len(drawn), _BETWEEN_REPORTS):
+    for start in range(0, len(drawn), _BATCH):
         if progress:
             progress(start, len(drawn))
-        batch = [Answer(*item[:3]) for item in drawn[start : start + _BETWEEN_REPORTS]]
+        batch = [Answer(*item[:3]) for item in drawn[start : start + _BATCH]]
         scores += score_answers(batch, judge, encoder)
     if progress:
         progress(len(drawn), len(drawn))

@@ -1,23 +1,23 @@
-"""Adding eval scores, ratings and judged answers to the ledger."""
+"""Add eval scores, users' ratings and judged answers to the ledger's topics."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evaldrift.drift.coverage import Cover
-from evaldrift.drift.entries import missing_topics
 from evaldrift.drift.ledger import Ledger
+from evaldrift.drift.published_topics import missing_topics
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.records import Traffic
 from evaldrift.report import Check, Drift, Gate, Satisfaction
 from evaldrift.satisfaction.answers import JudgedTraffic, describe_answers
-from evaldrift.satisfaction.findings import check_satisfaction, scores_well
+from evaldrift.satisfaction.checks import check_satisfaction, scores_well
 from evaldrift.satisfaction.ratings import (
     correlation_of,
     good_or_bad,
     harm_by_row,
     mean_of,
     rated_worse,
-    tallies_of,
+    ratings_by_topic,
 )
 
 
@@ -52,21 +52,21 @@ def appraise(
         return Appraisal(drift, found if found.rated else None, checks)
 
     coverage, rows = ledger.coverage, list(ledger.evals.positions)
-    tallies = tallies_of(
-        ledger.accounts, good, scored.scores[rows] if scored else np.full(len(rows), np.nan)
-    )
-    blind_spots = [x for x in rated_worse(tallies) if scores_well(x.score, gate)]
-    on_eval_set = scored.faithfulness if scored else None
+    scores = scored.scores[rows] if scored else np.full(len(rows), np.nan)
+    by_topic = ratings_by_topic(ledger.topics, good, scores)
+    blind_spots = [x for x in rated_worse(by_topic) if scores_well(x.score, gate)]
+    answers = None
+    if judged and traffic:
+        on_eval_set = scored.faithfulness if scored else None
+        answers = describe_answers(judged, traffic, coverage, on_eval_set)
     found = Satisfaction(
         rated=int((~np.isnan(good[coverage.in_scope])).sum()),
         overall=mean_of(good[coverage.in_scope]),
         covered=mean_of(good[coverage.in_scope & ~coverage.uncovered]),
         uncovered=mean_of(good[coverage.uncovered]),
-        correlation=correlation_of(tallies, -1 if gate and gate.lower_is_better else 1),
-        blind_spots=[x.account.name for x in blind_spots],
-        answers=describe_answers(judged, traffic, coverage, on_eval_set)
-        if judged and traffic
-        else None,
+        correlation=correlation_of(by_topic, -1 if gate and gate.lower_is_better else 1),
+        blind_spots=[x.topic.name for x in blind_spots],
+        answers=answers,
     )
     entries = [
         replace(
@@ -75,12 +75,13 @@ def appraise(
             rated=x.rated if found.rated else None,
             rated_good=x.rated_good,
         )
-        for entry, x in zip(drift.ledger, tallies, strict=True)
+        for entry, x in zip(drift.ledger, by_topic, strict=True)
     ]
-    if (harm := harm_of(ledger, good, judged)) is not None:
+    harm = harm_of(ledger, good, judged)
+    if harm is not None:
         # Missing topics swap places among themselves, so that the most harmful comes first.
-        places = [i for i, x in enumerate(ledger.accounts) if x.status is Cover.MISSING]
-        ranked = sorted(places, key=lambda i: -harm[ledger.accounts[i].prod_rows].sum())
+        places = [i for i, x in enumerate(ledger.topics) if x.status is TopicStatus.MISSING]
+        ranked = sorted(places, key=lambda i: -harm[ledger.topics[i].prod_rows].sum())
         moved = dict(zip(places, ranked, strict=True))
         entries = [entries[moved.get(i, i)] for i in range(len(entries))]
     drift = replace(drift, ledger=entries, topics=missing_topics(entries))
@@ -91,4 +92,4 @@ def appraise(
 def harm_of(ledger: Ledger, good: np.ndarray, judged: JudgedTraffic | None) -> np.ndarray | None:
     """A row's outcome is its rating or, without one, its answer's faithfulness."""
     outcomes = good if judged is None else np.where(np.isnan(good), judged.faithfulness, good)
-    return harm_by_row(ledger.accounts, 1 - outcomes)
+    return harm_by_row(ledger.topics, 1 - outcomes)

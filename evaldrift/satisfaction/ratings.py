@@ -1,4 +1,4 @@
-"""Users' ratings against the eval score, topic by topic."""
+"""Compare users' ratings with the eval score, topic by topic."""
 
 import math
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaldrift.drift.coverage import Cover
-from evaldrift.drift.ledger import Account
+from evaldrift.drift.ledger import NamedTopic
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.report import Correlation
 
 _FALSE_ALARMS = 0.05  # of naming any topic, when users rate all alike
@@ -17,10 +17,10 @@ _TOPIC_SPREAD = 0.1  # the variance between topics, as a share of that between s
 
 
 @dataclass(frozen=True)
-class Tally:
-    """One topic's evidence."""
+class Ratings:
+    """What users and the eval set each say of one topic."""
 
-    account: Account
+    topic: NamedTopic
     rated: int
     good: int
     score: float | None  # the mean of its eval queries'
@@ -42,48 +42,57 @@ def mean_of(values: np.ndarray) -> float | None:
     return float(known.mean()) if len(known) else None
 
 
-def tallies_of(accounts: Sequence[Account], good: np.ndarray, scores: np.ndarray) -> list[Tally]:
+def ratings_by_topic(
+    topics: Sequence[NamedTopic], good: np.ndarray, scores: np.ndarray
+) -> list[Ratings]:
     """`good` has a value for each production row, and `scores` one for each eval row."""
-    uses = np.bincount([row for x in accounts for row in x.eval_rows], minlength=len(scores))
-
-    def tally(account: Account) -> Tally:
-        ratings, rows = (
-            good[account.prod_rows],
-            [i for i in account.eval_rows if not np.isnan(scores[i])],
+    eval_rows = [row for topic in topics for row in topic.eval_rows]
+    topics_covered = np.bincount(eval_rows, minlength=len(scores))
+    by_topic = []
+    for topic in topics:
+        own = good[topic.prod_rows]
+        scored_rows = [row for row in topic.eval_rows if not np.isnan(scores[row])]
+        by_topic.append(
+            Ratings(
+                topic,
+                rated=int((~np.isnan(own)).sum()),
+                good=int(np.nansum(own)),
+                score=mean_of(scores[scored_rows]),
+                scored=math.fsum(1 / topics_covered[scored_rows]),
+            )
         )
-        rated, scored = int((~np.isnan(ratings)).sum()), math.fsum(1 / uses[rows])
-        return Tally(account, rated, int(np.nansum(ratings)), mean_of(scores[rows]), scored)
-
-    return list(map(tally, accounts))
+    return by_topic
 
 
-def rated_worse(tallies: Sequence[Tally]) -> list[Tally]:
-    """The covered topics that users rate clearly worse than the other covered ones, worst first."""
-    covered = [x for x in tallies if x.account.status is Cover.COVERED and x.rated]
-    rated, good = sum(x.rated for x in covered), sum(x.good for x in covered)
-    apart = [
-        x
-        for x in covered
-        if x.rated < rated
-        and (good - x.good) / (rated - x.rated) - x.good / x.rated >= _CLEARLY_WORSE
-    ]
-    # Each topic gets a share of the false alarms by its number of ratings.
-    worse = [
-        x for x in apart if _chance_of_so_few(x, rated, good) <= _FALSE_ALARMS * x.rated / rated
-    ]
-    return sorted(worse, key=lambda x: x.good - x.rated)
+def rated_worse(by_topic: Sequence[Ratings]) -> list[Ratings]:
+    """Return the covered topics that users rate clearly worse than the others, worst first."""
+    covered = [own for own in by_topic if own.topic.status is TopicStatus.COVERED and own.rated]
+    rated, good = sum(own.rated for own in covered), sum(own.good for own in covered)
+    worse = []
+    for own in covered:
+        if own.rated == rated:
+            continue
+        gap = (good - own.good) / (rated - own.rated) - own.good / own.rated
+        # Each topic gets a share of the false alarms by its number of ratings.
+        level = _FALSE_ALARMS * own.rated / rated
+        if gap >= _CLEARLY_WORSE and _chance_of_so_few(own, rated, good) <= level:
+            worse.append(own)
+    return sorted(worse, key=lambda own: own.good - own.rated)
 
 
-def _chance_of_so_few(own: Tally, rated: int, good: int) -> float:
+def _chance_of_so_few(own: Ratings, rated: int, good: int) -> float:
     """The mid-p value of Fisher's exact test, against all `rated` answers of which `good` are."""
     from scipy.stats import hypergeom
 
     return float(hypergeom.cdf([own.good - 1, own.good], rated, good, own.rated).mean())
 
 
-def correlation_of(tallies: Sequence[Tally], sign: int) -> Correlation | None:
-    """Pearson's, weighted by each topic's evidence. Fisher's interval, on Kish's effective n."""
-    known = [x for x in tallies if x.rated and x.score is not None]
+def correlation_of(by_topic: Sequence[Ratings], sign: int) -> Correlation | None:
+    """Return Pearson's correlation across topics, each weighted by how much evidence it has.
+
+    The interval is Fisher's, on Kish's effective sample size.
+    """
+    known = [x for x in by_topic if x.rated and x.score is not None]
     scores = np.array([sign * (x.score or 0) for x in known])
     good = np.array([x.good / x.rated for x in known])
     if len(known) < _LEAST_TOPICS or np.ptp(scores) < 1e-9 or np.ptp(good) < 1e-9:
@@ -100,14 +109,15 @@ def correlation_of(tallies: Sequence[Tally], sign: int) -> Correlation | None:
     )
 
 
-def harm_by_row(accounts: Sequence[Account], bad: np.ndarray) -> np.ndarray | None:
-    """Each row's chance of a bad outcome: its topic's, drawn toward the usual one by two rows."""
-    if (usual := mean_of(bad)) is None or usual == 0:
+def harm_by_row(topics: Sequence[NamedTopic], bad: np.ndarray) -> np.ndarray | None:
+    """Return each row's chance of a bad outcome: its topic's, as if it had two more usual rows."""
+    usual = mean_of(bad)
+    if not usual:
         return None
     harm = np.full(len(bad), usual)
-    for account in accounts:
-        own = bad[account.prod_rows]
-        harm[account.prod_rows] = (np.nansum(own) + 2 * usual) / ((~np.isnan(own)).sum() + 2)
+    for topic in topics:
+        own = bad[topic.prod_rows]
+        harm[topic.prod_rows] = (np.nansum(own) + 2 * usual) / ((~np.isnan(own)).sum() + 2)
     return harm
 
 

@@ -6,7 +6,7 @@ import pexpect
 import pytest
 
 from evaldrift.app.scope_file import add_phrases, read_scope
-from evaldrift.drift.coverage import Cover
+from evaldrift.drift.rulings import TopicStatus
 from tests.conftest import ROOT
 from tests.running import DEMO, command, read_rows, run, write_rows
 
@@ -37,7 +37,7 @@ def test_keys_in_a_real_terminal_write_the_scope_that_later_runs_obey():
         terminal.waitnoecho()  # Keys that are typed before a topic is shown do not count.
         terminal.send(key)
     terminal.close()
-    phrases = read_scope(Path(".evaldrift/scope.yml"))[Cover.OUT_OF_SCOPE]
+    phrases = read_scope(Path(".evaldrift/scope.yml"))[TopicStatus.OUT_OF_SCOPE]
     assert terminal.exitstatus == 0 and "watch" in skipped
     assert all(phrase in seen and "[email]" in phrase for phrase in phrases)
     after = run(eval=EVAL, prod=texts)
@@ -64,8 +64,11 @@ def test_adding_keeps_what_a_person_wrote(text):
     path = Path("scope.yml")
     path.write_text(text)
     awkward = ['say "hi": #1 \\ ü', "- no"]
-    add_phrases(path, Cover.MISSING, awkward)
-    add_phrases(path, Cover.OUT_OF_SCOPE, ["new"])
+    add_phrases(path, TopicStatus.MISSING, awkward)
+    add_phrases(path, TopicStatus.OUT_OF_SCOPE, ["new"])
     scope = read_scope(path)
-    assert (scope[Cover.MISSING], scope[Cover.OUT_OF_SCOPE]) == ([*awkward, "old"], ["new"])
+    assert (scope[TopicStatus.MISSING], scope[TopicStatus.OUT_OF_SCOPE]) == (
+        [*awkward, "old"],
+        ["new"],
+    )
     assert "# ours" in path.read_text() and "# why" in path.read_text()

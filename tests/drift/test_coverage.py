@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaldrift.drift.coverage import Cover
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.verdict import Verdict, verdict_of
 from evaldrift.text.prepare import prepare
 from tests.running import DEMO, read_rows
@@ -32,7 +32,7 @@ def test_new_topics_are_measured_and_pointed_out():
 def test_the_share_is_the_missing_topics_plus_the_scattered_traffic():
     prod = np.vstack([queries(range(10), 40, 2), queries(range(40, 60), 1, 3)])
     found = measure(queries(range(7), 8, 1), np.vstack([prod, prod[:400:7]]))
-    missing = sum(topic.share for topic in found.topics if topic.status is Cover.MISSING)
+    missing = sum(topic.share for topic in found.topics if topic.status is TopicStatus.MISSING)
     assert found.estimate.share == pytest.approx(missing + found.estimate.scattered, abs=1e-12)
     assert found.estimate.share == found.uncovered.mean()
 

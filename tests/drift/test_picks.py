@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from evaldrift.drift.coverage import Cover, Ruling
 from evaldrift.drift.picks import pick_for_gaps, pick_sample, pick_until
+from evaldrift.drift.rulings import Ruling, TopicStatus
 from evaldrift.drift.topics import find_topics
 from tests.synthetic import measure, queries, rng
 
@@ -54,7 +54,7 @@ def test_a_sample_follows_the_traffic_and_not_the_gaps():
 
 
 def test_only_eligible_rows_in_scope_are_picked():
-    rulings, eligible = [Ruling(PROD[-1], Cover.OUT_OF_SCOPE)], np.arange(len(PROD)) % 2 == 1
+    rulings, eligible = [Ruling(PROD[-1], TopicStatus.OUT_OF_SCOPE)], np.arange(len(PROD)) % 2 == 1
     picks = for_gaps(EVALS, PROD, 1000, rng(), rulings, eligible=eligible)
     assert sorted(picks) == list(range(1, 19 * 30, 2))
 

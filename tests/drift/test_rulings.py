@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from evaldrift.drift.coverage import Cover, Ruling
 from evaldrift.drift.picks import pick_for_gaps
-from evaldrift.drift.rulings import rulings_for
+from evaldrift.drift.rulings import Ruling, TopicStatus, rulings_for
 from evaldrift.drift.topics import find_topics
 from evaldrift.text.prepare import prepare
 from tests.running import DEMO, read_rows
@@ -23,34 +22,34 @@ def ruled(found):
 @pytest.mark.parametrize(
     ("subject", "status", "share"),
     [
-        (0, Cover.COVERED, 3 / 10),
-        (0, Cover.MISSING, 4 / 10),
-        (0, Cover.OUT_OF_SCOPE, 3 / 9),
-        (9, Cover.COVERED, 2 / 10),
-        (9, Cover.MISSING, 3 / 10),
-        (9, Cover.OUT_OF_SCOPE, 2 / 9),
+        (0, TopicStatus.COVERED, 3 / 10),
+        (0, TopicStatus.MISSING, 4 / 10),
+        (0, TopicStatus.OUT_OF_SCOPE, 3 / 9),
+        (9, TopicStatus.COVERED, 2 / 10),
+        (9, TopicStatus.MISSING, 3 / 10),
+        (9, TopicStatus.OUT_OF_SCOPE, 2 / 9),
     ],
 )
 def test_a_phrase_rules_on_its_topic_and_the_ledger_still_adds_up(subject, status, share):
     found = measure(EVALS, PROD, [ruling(subject, status)])
-    missing = sum(topic.share for topic in found.topics if topic.status is Cover.MISSING)
+    missing = sum(topic.share for topic in found.topics if topic.status is TopicStatus.MISSING)
     assert ruled(found) == {subject: status}
     assert [found.estimate.share, missing] == pytest.approx([share, share])
 
 
 def test_a_phrase_on_no_topic_rules_on_nothing():
-    found = measure(EVALS, PROD, [ruling(39, Cover.OUT_OF_SCOPE)])
+    found = measure(EVALS, PROD, [ruling(39, TopicStatus.OUT_OF_SCOPE)])
     assert (ruled(found), found.estimate) == ({}, measure(EVALS, PROD).estimate)
 
 
 def test_of_two_phrases_on_one_topic_the_closer_decides():
-    rulings = [ruling(9, Cover.COVERED, noise=0.1), ruling(9, Cover.OUT_OF_SCOPE)]
+    rulings = [ruling(9, TopicStatus.COVERED, noise=0.1), ruling(9, TopicStatus.OUT_OF_SCOPE)]
     for given in (rulings, rulings[::-1]):
-        assert ruled(measure(EVALS, PROD, given)) == {9: Cover.COVERED}
+        assert ruled(measure(EVALS, PROD, given)) == {9: TopicStatus.COVERED}
 
 
 def test_missing_lapses_with_the_phrase_or_the_first_pick():
-    rulings = [ruling(0, Cover.MISSING)]
+    rulings = [ruling(0, TopicStatus.MISSING)]
     first = pick_for_gaps(EVALS, PROD, measure(EVALS, PROD, rulings), 1, rng())
     for added in (rulings[0].vector, PROD[first]):
         after = measure(np.vstack([EVALS, added]), PROD, rulings)
@@ -59,7 +58,7 @@ def test_missing_lapses_with_the_phrase_or_the_first_pick():
 
 def test_all_out_of_scope_is_unknown():
     prod = PROD[:1].repeat(200, axis=0)
-    found = measure(EVALS, prod, [Ruling(prod[0], Cover.OUT_OF_SCOPE)])
+    found = measure(EVALS, prod, [Ruling(prod[0], TopicStatus.OUT_OF_SCOPE)])
     assert (found.estimate, found.out_of_scope) == (None, 1)
 
 
@@ -72,6 +71,8 @@ def test_a_short_name_rules_on_all_of_its_topics_and_no_other(encoder, name, wor
         for file in ("eval.jsonl", "prod-drifted.jsonl")
     ]
     evals, prod, vectors = map(encoder.encode, prepare(*texts, extra=[name]))
-    rulings = rulings_for([(name, Cover.OUT_OF_SCOPE)], vectors, texts[1], find_topics(prod, rng()))
+    rulings = rulings_for(
+        [(name, TopicStatus.OUT_OF_SCOPE)], vectors, texts[1], find_topics(prod, rng())
+    )
     excused = ~measure(evals, prod, rulings).in_scope
     assert excused.tolist() == [word in text for text in texts[1]]

@@ -26,7 +26,7 @@ def test_a_sound_log_needs_no_word():
 )
 def test_age(age, status, doubt):
     found = findings(age=age)
-    assert ([check.status for check in found.checks], found.doubt) == ([status], doubt)
+    assert ([check.status for check in found.checks], found.fault) == ([status], doubt)
 
 
 def test_mostly_unread_traffic_gives_count_cause_and_step():
@@ -35,12 +35,12 @@ def test_mostly_unread_traffic_gives_count_cause_and_step():
     assert (check.name, check.status) == ("traffic-read", "unknown")
     assert "2,700 of the log's 3,000 rows could not be read: blank query" in check.detail
     assert "where" in check.next_step
-    assert found.doubt == "90% of the production log could not be read"
+    assert found.fault == "90% of the production log could not be read"
 
 
 def test_some_unread_traffic_warns():
     found = findings(blank=300)
-    assert (found.checks[0].status, found.doubt) == ("warn", None)
+    assert (found.checks[0].status, found.fault) == ("warn", None)
 
 
 def test_what_was_set_aside_is_said():

@@ -9,9 +9,9 @@ from evaldrift.app.drift_step import load_ledger, load_sides
 from evaldrift.app.scope_file import add_phrases, read_scope
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings
-from evaldrift.drift.coverage import Cover
-from evaldrift.drift.doubts import Question, questions_about
 from evaldrift.drift.ledger import Ledger
+from evaldrift.drift.review import Question, questions_about
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.verdict import verdict_of
 from evaldrift.errors import InputError
 from evaldrift.renderers.document import Bullets, Paragraph, section
@@ -19,7 +19,7 @@ from evaldrift.renderers.terminal import print_sections, progress_bar
 from evaldrift.wording import counted, label_key, percent, quoted
 
 _ROUND = 20  # topics
-_KEYS = {"c": Cover.COVERED, "m": Cover.MISSING, "o": Cover.OUT_OF_SCOPE}
+_KEYS = {"c": TopicStatus.COVERED, "m": TopicStatus.MISSING, "o": TopicStatus.OUT_OF_SCOPE}
 _PROMPT = "[c]overed  [m]issing  [o]ut of scope  [s]kip  [q]uit: "
 
 
@@ -32,7 +32,7 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
         )
     path = settings.scope
 
-    def scope() -> dict[Cover, list[str]]:
+    def scope() -> dict[TopicStatus, list[str]]:
         return read_scope(path) if path.exists() else {}
 
     with progress_bar() as progress, open_session(settings, env, progress=progress) as session:

@@ -1,4 +1,4 @@
-"""Picking production queries for the eval set, and saying where they would leave it."""
+"""What `refresh` proposes: queries to label, and the verdict that they would earn the eval set."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaldrift.drift.charts import length_bin
 from evaldrift.drift.coverage import Coverage, measure_coverage
+from evaldrift.drift.distances import length_bin
 from evaldrift.drift.intents import DEFAULT_INTENTS, nearest_intents
 from evaldrift.drift.ledger import Ledger
 from evaldrift.drift.picks import pick_for_gaps, pick_sample, pick_until
@@ -43,64 +43,70 @@ def propose(
     harm: np.ndarray | None = None,
 ) -> Proposal:
     """`known` texts are not proposed again. `harm` says how much each row matters."""
-    (evals, prod), coverage, rng = ledger.vectors, ledger.coverage, stream(seed, "picks")
+    evals, prod = ledger.vectors
     masked = [mask_personal(text) for text in traffic.texts]
-    eligible = _eligible(masked, known) & coverage.in_scope
+    eligible = _eligible(masked, known) & ledger.coverage.in_scope
+    rows = _rows_to_label(ledger, options, encoder, stream(seed, "picks"), eligible, harm)
+    rows = list({masked[row]: row for row in rows}.values())
+    topic_of_row = {row: topic for topic in ledger.topics for row in topic.prod_rows}
+    picks = []
+    for row in rows:
+        topic, answer, ids = topic_of_row.get(row), traffic.answers[row], traffic.retrieved[row]
+        picks.append(
+            Pick(
+                masked[row],
+                topic=topic.name if topic else None,
+                share=topic.share if topic else None,
+                logged_answer=answer and mask_personal(answer)[:_ANSWER_LENGTH],
+                logged_ids=list(map(mask_personal, ids)) if ids else None,
+            )
+        )
+    refreshed = np.vstack([evals, prod[rows]])
+    after = measure_coverage(refreshed, prod, ledger.row_topic, ledger.rulings)
+    return Proposal(picks, _standing(ledger.coverage), _standing(after))
+
+
+def _rows_to_label(
+    ledger: Ledger,
+    options: RefreshOptions,
+    encoder: Encoder,
+    rng: np.random.Generator,
+    eligible: np.ndarray,
+    harm: np.ndarray | None,
+) -> list[int]:
+    evals, prod = ledger.vectors
     if options.strategy == "sample":
         offered = np.flatnonzero(eligible)
-        rows = offered[
-            pick_sample(evals, prod[offered], options.count or _SAMPLE_SIZE, rng)
-        ].tolist()
-    elif options.count is None:
-        rows = pick_until(
+        drawn = pick_sample(evals, prod[offered], options.count or _SAMPLE_SIZE, rng)
+        return offered[drawn].tolist()
+    if options.count is None:
+        return pick_until(
             evals,
             prod,
-            ledger.topic,
+            ledger.row_topic,
             _TARGET,
             rng,
             rulings=ledger.rulings,
             weights=harm,
             eligible=eligible,
         )
-    else:
-        lengths = [*(ledger.evals.lengths or ()), *(ledger.prod.lengths or ())]
-        intents = nearest_intents(
-            np.vstack([evals, prod]), options.intents or DEFAULT_INTENTS, encoder
-        )
-        strata = [
-            np.array(list(map(length_bin, lengths))),
-            np.unique(intents, return_inverse=True)[1],
-        ]
-        rows = pick_for_gaps(
-            evals,
-            prod,
-            coverage,
-            options.count,
-            rng,
-            weights=harm,
-            eligible=eligible,
-            strata=strata,
-        )
-
-    rows = list({masked[row]: row for row in rows}.values())
-    accounts = {row: account for account in ledger.accounts for row in account.prod_rows}
-
-    def pick(row: int) -> Pick:
-        account, answer, ids = accounts.get(row), traffic.answers[row], traffic.retrieved[row]
-        return Pick(
-            masked[row],
-            account.name if account else None,
-            account.share if account else None,
-            answer and mask_personal(answer)[:_ANSWER_LENGTH],
-            list(map(mask_personal, ids)) if ids else None,
-        )
-
-    after = measure_coverage(np.vstack([evals, prod[rows]]), prod, ledger.topic, ledger.rulings)
-    return Proposal(list(map(pick, rows)), _standing(coverage), _standing(after))
+    lengths = [*(ledger.evals.lengths or ()), *(ledger.prod.lengths or ())]
+    intents = nearest_intents(np.vstack([evals, prod]), options.intents or DEFAULT_INTENTS, encoder)
+    strata = [np.array(list(map(length_bin, lengths))), np.unique(intents, return_inverse=True)[1]]
+    return pick_for_gaps(
+        evals,
+        prod,
+        ledger.coverage,
+        options.count,
+        rng,
+        weights=harm,
+        eligible=eligible,
+        strata=strata,
+    )
 
 
 def _eligible(masked: list[str], known: Collection[str]) -> np.ndarray:
-    """Not fragments such as "?" or "[phone]", and not twins once their details are masked."""
+    """Leave out fragments such as "?" or "[phone]", and queries that are equal once masked."""
     taken = set(map(label_key, known))
     spelling: dict[str, str] = {}
     for text in sorted(set(masked)):
@@ -111,7 +117,8 @@ def _eligible(masked: list[str], known: Collection[str]) -> np.ndarray:
 
 
 def _standing(coverage: Coverage) -> Standing:
-    if not (found := coverage.estimate):
+    found = coverage.estimate
+    if not found:
         return Standing(verdict_of(coverage).value, None, None)
     uncovered = Interval(found.share, found.low, found.high)
     return Standing(verdict_of(coverage).value, overlap_of(found.share), uncovered)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from evaldrift.metrics import metric_named
 from evaldrift.report import Check, Faithfulness, Gate, Identity, Satisfaction, Status
-from evaldrift.satisfaction.ratings import Tally
+from evaldrift.satisfaction.ratings import Ratings
 from evaldrift.wording import amount, counted, figure, percent, quoted
 
 _POOR = 0.5  # rated good
@@ -18,7 +18,7 @@ _ABOUT = Check(Identity("satisfaction", "satisfaction"), "Users' experience", St
 
 @dataclass(frozen=True)
 class _Contradiction:
-    brief: str
+    headline: str
     detail: str
     step: str
 
@@ -29,36 +29,42 @@ def scores_well(score: float | None, gate: Gate | None) -> bool:
         return True
     sign = -1 if gate.lower_is_better else 1
     if gate.raw_units:
-        return sign * (score - (gate.mean if gate.min_score is None else gate.min_score)) >= 0
+        level = gate.mean if gate.min_score is None else gate.min_score
+        return sign * (score - level) >= 0
     return (1 - score if gate.lower_is_better else score) >= _GOOD_SCORE
 
 
 def check_satisfaction(
-    found: Satisfaction | None, blind_spots: Sequence[Tally], gate: Gate | None, *, required: bool
+    found: Satisfaction | None, blind_spots: Sequence[Ratings], gate: Gate | None, *, required: bool
 ) -> list[Check]:
     """`required` is for a team that gates on it, which must hear that nothing was measured."""
     if found is None or not (found.rated >= _LEAST_RATINGS or _judged(found) >= _LEAST_ANSWERS):
+        if not required:
+            return []
         rated = counted(found.rated if found else 0, "rating")
         detail = f"Users' experience was not measured: {rated}, of the {_LEAST_RATINGS} needed."
         step = "Log a `feedback` field with each query, or name yours in `feedback-field`."
-        return [replace(_ABOUT, status=Status.UNKNOWN, detail=detail, next_step=step)] * required
-    contradictions = [*_poor_ratings(found, gate), *_blind(blind_spots, gate), *_unfaithful(found)]
+        return [replace(_ABOUT, status=Status.UNKNOWN, detail=detail, next_step=step)]
+    contradictions = [
+        *_poor_ratings(found, gate),
+        *_blind_spots(blind_spots, gate),
+        *_unfaithful(found),
+    ]
     if not contradictions:
         shown = f"{percent(found.overall)} rated good" if found.rated else "no contradiction"
         detail = "Nothing that users experience contradicts the eval score."
         return [replace(_ABOUT, detail=detail, value=found.overall, value_text=shown)]
     first = contradictions[0]
+    shown = counted(len(blind_spots), "blind spot") if blind_spots else "worse than the eval score"
     return [
         replace(
             _ABOUT,
             status=Status.WARN,
             detail=" ".join(x.detail for x in contradictions),
             value=found.overall,
-            value_text=counted(len(blind_spots), "blind spot")
-            if blind_spots
-            else "worse than the eval score",
+            value_text=shown,
             next_step=first.step,
-            headline=first.brief,
+            headline=first.headline,
         )
     ]
 
@@ -69,9 +75,8 @@ def _judged(found: Satisfaction) -> int:
 
 def _is_surely_under(mean: float | None, n: int, limit: float) -> bool:
     """By two standard errors, for outcomes from 0 to 1 that vary as much as such can."""
-    return mean is not None and mean < limit - 2 * math.sqrt(
-        max(limit * (1 - limit), 0) / max(n, 1)
-    )
+    standard_error = math.sqrt(max(limit * (1 - limit), 0) / max(n, 1))
+    return mean is not None and mean < limit - 2 * standard_error
 
 
 def _poor_ratings(found: Satisfaction, gate: Gate | None) -> list[_Contradiction]:
@@ -80,39 +85,33 @@ def _poor_ratings(found: Satisfaction, gate: Gate | None) -> list[_Contradiction
     is_poor = found.rated >= _LEAST_RATINGS and _is_surely_under(found.overall, found.rated, _POOR)
     if not (everywhere and is_poor and scores_well(gate.mean if gate else None, gate)):
         return []
-    high = gate is not None and gate.mean is not None
-    return [
-        _Contradiction(
-            f"users rate only {percent(found.overall)} of answers good"
-            + ", though the eval score is high" * high,
-            "Ratings are poor across the board"
-            + ", so the eval score does not measure what users want" * high
-            + ".",
-            "Read some badly rated answers, and add a metric for what is wrong with them.",
-        )
-    ]
+    headline = f"users rate only {percent(found.overall)} of answers good"
+    detail = "Ratings are poor across the board"
+    if gate and gate.mean is not None:
+        headline += ", though the eval score is high"
+        detail += ", so the eval score does not measure what users want"
+    step = "Read some badly rated answers, and add a metric for what is wrong with them."
+    return [_Contradiction(headline, f"{detail}.", step)]
 
 
-def _blind(spots: Sequence[Tally], gate: Gate | None) -> list[_Contradiction]:
-    def spot(x: Tally) -> _Contradiction:
-        name = quoted(x.account.name)
-        scoring = (
-            f"scores {amount(x.score, gate.raw_units)}"
-            if gate and x.score is not None
-            else "is covered"
+def _blind_spots(spots: Sequence[Ratings], gate: Gate | None) -> list[_Contradiction]:
+    contradictions = []
+    for spot in spots[:3]:
+        name, scoring = quoted(spot.topic.name), "is covered"
+        if gate and spot.score is not None:
+            scoring = f"scores {amount(spot.score, gate.raw_units)}"
+        detail = (
+            f"Blind spot: {name} {scoring}, but only {spot.good:,} of its "
+            f"{counted(spot.rated, 'rating')} are good."
         )
-        return _Contradiction(
-            f"{name} is a blind spot",
-            f"Blind spot: {name} {scoring}, but only {x.good:,} of its "
-            f"{counted(x.rated, 'rating')} are good.",
-            f"Read the badly rated answers on {name}, and add eval queries that fail as they do.",
-        )
-
-    return list(map(spot, spots[:3]))
+        step = f"Read the badly rated answers on {name}, and add eval queries that fail as they do."
+        contradictions.append(_Contradiction(f"{name} is a blind spot", detail, step))
+    return contradictions
 
 
 def _unfaithful(found: Satisfaction) -> list[_Contradiction]:
-    if not (answers := found.answers):
+    answers = found.answers
+    if not answers:
         return []
     expected = answers.eval_set
     limit = metric_named("faithfulness").floor if expected is None else expected - _FAITHFULNESS_GAP

@@ -1,0 +1,95 @@
+"""Turn the ledger into what a report may show: names, shares and row numbers, but no query.
+
+Production queries are quoted only as examples, when the user asks for them.
+"""
+
+import numpy as np
+
+from evaldrift import report
+from evaldrift.drift.coverage import Topic
+from evaldrift.drift.ledger import Ledger, NamedTopic
+from evaldrift.drift.rulings import TopicStatus
+from evaldrift.text.masking import mask_personal
+
+_EXAMPLES, _QUERY_LENGTH = 3, 300
+_FALSE_ALARMS = 0.05  # the chance of marking any topic as rising when nothing has changed
+_RISE = 1.5  # times a topic's earlier share
+
+
+def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.Entry]:
+    is_late = _is_in_later_half(ledger)
+    published = []
+    for topic in ledger.topics:
+        rising = None
+        if is_late is not None:
+            rising = _is_rising(is_late, topic, len(ledger.topics))
+        examples = typical_queries(ledger, topic.parts[0]) if with_examples else []
+        published.append(
+            report.Entry(
+                name=topic.name,
+                share=topic.share,
+                status=topic.status.value,
+                eval_ids=sorted(ledger.evals.ids[row] for row in topic.eval_rows),
+                prod_rows=sorted(int(ledger.prod.positions[row]) for row in topic.prod_rows),
+                nearest=[_nearby(ledger, row) for row in topic.parts[0].nearest_eval_rows],
+                ruled=any(part.ruling is not None for part in topic.parts),
+                rising=rising,
+                examples=[example[:_QUERY_LENGTH] for example in examples],
+            )
+        )
+    return published
+
+
+def missing_topics(topics: list[report.Entry]) -> list[report.Topic]:
+    return [
+        report.Topic(topic.name, topic.share, len(topic.eval_ids), topic.prod_rows, topic.examples)
+        for topic in topics
+        if topic.status == TopicStatus.MISSING
+    ]
+
+
+def typical_queries(ledger: Ledger, topic: Topic) -> list[str]:
+    """Return a topic's most typical queries, masked and all different."""
+    texts = ledger.prod.texts
+    if not texts:
+        return []
+    rows = topic.prod_rows[: min(topic.distinct_n, _EXAMPLES)]
+    return list(dict.fromkeys(mask_personal(texts[row]) for row in rows))
+
+
+def excused_share(ledger: Ledger) -> float:
+    """Return the share of all traffic that rulings keep from counting as uncovered."""
+    excused_rows = 0
+    for topic in ledger.coverage.topics:
+        is_covered_by_ruling_alone = topic.ruling is TopicStatus.COVERED and not topic.eval_rows
+        if topic.status is TopicStatus.OUT_OF_SCOPE or is_covered_by_ruling_alone:
+            excused_rows += len(topic.prod_rows)
+    return excused_rows / len(ledger.row_topic)
+
+
+def _nearby(ledger: Ledger, eval_row: int) -> report.Nearby:
+    texts = ledger.evals.texts
+    query = texts[eval_row][:_QUERY_LENGTH] if texts else None
+    return report.Nearby(ledger.evals.ids[eval_row], query)
+
+
+def _is_in_later_half(ledger: Ledger) -> np.ndarray | None:
+    """Return 1 for a row in the later half of the traffic, 0 in the earlier, NaN with no time."""
+    times = np.array(ledger.prod.times, dtype=float)
+    known = times[~np.isnan(times)]
+    if not len(known) or known.min() == known.max():
+        return None
+    middle = np.median(known)
+    is_late = times >= middle if middle == known.max() else times > middle
+    return np.where(np.isnan(times), np.nan, is_late)
+
+
+def _is_rising(is_late: np.ndarray, topic: NamedTopic, topic_count: int) -> bool:
+    from scipy.special import bdtrc
+
+    own = is_late[topic.prod_rows]
+    dated, late = int((~np.isnan(own)).sum()), int(np.nansum(own))
+    usual_late_share = float(np.nanmean(is_late))
+    grew = late / usual_late_share > _RISE * (dated - late) / (1 - usual_late_share)
+    chance_of_so_many = bdtrc(late - 1, dated, usual_late_share)
+    return bool(grew and chance_of_so_many < _FALSE_ALARMS / topic_count)
