@@ -4,4 +4,7 @@ import sys
 
 from evaldrift.app import action, cli
 
-cli.as_program(cli.main if sys.argv[1:] else action.main)
+if sys.argv[1:]:
+    cli.as_program(cli.main)
+else:
+    cli.as_program(action.main)

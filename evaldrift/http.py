@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 CONNECT_SECONDS = 10
-SILENCE_SECONDS = 60
+READ_SECONDS = 60
 RETRY_PAUSES = (0.5, 1.0, 3.0)
-MAX_WAIT_SECONDS = 90  # over all the retries of one request
+MAX_WAIT_SECONDS = 90  # This is the total over all the retries of one request.
 MAX_REDIRECTS = 10
 
-_PASSING_FAULTS = {408, 500, 502, 503, 504}
+_TEMPORARY_STATUSES = {408, 500, 502, 503, 504}
 
 
 class Refused(Unavailable):
@@ -51,17 +51,18 @@ class RateLimited(Unavailable):
 
 
 class Interrupted(Unavailable):
-    """A fault that may pass: no connection, a cut-off answer, a server error."""
+    """A retry may help: there was no connection, a cut-off answer or a server error."""
 
 
 @dataclass(frozen=True)
 class Request:
-    what: str  # the subject of error messages, such as "The prod URL"
+    what: str  # This is the subject of error messages, such as "The prod URL".
     url: str = field(repr=False)
     method: str = "GET"
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)  # for url's origin only
-    body: Any = field(default=None, repr=False)  # sent as JSON
-    repeatable: bool = True  # False if a second delivery would do harm
+    # The headers are dropped if a redirect leads to another scheme, host or port.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: Any = field(default=None, repr=False)  # It is sent as JSON.
+    repeatable: bool = True  # Set it to False if a second delivery would do harm
 
 
 def send(request: Request, read: Callable[[Response], T]) -> T:
@@ -84,7 +85,7 @@ def send(request: Request, read: Callable[[Response], T]) -> T:
 
 
 def origin(url: str) -> tuple[str, str, int]:
-    """Scheme, host and port. The host is empty if the address is malformed."""
+    """Return the scheme, host and port. The host is empty if the address is malformed."""
     try:
         parts = urlsplit(url)
         port = parts.port or (443 if parts.scheme == "https" else 80)
@@ -96,8 +97,8 @@ def origin(url: str) -> tuple[str, str, int]:
 def _attempt(request: Request, read: Callable[[Response], T]) -> T:
     url, headers = request.url, request.headers
     _, host, _ = origin(url)
-    local = _is_loopback(host)
-    if not host or not _is_private_channel(url, allow_loopback=True):
+    began_on_loopback = _is_loopback(host)
+    if not host or not _is_safe_for_secrets(url, allow_loopback=True):
         raise InputError(
             f"{request.what} is not a valid https:// address. Plain http is for loopback only."
         )
@@ -107,7 +108,7 @@ def _attempt(request: Request, read: Callable[[Response], T]) -> T:
                 _raise_for_status(request.what, response)
                 return read(response)
             url = str(response.next_request.url) if response.next_request else ""
-        if not _is_private_channel(url, allow_loopback=local):
+        if not _is_safe_for_secrets(url, allow_loopback=began_on_loopback):
             raise Unavailable(f"{request.what} redirects to an address that is not https.")
         if origin(url) != origin(request.url):
             headers = {}
@@ -125,7 +126,7 @@ def _open(request: Request, url: str, headers: Mapping[str, str]) -> Iterator[Re
         headers["Content-Type"] = "application/json"
     try:
         with (
-            _unlogged(),
+            _library_logs_silenced(),
             _client(url) as client,
             client.stream(request.method, url, headers=headers, content=content) as response,
         ):
@@ -140,8 +141,8 @@ def _open(request: Request, url: str, headers: Mapping[str, str]) -> Iterator[Re
 
 
 @contextmanager
-def _unlogged() -> Iterator[None]:
-    """These libraries log whole URLs and redirect targets."""
+def _library_logs_silenced() -> Iterator[None]:
+    """The HTTP libraries would log whole URLs and redirect targets, which may be secret."""
     with ExitStack() as restore:
         for logger in map(logging.getLogger, ("httpx2", "httpcore2")):
             restore.callback(logger.setLevel, logger.level)
@@ -152,9 +153,10 @@ def _unlogged() -> Iterator[None]:
 def _client(url: str) -> Client:
     import httpx2
 
-    timeout = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS)
+    timeout = httpx2.Timeout(READ_SECONDS, connect=CONNECT_SECONDS)
     if origin(url)[0] == "http":
-        # Loopback: a proxy would carry it off the machine, and loading certificates is slow.
+        # Plain http only goes to this machine. A proxy would carry the request elsewhere, and
+        # loading certificates would waste time.
         no_certificates = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         return httpx2.Client(timeout=timeout, trust_env=False, verify=no_certificates)
     try:
@@ -185,10 +187,10 @@ def _raise_for_status(what: str, response: Response) -> None:
     reply = next(response.iter_bytes(2048), b"").decode(errors="replace")
     seconds = _requested_wait(response.headers) if status in (403, 429, 503) else None
     if seconds is None and (status == 429 or (status == 403 and "rate limit" in reply.lower())):
-        seconds = 60  # GitHub's advice for a limit that names no time
+        seconds = 60  # GitHub advises this wait when a rate limit names no time.
     if seconds is not None:
         raise RateLimited(what, seconds)
-    if status in _PASSING_FAULTS:
+    if status in _TEMPORARY_STATUSES:
         raise Interrupted(f"{what} answered {status} {responses[status]}. Run again later.")
     raise Refused(what, status, reply)
 
@@ -202,7 +204,7 @@ def _requested_wait(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-def _is_private_channel(url: str, *, allow_loopback: bool) -> bool:
+def _is_safe_for_secrets(url: str, *, allow_loopback: bool) -> bool:
     scheme, host, _ = origin(url)
     return scheme == "https" or (scheme == "http" and allow_loopback and _is_loopback(host))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evaldrift.app.settings import DECLARED, Settings, parse_settings
-from evaldrift.sources.addresses import is_address, is_signed, may_be_address
+from evaldrift.sources.addresses import contains_url, has_credentials, may_be_address
 
 # A URL can be what these are about.
 _FREE_TEXT = ("where", "strip-pattern", "variant", "matrix", "accept-regression")
@@ -35,5 +35,5 @@ def _is_stray_url(name: str, value: Any) -> bool:
     if not isinstance(value, str | Path) or (name == "intents" and ": " in text):
         return False
     if name == "name":
-        return is_signed(text)
-    return may_be_address(text) if name in LOCAL_FILES else is_address(text)
+        return has_credentials(text)
+    return may_be_address(text) if name in LOCAL_FILES else contains_url(text)

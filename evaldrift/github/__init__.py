@@ -1,1 +1,1 @@
-"""What GitHub tells a run, and its REST API."""
+"""Talking to GitHub: what it tells a workflow run about itself, and its REST API."""

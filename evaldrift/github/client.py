@@ -1,4 +1,4 @@
-"""GitHub's REST API: paging, and statuses turned into errors that name the fix."""
+"""A client for GitHub's REST API. It follows pages, and its errors say how to fix them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-MAX_PAGES = 200  # of 100 items; a repository's workflows share 1,000 requests an hour
+MAX_PAGES = 200  # A page has 100 items. A repository's workflows share 1,000 requests an hour.
 
 
 class GitHubError(Unavailable):
@@ -54,7 +54,7 @@ class GitHub:
         return self._send(method, self._url(path), _read_json, needs, body, harmless_twice)
 
     def file(self, path: str, ref: str) -> bytes:
-        """A file of the repository. The raw form serves up to 100 MB, and the JSON one 1 MB."""
+        """Return a file's bytes. The raw form serves up to 100 MB, and the JSON form only 1 MB."""
         url = self._url(f"/contents/{path}?{urlencode({'ref': ref})}")
         raw = "application/vnd.github.raw+json"
         return self._send("GET", url, lambda reply: reply.read(), "contents: read", accept=raw)
@@ -65,19 +65,19 @@ class GitHub:
     def items(
         self, path: str, key: str | None = None, *, needs: str, **query: str
     ) -> Iterator[Any]:
-        """Every item of a paged list. `key` names the list if the pages are objects."""
+        """Yield every item of a paged list. `key` names the list if the pages are objects."""
         for page, _ in self.pages(path, needs=needs, **query):
             yield from page[key] if key else page
 
     def pages(self, path: str, *, needs: str, **query: str) -> Iterator[tuple[Any, bool]]:
-        """Each page, asked for only when it is wanted, and whether it is the last."""
+        """Yield each page and whether it is the last. A page is requested when it is needed."""
         url = f"{self._url(path)}?{urlencode({**query, 'per_page': 100})}"
         for _ in range(MAX_PAGES):
-            page, following = self._send("GET", url, _read_page, needs)
-            yield page, not following
-            if not following:
+            page, next_url = self._send("GET", url, _read_page, needs)
+            yield page, not next_url
+            if not next_url:
                 return
-            url = urljoin(url, following)
+            url = urljoin(url, next_url)
             if http.origin(url) != http.origin(self.context.api_url):
                 raise GitHubError(
                     "GitHub's next page is on another host, which must not get the token. "
@@ -88,14 +88,14 @@ class GitHub:
         )
 
     def user_login(self) -> str | None:
-        """The owner of a personal token. The job's token and an app's have none."""
+        """Return the owner of a personal token, or None for a job's token or an app's."""
         try:
             return self._send("GET", f"{self.context.api_url}/user", _read_json, "").get("login")
         except GitHubError:
             return None
 
     def app_login(self) -> str | None:
-        """The bot behind an app's token, which only GraphQL tells."""
+        """Return the name of the bot behind an app's token. Only the GraphQL API gives it."""
         url = self.context.api_url.removesuffix("/v3") + "/graphql"
         try:
             reply = self._send("POST", url, _read_json, "", {"query": "{ viewer { login } }"})
@@ -122,7 +122,8 @@ class GitHub:
         harmless_twice: bool = False,
         accept: str = "application/vnd.github+json",
     ) -> T:
-        headers, repeatable = self._headers | {"Accept": accept}, harmless_twice or method != "POST"
+        headers = self._headers | {"Accept": accept}
+        repeatable = harmless_twice or method != "POST"
         request = http.Request("GitHub", url, method, headers, body, repeatable)
         try:
             return http.send(request, read)

@@ -1,4 +1,4 @@
-"""Where a run stands: repository, event, branch, pull request."""
+"""What GitHub tells a run about itself: its repository, event, branch and pull request."""
 
 from __future__ import annotations
 
@@ -21,16 +21,17 @@ class Context:
     run_url: str | None = None
     is_rerun: bool = False
     event: str = ""
-    branch: str | None = None  # of the code under test; None for a tag
-    base_branch: str | None = None  # what a change would merge into, else the default branch
+    branch: str | None = None  # This is the branch of the code under test, or None for a tag.
+    # This is the branch that a change would merge into. For other runs it is the default branch.
+    base_branch: str | None = None
     default_branch: str | None = None
     pull_request: int | None = None
     from_fork: bool = False
-    is_change: bool = False  # the code under test is proposed, not merged
+    is_change: bool = False  # The code under test is proposed, and not yet merged.
     is_release: bool = False
-    upstream_run_id: str | None = None  # the run that triggered this one, unless a fork's
+    upstream_run_id: str | None = None  # That run triggered this one. A fork's run is left out.
     sha: str | None = None
-    base_sha: str | None = None  # what the event says that a change or a push was put on top of
+    base_sha: str | None = None  # The event says that the change or push is on top of this commit.
     workflow: str | None = None
     job: str | None = None
     actor: str | None = None
@@ -38,28 +39,30 @@ class Context:
 
     @property
     def run_number(self) -> int | None:
-        """Ids grow with time, and a re-run keeps its id, so this orders runs by their code."""
+        """Runs of newer code have larger numbers, since ids grow and a re-run keeps its id."""
         run_id = self.upstream_run_id or self.run_id or ""
         return int(run_id) if run_id.isdecimal() else None
 
     @classmethod
     def from_env(cls, env: Mapping[str, str]) -> Context:
         payload = _read_payload(env.get("GITHUB_EVENT_PATH"))
-        context = _from_variables(env, _dig(payload, "repository", "default_branch"))
+        context = _from_variables(env, _nested(payload, "repository", "default_branch"))
         if context.event == "workflow_run":
-            return _fed_by(context, payload.get("workflow_run") or {})
+            return _on_workflow_run(context, payload.get("workflow_run") or {})
         if context.event == "merge_group":
-            base = _branch_of(_dig(payload, "merge_group", "base_ref") or "")
+            base = _branch_of(_nested(payload, "merge_group", "base_ref") or "")
             return replace(
                 context,
                 is_change=True,
                 base_branch=base or context.base_branch,
-                base_sha=_dig(payload, "merge_group", "base_sha"),
+                base_sha=_nested(payload, "merge_group", "base_sha"),
             )
         if context.event.startswith("pull_request"):
             return _on_pull_request(context, payload.get("pull_request") or {}, env)
-        if _dig(payload, "issue", "pull_request") is not None:  # a comment on a pull request
-            return replace(context, is_change=True, pull_request=_dig(payload, "issue", "number"))
+        if _nested(payload, "issue", "pull_request") is not None:  # It is a comment on a PR.
+            return replace(
+                context, is_change=True, pull_request=_nested(payload, "issue", "number")
+            )
         return replace(context, base_sha=payload.get("before"))
 
 
@@ -96,39 +99,46 @@ def _on_pull_request(context: Context, pull: Mapping[str, Any], env: Mapping[str
         context,
         is_change=True,
         pull_request=pull.get("number"),
-        branch=_dig(pull, "head", "ref") or env.get("GITHUB_HEAD_REF") or None,
-        base_branch=_dig(pull, "base", "ref") or env.get("GITHUB_BASE_REF") or context.base_branch,
-        base_sha=_dig(pull, "base", "sha"),
-        from_fork=_is_fork(context, _dig(pull, "head", "repo")),
+        branch=_nested(pull, "head", "ref") or env.get("GITHUB_HEAD_REF") or None,
+        base_branch=_nested(pull, "base", "ref")
+        or env.get("GITHUB_BASE_REF")
+        or context.base_branch,
+        base_sha=_nested(pull, "base", "sha"),
+        from_fork=_is_fork(context, _nested(pull, "head", "repo")),
     )
 
 
-def _fed_by(context: Context, run: Mapping[str, Any]) -> Context:
-    """A workflow_run job runs on the default branch but judges the work of the run that fed it."""
+def _on_workflow_run(context: Context, run: Mapping[str, Any]) -> Context:
+    """Such a job runs on the default branch, but judges the code of the run that triggered it."""
     event = run.get("event") or ""
     from_fork = _is_fork(context, run.get("head_repository"))
     proposed = event.startswith("pull_request") or event == "merge_group"
-    # Our artifacts are listed under the default branch, so another branch's work must not renew it.
-    elsewhere = event != "release" and run.get("head_branch") != context.branch
-    pulls = run.get("pull_requests") if proposed and not from_fork else None
-    pull = pulls[0] if pulls else {}
+    # GitHub lists this job's artifacts under the default branch. Another branch's work therefore
+    # counts as a proposed change, so that it cannot renew the default branch's baseline.
+    on_other_branch = event != "release" and run.get("head_branch") != context.branch
+    pull = {}
+    if proposed and not from_fork and run.get("pull_requests"):
+        pull = run["pull_requests"][0]
+    upstream_run_id = None
+    if "id" in run and not from_fork:
+        upstream_run_id = str(run["id"])
     return replace(
         context,
         branch=None if event == "release" else run.get("head_branch"),
-        base_branch=_dig(pull, "base", "ref") or context.base_branch,
-        base_sha=_dig(pull, "base", "sha"),
+        base_branch=_nested(pull, "base", "ref") or context.base_branch,
+        base_sha=_nested(pull, "base", "sha"),
         pull_request=pull.get("number"),
         from_fork=from_fork,
-        is_change=proposed or from_fork or elsewhere,
+        is_change=proposed or from_fork or on_other_branch,
         is_release=event == "release" and not from_fork,
-        upstream_run_id=None if from_fork or "id" not in run else str(run["id"]),
+        upstream_run_id=upstream_run_id,
         sha=run.get("head_sha") or context.sha,
     )
 
 
 def _is_fork(context: Context, head_repository: Any) -> bool:
     """A deleted fork leaves a null repository, so only a matching name counts as our own."""
-    return _dig(head_repository, "full_name") != (context.repository or "")
+    return _nested(head_repository, "full_name") != (context.repository or "")
 
 
 def _branch_of(ref: str) -> str | None:
@@ -145,7 +155,7 @@ def _read_payload(path: str | None) -> dict[str, Any]:
     return payload if isinstance(payload, dict) else {}
 
 
-def _dig(value: Any, *keys: str) -> Any:
+def _nested(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value

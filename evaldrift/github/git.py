@@ -1,4 +1,4 @@
-"""Commits and branches through the REST API, since the action's image has no git."""
+"""Reading and making commits through the REST API, since the action's image has no git."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,11 +8,15 @@ from urllib.parse import quote
 from evaldrift.github.client import Forbidden, GitHub, NotFound
 
 _READ, _WRITE = "contents: read", "contents: write"
-_MAX_INLINE = 200_000  # characters; a request for a tree is reported to fail from about 2.5 MB
+# A longer file is sent by itself, since a request for a tree is reported to fail from about 2.5 MB.
+_MAX_INLINE_CHARS = 200_000
 
 
 def merged_onto(github: GitHub) -> str | None:
-    """The commit under a proposed change. A pull request's event may name an older one."""
+    """Return the commit that a proposed change is merged onto for this run.
+
+    A pull request's event may name an older commit, so the merge commit's first parent is used.
+    """
     context = github.context
     if context.event == "pull_request" and context.sha:
         with suppress(Forbidden, NotFound):
@@ -31,7 +35,7 @@ def head_of(github: GitHub, branch: str) -> str | None:
 
 
 def make_commit(github: GitHub, parent: str | None, files: Mapping[str, str], message: str) -> str:
-    """The parent's other files stay. With no parent, the commit shares nothing with the code."""
+    """Commit the files on top of `parent`. With no parent, the commit holds only these files."""
 
     def create(kind: str, body: dict[str, Any]) -> str:
         made = github.call("POST", f"/git/{kind}", body, needs=_WRITE, harmless_twice=True)
@@ -39,7 +43,7 @@ def make_commit(github: GitHub, parent: str | None, files: Mapping[str, str], me
 
     def entry(path: str, text: str) -> dict[str, str]:
         content = {"content": text}
-        if len(text) > _MAX_INLINE:
+        if len(text) > _MAX_INLINE_CHARS:
             content = {"sha": create("blobs", content | {"encoding": "utf-8"})}
         return {"path": path, "mode": "100644", "type": "blob", **content}
 
@@ -53,7 +57,7 @@ def make_commit(github: GitHub, parent: str | None, files: Mapping[str, str], me
 
 
 def advance(github: GitHub, branch: str, commit: str, *, is_new: bool) -> None:
-    """Raises Rejected if another writer was first. Nothing is ever forced."""
+    """Point the branch at the commit, never by force. Raise Rejected if another run was first."""
     if is_new:
         created = {"ref": f"refs/heads/{branch}", "sha": commit}
         github.call("POST", "/git/refs", created, needs=_WRITE, harmless_twice=True)

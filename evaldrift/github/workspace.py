@@ -1,4 +1,4 @@
-"""Paths as the workflow knows them."""
+"""Writing a path so that the workflow's other steps can open it."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from evaldrift.github.context import Context
 
 
 def relative_to_workspace(path: Path, context: Context) -> str:
-    """The runner maps the host's paths into a container, but not back."""
+    """The workspace has another path outside the container, so only a relative one works there."""
     if context.workspace and path.is_relative_to(context.workspace):
         path = path.relative_to(context.workspace)
     return path.as_posix()

@@ -10,11 +10,13 @@ from typing import Any
 from evaldrift.errors import Unavailable
 from evaldrift.github.client import GitHub, Gone, NotFound
 from evaldrift.records import SourceFile
-from evaldrift.sources import quotas
-from evaldrift.sources.urls import extension, save_response
+from evaldrift.sources import limits
+from evaldrift.sources.addresses import ARTIFACT
+from evaldrift.sources.downloads import extension, save_response
 
 _PERMISSION = "actions: read"
-_RUNS_TO_ASK = 3  # with the first page and the list of runs, five requests
+# With the first page of artifacts and the list of runs, this makes five requests.
+_RUNS_TO_ASK = 3
 
 
 class NoArtifact(Unavailable):
@@ -29,7 +31,7 @@ class NoArtifact(Unavailable):
 class Artifact:
     id: int
     name: str
-    branch: str | None  # for a run on a tag, the tag
+    branch: str | None  # For a run on a tag, this is the tag.
     run_id: str
     created: datetime
     expired: bool
@@ -39,79 +41,94 @@ class Artifact:
 
 
 class Listing:
-    """The artifacts of one name, asked for only as far as they are needed.
+    """The artifacts of one name, requested from GitHub only as far as they are needed.
 
-    A fork can upload any name from a branch called main, so forks' are left out.
+    Artifacts from forks are left out, since a fork can upload any name from a branch called main.
     """
 
     def __init__(self, github: GitHub, name: str) -> None:
-        self._github, self._name = github, name
-        self._source = github.pages("/actions/artifacts", needs=_PERMISSION, name=name)
+        self._github = github
+        self._name = name
+        self._unread_pages = github.pages("/actions/artifacts", needs=_PERMISSION, name=name)
         self._pages: list[list[dict[str, Any]]] = []
-        self._is_whole = False
+        self._has_all_pages = False
 
     def batches(
         self, *, branch: str | None = None, commit: str | None = None
     ) -> Iterator[list[Artifact]]:
-        """Newest first. Each batch may cost a request, so stop at the first that serves."""
-        given: set[int] = set()
+        """Yield the artifacts, newest first. Each batch may cost a request, so stop early."""
+        seen: set[int] = set()
         for found in self._search(branch, commit):
             batch = [
                 artifact
                 for artifact in found
-                if artifact.id not in given
+                if artifact.id not in seen
                 and branch in (None, artifact.branch)
                 and commit in (None, artifact.commit)
             ]
-            given.update(artifact.id for artifact in batch)
+            seen.update(artifact.id for artifact in batch)
             if batch:
                 yield batch
 
     def _search(self, branch: str | None, commit: str | None) -> Iterator[list[Artifact]]:
-        first = self._page(0) or []
-        # GitHub lists the newest first, but does not promise to.
-        in_order = all(a["id"] > b["id"] for a, b in pairwise(first))
-        if in_order and not self._is_whole:
-            yield self._trusted(first)
-        if (branch or commit) and not self._is_whole:
-            # Pull requests can bury a branch's artifact, so its latest runs are asked for theirs.
-            covered = min(item.get("created_at") or "" for item in first) if in_order else None
-            runs = self._runs(branch, commit, covered)
-            for run_id in (runs or [])[:_RUNS_TO_ASK]:
-                yield in_run(self._github, self._name, run_id)
-            if runs is not None and len(runs) <= _RUNS_TO_ASK:
-                return
+        """Yield the first page, then the artifacts of the latest runs, then every other page."""
+        first_page = self._page(0) or []
+        # GitHub lists the newest first, but does not promise to. If it did not, no page can be
+        # used until all of them are read and sorted.
+        in_order = all(a["id"] > b["id"] for a, b in pairwise(first_page))
+        if in_order and not self._has_all_pages:
+            yield self._trusted(first_page)
+
+        if (branch or commit) and not self._has_all_pages:
+            # Uploads from pull requests can push a branch's artifact many pages back, so it is
+            # cheaper to ask the branch's latest runs for theirs.
+            oldest_seen = None
+            if in_order:
+                oldest_seen = min(item.get("created_at") or "" for item in first_page)
+            run_ids = self._run_ids(branch, commit, oldest_seen)
+            if run_ids is not None:
+                for run_id in run_ids[:_RUNS_TO_ASK]:
+                    yield in_run(self._github, self._name, run_id)
+                if len(run_ids) <= _RUNS_TO_ASK:
+                    return
+
         for number in count():
-            if (page := self._page(number)) is None or self._is_whole:
+            page = self._page(number)
+            if page is None or self._has_all_pages:
                 break
             if in_order:
                 yield self._trusted(page)
         yield self._trusted(item for page in self._pages for item in page)
 
     def _page(self, number: int) -> list[dict[str, Any]] | None:
-        if number == len(self._pages) and not self._is_whole:
-            page, self._is_whole = next(self._source, ({"artifacts": []}, True))
+        if number == len(self._pages) and not self._has_all_pages:
+            page, self._has_all_pages = next(self._unread_pages, ({"artifacts": []}, True))
             self._pages.append(page["artifacts"])
         return self._pages[number] if number < len(self._pages) else None
 
-    def _runs(
-        self, branch: str | None, commit: str | None, covered: str | None
+    def _run_ids(
+        self, branch: str | None, commit: str | None, created_by: str | None
     ) -> list[str] | None:
-        """Those whose artifacts may lie before the time `covered`. None if that is not known."""
+        """Return this repository's runs of the branch or commit up to a time, newest first.
+
+        Return None if GitHub does not list them, or if a short list might not be all of them.
+        """
         query = {"branch": branch} if branch else {"head_sha": commit or ""}
-        query |= {"created": f"<={covered}"} if covered else {}
+        if created_by:
+            query["created"] = f"<={created_by}"
         try:
             page, _ = next(self._github.pages("/actions/runs", needs=_PERMISSION, **query))
         except NotFound:
             return None
-        own = [
+        own_ids = [
             run["id"]
             for run in page["workflow_runs"]
             if (run.get("head_repository") or {}).get("id") == run["repository"]["id"]
         ]
-        is_whole = page["total_count"] <= len(page["workflow_runs"])
-        ids = list(map(str, sorted(own, reverse=True)))
-        return ids if is_whole or len(ids) > _RUNS_TO_ASK else None
+        has_all_runs = page["total_count"] <= len(page["workflow_runs"])
+        if not has_all_runs and len(own_ids) <= _RUNS_TO_ASK:
+            return None
+        return [str(run_id) for run_id in sorted(own_ids, reverse=True)]
 
     def _trusted(self, items: Iterable[dict[str, Any]]) -> list[Artifact]:
         return _newest_first(filter(_is_from_own_repository, items), self._name)
@@ -123,9 +140,9 @@ def in_run(github: GitHub, name: str, run_id: str) -> list[Artifact]:
 
 
 def download_artifact(github: GitHub, artifact: Artifact, folder: Path) -> SourceFile:
-    """The artifact as GitHub stores it: a zip, or one raw file if it was not archived."""
-    name = f"artifact:{artifact.name}"
-    quotas.check_download(artifact.size, name)
+    """Download the artifact as GitHub stores it: a zip, or one file if it was not archived."""
+    name = ARTIFACT + artifact.name
+    limits.check_download(artifact.size, name)
     path = folder / "download"
     try:
         github.stream(
@@ -141,7 +158,7 @@ def download_artifact(github: GitHub, artifact: Artifact, folder: Path) -> Sourc
 
 
 def as_raw_file(download: SourceFile) -> SourceFile:
-    """An artifact that was not archived is named after its file, extension included."""
+    """Give an artifact that was not archived its extension, which is the end of its name."""
     path = download.path.rename(download.path.with_name("file" + extension(download.name)))
     return SourceFile(path, download.name, download.uploaded)
 
@@ -156,7 +173,9 @@ def _is_from_own_repository(item: dict[str, Any]) -> bool:
 def _newest_first(items: Iterable[dict[str, Any]], name: str) -> list[Artifact]:
     # An upload during paging shifts the pages, so an id can come twice.
     artifacts = {item["id"]: _parse(item) for item in items if item["name"] == name}
-    return sorted(artifacts.values(), key=lambda a: (a.created, a.id), reverse=True)
+    return sorted(
+        artifacts.values(), key=lambda artifact: (artifact.created, artifact.id), reverse=True
+    )
 
 
 def _parse(item: dict[str, Any]) -> Artifact:

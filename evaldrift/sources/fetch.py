@@ -1,4 +1,7 @@
-"""From a setting's value to local files, and which artifact a name means."""
+"""Fetching the files that an input names, be it a path, a URL or an artifact.
+
+Many runs upload an artifact of the same name. `Sources._candidates` decides which one is meant.
+"""
 
 import filecmp
 import tempfile
@@ -13,17 +16,17 @@ from evaldrift.github import git
 from evaldrift.github.client import GitHub
 from evaldrift.github.context import Context
 from evaldrift.records import SourceFile
-from evaldrift.sources import artifacts, clutter
-from evaldrift.sources.addresses import is_address, is_url
+from evaldrift.sources import artifacts, file_selection
+from evaldrift.sources.addresses import ARTIFACT, contains_url, is_artifact, is_url
 from evaldrift.sources.artifacts import Artifact, Listing, NoArtifact
+from evaldrift.sources.downloads import download_url, save
 from evaldrift.sources.paths import find_files
-from evaldrift.sources.urls import download_url, save
 from evaldrift.sources.zips import Unpacker, is_archive
-
-ARTIFACT = "artifact:"
 
 
 class Sources:
+    """Fetches the inputs of one command. Downloads go into the folder `scratch`."""
+
     def __init__(
         self, context: Context, *, token: str, auth_header: str | None, scratch: Path
     ) -> None:
@@ -34,10 +37,11 @@ class Sources:
         self._scratch = scratch
         self._listings: dict[str, Listing] = {}
         self._results: list[SourceFile] = []
-        self.taken: dict[str, Artifact] = {}  # by setting, the artifacts that came from other runs
+        # For each setting that was read from another run's artifact, this holds that artifact.
+        self.taken: dict[str, Artifact] = {}
 
     def fetch(self, spec: str, *, setting: str) -> list[SourceFile]:
-        """The non-empty data files that `spec` names, in order of name.
+        """Return the data files that `spec` names, in order of name, without the empty ones.
 
         Fetch `prod` first, since the first URL decides who gets the auth header, and `results`
         before `baseline`, so that a run is never compared with itself.
@@ -47,15 +51,15 @@ class Sources:
             raise Unavailable(f"{setting} is empty. If it comes from a secret, set the secret.")
         try:
             files = self._files(spec, setting)
-            filled = [file for file in files if file.path.stat().st_size]
+            non_empty = [file for file in files if file.path.stat().st_size]
         except OSError as error:  # Its own text would quote a path, which may be a mistyped URL.
             raise Unavailable(f"{setting} could not be read: {error.strerror}.") from None
-        if not filled:
+        if not non_empty:
             cause = f"{files[0].name} is empty" if files else "it holds no data file"
             raise Unavailable(f"{setting}: {cause}. Check the step that produces it.")
         if setting == "results":
-            self._results = filled
-        return filled
+            self._results = non_empty
+        return non_empty
 
     @cached_property
     def merged_onto(self) -> str | None:
@@ -65,12 +69,12 @@ class Sources:
         return self._listings.setdefault(name, Listing(self.github, name))
 
     def download(self, artifact: Artifact, *, only: str | None = None) -> list[SourceFile]:
-        """Its files, empty ones too, or those matching `only`, in which `*` crosses folders."""
+        """Return the artifact's files, empty ones too. In the glob `only`, `*` crosses folders."""
         return self._members(artifact, partial(fnmatchcase, pat=only or "*"), self._unpacker())
 
     def _files(self, spec: str, setting: str) -> list[SourceFile]:
-        if spec.startswith(ARTIFACT):
-            if is_address(spec):
+        if is_artifact(spec):
+            if contains_url(spec):
                 raise InputError(f"{setting} has a URL after {ARTIFACT}. Give one or the other.")
             name, _, pattern = spec.removeprefix(ARTIFACT).strip().partition("/")
             return self._from_artifact(name, pattern.lstrip("/"), setting)
@@ -78,7 +82,7 @@ class Sources:
             files = [self._from_url(spec, setting)]
         else:
             found = find_files(spec, setting=setting, in_actions=self._context.in_actions)
-            files = [self._rereadable(file) for file in found]
+            files = [self._copy_if_pipe(file) for file in found]
         unpacker = self._unpacker()
         return [data for file in files for data in unpacker.data_files(file)]
 
@@ -88,12 +92,13 @@ class Sources:
                 f"{setting} must be a path, an https:// URL or artifact:NAME. For a file in "
                 "cloud storage, give a signed https:// URL or copy it here in an earlier step."
             )
+        # Only the server of the first URL gets the header, so that it cannot leak to another.
         self._auth_origin = self._auth_origin or http.origin(url)
         header = self._auth_header if http.origin(url) == self._auth_origin else None
         return download_url(url, setting=setting, auth_header=header, scratch=self._new_folder())
 
-    def _rereadable(self, file: SourceFile) -> SourceFile:
-        """A pipe, such as /dev/stdin, can be read only once."""
+    def _copy_if_pipe(self, file: SourceFile) -> SourceFile:
+        """Copy a pipe such as /dev/stdin to a file, because a pipe can be read only once."""
         if not file.path.is_fifo():
             return file
         copy = self._new_folder() / "piped"
@@ -114,7 +119,7 @@ class Sources:
             except NoArtifact:  # It expired after it was listed.
                 expired = True
                 continue
-            if artifact.run_id not in self._own_runs():
+            if artifact.run_id not in self._own_run_ids():
                 self.taken[setting] = artifact
             return files
         if setting == "baseline":
@@ -122,48 +127,62 @@ class Sources:
         raise self._no_artifact(name, setting, expired)
 
     def _candidates(self, name: str, setting: str) -> Iterator[Artifact]:
-        """Artifacts in order of preference. Each list is asked for only if it is needed."""
-        if setting != "baseline":
-            yield from self._from_this_run(name)
-        if setting != "results" or self._may_judge_other_code():
+        """Yield the artifacts that the setting may use, best first, with few requests."""
+        if setting == "baseline":
+            # The best baseline is that of the commit which the change is merged onto.
             for batch in self._from_trusted_branches(name):
-                base = self.merged_onto if setting == "baseline" else None
-                yield from sorted(batch, key=lambda a: not (base and a.commit == base))
+                base = self.merged_onto
+                yield from (artifact for artifact in batch if base and artifact.commit == base)
+                yield from (artifact for artifact in batch if not base or artifact.commit != base)
+            return
+
+        yield from self._from_this_run(name)
+        if setting != "results" or self._may_use_results_of_other_commits():
+            for batch in self._from_trusted_branches(name):
+                yield from batch
         elif self._context.sha and not self._context.is_change:
             for batch in self.listing(name).batches(commit=self._context.sha):
                 yield from batch
 
-    def _may_judge_other_code(self) -> bool:
-        """Another commit's results would pass a change, push or release that nobody measured."""
+    def _may_use_results_of_other_commits(self) -> bool:
+        """A change, push or release may not, or it would pass without having been measured."""
         context = self._context
-        is_for_code = context.is_change or context.event in ("push", "workflow_run")
-        on_default = context.branch in (None, context.default_branch)
-        return on_default and not (is_for_code or context.is_release)
+        if context.is_change or context.is_release or context.event in ("push", "workflow_run"):
+            return False
+        return context.branch in (None, context.default_branch)
 
-    def _own_runs(self) -> list[str]:
+    def _own_run_ids(self) -> list[str]:
         return [run for run in (self._context.run_id, self._context.upstream_run_id) if run]
 
     def _from_this_run(self, name: str) -> Iterator[Artifact]:
-        for run_id in self._own_runs():
+        for run_id in self._own_run_ids():
             yield from artifacts.in_run(self.github, name, run_id)
 
     def _from_trusted_branches(self, name: str) -> Iterator[list[Artifact]]:
+        """Yield other runs' artifacts from the base branch, and then from the default branch."""
         default = self._context.default_branch
         if not default and any(self.listing(name).batches()):
             default = self.github.call("GET", "", needs="contents: read")["default_branch"]
-        for branch in dict.fromkeys(filter(None, (self._context.base_branch, default))):
+        branches = [branch for branch in (self._context.base_branch, default) if branch]
+        for branch in dict.fromkeys(branches):
             for batch in self.listing(name).batches(branch=branch):
-                yield [artifact for artifact in batch if artifact.run_id not in self._own_runs()]
+                yield [artifact for artifact in batch if artifact.run_id not in self._own_run_ids()]
 
     def _refuse_own_baseline(self, name: str, pattern: str) -> None:
-        """An upload that is not this run's results was meant as its baseline: do not go without."""
+        """Raise if this run uploaded the baseline itself, rather than go on without one.
+
+        An upload that equals this run's results is fine: it is the baseline for later runs.
+        """
         own = next((a for a in self._from_this_run(name) if not a.expired), None)
-        files = self._data_in(own, pattern, "baseline") if own else []
-        if files and not any(
+        if own is None:
+            return
+        files = self._data_in(own, pattern, "baseline")
+        holds_results = any(
             filecmp.cmp(file.path, results.path, shallow=False)
             for file in files
             for results in self._results
-        ):
+        )
+        if files and not holds_results:
             raise Unavailable(
                 f'baseline: only this run has uploaded "{name}", and a run is never compared with '
                 "its own upload. If it holds the base branch's results, fetch it with "
@@ -172,7 +191,9 @@ class Sources:
 
     def _data_in(self, artifact: Artifact, pattern: str, setting: str) -> list[SourceFile]:
         unpacker = self._unpacker()
-        members = self._members(artifact, partial(clutter.is_data, pattern=pattern), unpacker)
+        members = self._members(
+            artifact, partial(file_selection.is_data, pattern=pattern), unpacker
+        )
         if pattern and not members:
             raise Unavailable(
                 f'{setting}: no file in artifact:{artifact.name} matches "{pattern}". Paths in an '
@@ -186,11 +207,13 @@ class Sources:
         download = artifacts.download_artifact(self.github, artifact, self._new_folder())
         if is_archive(download):
             return unpacker.unpack(download, wanted)
-        return [artifacts.as_raw_file(download)] if wanted(artifact.name) else []
+        if wanted(artifact.name):
+            return [artifacts.as_raw_file(download)]
+        return []
 
     def _no_artifact(self, name: str, setting: str, expired: bool) -> NoArtifact:
         where = f"this run or from {self._context.base_branch or 'the default branch'}"
-        if setting == "results" and not self._may_judge_other_code():
+        if setting == "results" and not self._may_use_results_of_other_commits():
             where = "this run" if self._context.is_change else "this run or this commit"
         elif setting == "baseline":
             where = f"an earlier run on {self._context.base_branch or 'the default branch'}"

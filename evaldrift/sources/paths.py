@@ -1,4 +1,4 @@
-"""A file, a glob or a folder on this machine."""
+"""Finding the local files that a path, a glob or a folder names."""
 
 import glob
 from collections.abc import Iterator
@@ -6,28 +6,29 @@ from pathlib import Path
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.records import SourceFile
-from evaldrift.sources import quotas
+from evaldrift.sources import limits
 from evaldrift.sources.addresses import may_be_address
-from evaldrift.sources.clutter import is_clutter, is_data
+from evaldrift.sources.file_selection import is_data, is_side_file
 
 
 def find_files(spec: str, *, setting: str, in_actions: bool) -> list[SourceFile]:
     path = Path(spec).expanduser()
-    # A name such as "log[1].csv" means itself if it exists.
+    # If a file is really called "log[1].csv", its name is not a glob.
     roots = [path] if path.exists() else _glob(path)
     if not roots:
         raise Unavailable(_not_found(spec, setting, in_actions))
     found: dict[Path, Path] = {}
-    folders: set[Path] = set()
+    seen_folders: set[Path] = set()
     for root in roots:
-        for file in _walk(root, folders):
-            found.setdefault(file.resolve(), file)  # "latest.jsonl" may link to a neighbour
-            quotas.check_file_count(len(found), spec)
+        for file in _walk(root, seen_folders):
+            # A link such as "latest.jsonl" and the file that it points to count once.
+            found.setdefault(file.resolve(), file)
+            limits.check_file_count(len(found), spec)
     return [SourceFile(file, file.as_posix()) for file in sorted(found.values())]
 
 
 def existing_files(spec: str) -> list[Path]:
-    """The local files that a setting's value names, if it names any."""
+    """Return the local files that a setting's value names, without ever raising an error."""
     try:
         return [file.path for file in find_files(spec, setting="", in_actions=False)]
     except (InputError, OSError, ValueError):  # Reading it will say what is wrong.
@@ -45,7 +46,7 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
     elif path.resolve() not in seen:  # Links can form a loop.
         seen.add(path.resolve())
         for child in sorted(path.iterdir()):
-            if not is_clutter(child.name):
+            if not is_side_file(child.name):
                 yield from _walk(child, seen)
 
 

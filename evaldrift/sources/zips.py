@@ -1,4 +1,4 @@
-"""Unpacking zips that anyone may have made."""
+"""Unpacking zips safely, since anyone may have made them."""
 
 import shutil
 import zipfile
@@ -8,17 +8,20 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from evaldrift.errors import InputError
 from evaldrift.records import SourceFile
-from evaldrift.sources import quotas
-from evaldrift.sources.clutter import is_data
+from evaldrift.sources import limits
+from evaldrift.sources.file_selection import is_data
 
-_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # the second is a zip with no files
-_DOCUMENTS = {".xlsx", ".xlsm", ".ods", ".npz", ".eval"}  # zips that are one file to their users
-_MANIFESTS = {"[Content_Types].xml", "_journal/start.json"}  # of Office, and of Inspect AI
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
+_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")  # The second starts a zip with no files.
+# These formats are zips inside, but their readers take them whole.
+_DOCUMENT_SUFFIXES = {".xlsx", ".xlsm", ".ods", ".npz", ".eval"}
+# These members mark an Office document and an Inspect AI log, whatever the file is called.
+_DOCUMENT_MEMBERS = {"[Content_Types].xml", "_journal/start.json"}
+_ENCRYPTED_FLAG = 1
+_DAMAGED_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
 
 
 class Unpacker:
-    """Unpacks the zips of one input, which share the limits."""
+    """Unpacks the zips of one input. The limits on files and bytes apply to their total."""
 
     def __init__(self, new_folder: Callable[[], Path]) -> None:
         self._new_folder = new_folder
@@ -26,10 +29,10 @@ class Unpacker:
         self._files = 0
 
     def data_files(self, file: SourceFile, depth: int = 0) -> list[SourceFile]:
-        """The file itself, or else the data in it and in the zips that it holds."""
+        """Return the data files in a zip and in the zips inside it. Any other file is kept."""
         if not is_archive(file):
             return [file]
-        if depth >= quotas.MAX_ZIP_DEPTH:
+        if depth >= limits.MAX_ZIP_DEPTH:
             raise InputError(f"{file.name} is nested too deep in zips. Zip the files only once.")
         members = self.unpack(file, lambda member: is_data(member, None))
         return [found for member in members for found in self.data_files(member, depth + 1)]
@@ -38,17 +41,20 @@ class Unpacker:
         folder = self._new_folder()
         try:
             with zipfile.ZipFile(file.path) as archive:
-                members = self._choose(archive, file.name, wanted)
+                members = self._choose_members(archive, file.name, wanted)
                 for name, member in members.items():
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     # Copying bytes, unlike extracting, can create no link or device.
                     with archive.open(member) as source, (folder / name).open("xb") as target:
                         shutil.copyfileobj(source, target)
-        except (*_DAMAGE, FileExistsError, NotADirectoryError) as error:
+        except (*_DAMAGED_ZIP_ERRORS, FileExistsError, NotADirectoryError) as error:
             raise _damaged(file) from error
-        return [SourceFile(folder / n, f"{file.name}/{n}", file.uploaded) for n in sorted(members)]
+        return [
+            SourceFile(folder / name, f"{file.name}/{name}", file.uploaded)
+            for name in sorted(members)
+        ]
 
-    def _choose(
+    def _choose_members(
         self, archive: zipfile.ZipFile, name: str, wanted: Callable[[str], bool]
     ) -> dict[str, zipfile.ZipInfo]:
         """Limits are checked on the declared sizes, which zipfile never reads past."""
@@ -63,21 +69,21 @@ class Unpacker:
             chosen[path] = member
             self._files += 1
             self._bytes += member.file_size
-            quotas.check_file_count(self._files, name)
-            quotas.check_unpacked(self._bytes, name)
+            limits.check_file_count(self._files, name)
+            limits.check_unpacked(self._bytes, name)
         return chosen
 
 
 def is_archive(file: SourceFile) -> bool:
-    if file.path.suffix.lower() in _DOCUMENTS:
+    if file.path.suffix.lower() in _DOCUMENT_SUFFIXES:
         return False
     with file.path.open("rb") as stream:
         if stream.read(4) not in _SIGNATURES:
             return False
     try:
         with zipfile.ZipFile(file.path) as archive:
-            return _MANIFESTS.isdisjoint(archive.namelist())
-    except _DAMAGE as error:
+            return _DOCUMENT_MEMBERS.isdisjoint(archive.namelist())
+    except _DAMAGED_ZIP_ERRORS as error:
         raise _damaged(file) from error
 
 
@@ -89,7 +95,7 @@ def _safe_path(member: zipfile.ZipInfo, name: str) -> str:
 
 
 def _check_readable(member: zipfile.ZipInfo, name: str) -> None:
-    if member.flag_bits & 1:
+    if member.flag_bits & _ENCRYPTED_FLAG:
         raise InputError(f"{name} is protected by a password. Zip it without one.")
     # zipfile bounds the memory it uses for these two methods only.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

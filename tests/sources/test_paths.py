@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.sources import quotas
-from evaldrift.sources.clutter import matches
+from evaldrift.sources import limits
+from evaldrift.sources.file_selection import matches
 from tests.fake_platform import zipped
 
 
@@ -118,14 +118,14 @@ def test_bad_zips_are_refused(fetch, content, cause):
 def test_a_zip_past_the_size_limit_is_refused_before_anything_is_written(
     fetch, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(quotas, "MAX_UNPACKED_BYTES", 1500)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1500)
     with pytest.raises(InputError, match="unpacks to more than"):
         fetch("a.zip", {"a.zip": zipped({"a": "0" * 1000, "b": "0" * 1000})})
     assert not [path for path in (tmp_path / "scratch").rglob("*") if path.is_file()]
 
 
 def test_the_zips_of_one_input_share_the_limits(fetch, monkeypatch):
-    monkeypatch.setattr(quotas, "MAX_FILES", 3)
+    monkeypatch.setattr(limits, "MAX_FILES", 3)
     two = zipped({"a": "x", "b": "x"})
     with pytest.raises(InputError, match="more than 3 files"):
         fetch("zips", {"zips/1.zip": two, "zips/2.zip": two})

@@ -9,7 +9,7 @@ from pathlib import Path
 from evaldrift import readers
 from evaldrift.errors import InputError
 from evaldrift.records import SourceFile
-from evaldrift.sources.clutter import is_clutter
+from evaldrift.sources.file_selection import is_side_file
 
 # In order: `eval_results.csv` is results, and `prod_queries.csv` is production.
 _WORDS = {
@@ -47,9 +47,9 @@ def _data_files() -> Iterator[Path]:
     for folder, folders, files in os.walk("."):
         deeper = len(Path(folder).parts) < _DEPTH and "pyvenv.cfg" not in files
         folders[:] = sorted(
-            name for name in folders if deeper and not (name in _NOT_THE_TEAMS or is_clutter(name))
+            name for name in folders if deeper and not (name in _NOT_THE_TEAMS or is_side_file(name))
         )
-        names = (name for name in files if _DATA.fullmatch(name.lower()) and not is_clutter(name))
+        names = (name for name in files if _DATA.fullmatch(name.lower()) and not is_side_file(name))
         yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
 
 

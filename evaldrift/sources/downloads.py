@@ -1,4 +1,4 @@
-"""Downloads. A URL is a secret, so no part of it reaches a name or a message."""
+"""Downloading a URL to a file. A URL may be secret, so no name or message holds any of it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from evaldrift import http
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.records import SourceFile
-from evaldrift.sources import quotas
+from evaldrift.sources import limits
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _EXTENSION = re.compile(
     r"(\.(jsonl?|ndjson|[ct]sv|txt|ya?ml|parquet|xlsx|npy|run|qrels|trec))?(\.gz)?$", re.IGNORECASE
 )
-# Not text/plain, which servers give to any kind of text.
+# text/plain is left out, because servers give that type to any kind of text.
 _EXTENSION_OF_TYPE = {
     "application/json": ".json",
     "application/jsonl": ".jsonl",
@@ -38,9 +38,13 @@ _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECAS
 
 def download_url(url: str, *, setting: str, auth_header: str | None, scratch: Path) -> SourceFile:
     name = f"the {setting} URL"
-    request = http.Request(f"The {setting} URL", url, headers=_parse_header(auth_header))
+    request = http.Request(f"The {setting} URL", url, headers=_parse_auth_header(auth_header))
+
+    def save_in_scratch(response: Response) -> Path:
+        return save_response(response, scratch / _file_name(url, response), name)
+
     try:
-        path = http.send(request, lambda r: save_response(r, scratch / _file_name(url, r), name))
+        path = http.send(request, save_in_scratch)
     except http.Refused as refusal:
         fix = "Check the address."
         if refusal.status in (400, 401, 403):
@@ -58,8 +62,9 @@ def download_url(url: str, *, setting: str, auth_header: str | None, scratch: Pa
 def save_response(response: Response, path: Path, name: str, sha256: str | None = None) -> Path:
     if response.status_code == 206:
         raise http.Interrupted(f"Only a part of {name} was sent. Check the server.")
-    quotas.check_download(int(response.headers.get("content-length", 0)), name)
-    if save(_watched(response, name), path, name) != sha256 and sha256:
+    limits.check_download(int(response.headers.get("content-length", 0)), name)
+    digest = save(_chunks_within_limits(response, name), path, name)
+    if sha256 and digest != sha256:
         raise http.Interrupted(f"The download of {name} does not match its digest. Run again.")
     return path
 
@@ -70,40 +75,43 @@ def save(chunks: Iterable[bytes], path: Path, name: str) -> str:
     with path.open("wb") as file:
         for chunk in chunks:
             size += len(chunk)
-            quotas.check_download(size, name)
+            limits.check_download(size, name)
             digest.update(chunk)
             file.write(chunk)
     return digest.hexdigest()
 
 
 def extension(file_name: str) -> str:
-    """The data format's extension, if the name ends in one."""
+    """Return the name's extension if it is that of a data format, and else an empty string."""
     found = _EXTENSION.search(file_name[-20:])
     return found[0].lower() if found else ""
 
 
-def _watched(response: Response, name: str) -> Iterator[bytes]:
-    deadline = monotonic() + quotas.MAX_DOWNLOAD_SECONDS
+def _chunks_within_limits(response: Response, name: str) -> Iterator[bytes]:
+    deadline = monotonic() + limits.MAX_DOWNLOAD_SECONDS
     size = 0
     for chunk in response.iter_bytes():
         size += len(chunk)
-        quotas.check_expansion(size, response.num_bytes_downloaded, name)
+        limits.check_expansion(size, response.num_bytes_downloaded, name)
         if monotonic() > deadline:
-            minutes = quotas.MAX_DOWNLOAD_SECONDS // 60
+            minutes = limits.MAX_DOWNLOAD_SECONDS // 60
             raise Unavailable(f"Gave up on {name} after {minutes} minutes. Export a sample.")
         yield chunk
 
 
 def _file_name(url: str, response: Response) -> str:
+    """Return a name that tells the format by its extension and reveals nothing of the URL."""
     headers = Message()
     for key in ("content-type", "content-disposition"):
         headers[key] = response.headers.get(key, "")
     names = [headers.get_filename(""), url.partition("?")[0], response.url.path]
-    by_type = _EXTENSION_OF_TYPE.get(headers.get_content_type(), "")
-    return "download" + next(filter(None, map(extension, names)), by_type)
+    for name in names:
+        if extension(name):
+            return "download" + extension(name)
+    return "download" + _EXTENSION_OF_TYPE.get(headers.get_content_type(), "")
 
 
-def _parse_header(text: str | None) -> dict[str, str]:
+def _parse_auth_header(text: str | None) -> dict[str, str]:
     text = (text or "").strip()
     if not text:
         return {}

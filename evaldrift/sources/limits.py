@@ -1,14 +1,15 @@
-"""How much one input may take. A hosted runner has about 14 GB of disk."""
+"""Limits on the size and download time of one input. A hosted runner has about 14 GB of disk."""
 
 from evaldrift.errors import InputError
 
-MAX_DOWNLOAD_BYTES = 2 * 2**30  # after any Content-Encoding is undone
-MAX_EXPANSION = 300  # of a Content-Encoding, so that a bomb is refused early
+MAX_DOWNLOAD_BYTES = 2 * 2**30  # This is the size after the response is decompressed.
+# A response that decompresses to this many times its size is refused before it fills the disk.
+MAX_EXPANSION = 300
 EXPANSION_CHECKED_FROM_BYTES = 128 * 2**20
 MAX_DOWNLOAD_SECONDS = 15 * 60
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_FILES = 10_000
-MAX_ZIP_DEPTH = 2  # an uploaded zip arrives inside the artifact's own
+MAX_ZIP_DEPTH = 2  # An artifact is a zip, so an uploaded zip arrives inside another.
 
 
 def check_download(size: int, name: str) -> None:

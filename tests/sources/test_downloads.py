@@ -6,7 +6,7 @@ import pytest
 
 from evaldrift import http
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.sources import quotas
+from evaldrift.sources import limits
 from tests.fake_platform import FakePlatform, zipped
 
 
@@ -158,7 +158,7 @@ def test_a_retry_starts_the_file_afresh(platform, sources):
     ids=["declared", "encoding bomb"],
 )
 def test_oversized_downloads_are_refused_once(platform, sources, monkeypatch, tmp_path, reply):
-    monkeypatch.setattr(quotas, "MAX_DOWNLOAD_BYTES", 2**20)
+    monkeypatch.setattr(limits, "MAX_DOWNLOAD_BYTES", 2**20)
     with pytest.raises(InputError, match="is larger than"):
         fetch_one(sources(), platform.serve("a", **reply))
     assert len(platform.requests) == 1
@@ -166,14 +166,14 @@ def test_oversized_downloads_are_refused_once(platform, sources, monkeypatch, tm
 
 
 def test_an_encoding_bomb_is_refused_long_before_the_size_limit(platform, sources, monkeypatch):
-    monkeypatch.setattr(quotas, "EXPANSION_CHECKED_FROM_BYTES", 2**20)
+    monkeypatch.setattr(limits, "EXPANSION_CHECKED_FROM_BYTES", 2**20)
     bomb = gzip.compress(bytes(2**22)) * 1000
     with pytest.raises(InputError, match="expands to over"):
         fetch_one(sources(), platform.serve("a", bomb, headers={"Content-Encoding": "gzip"}))
 
 
 def test_an_endless_download_is_given_up(platform, sources, monkeypatch):
-    monkeypatch.setattr(quotas, "MAX_DOWNLOAD_SECONDS", -1)
+    monkeypatch.setattr(limits, "MAX_DOWNLOAD_SECONDS", -1)
     with pytest.raises(Unavailable, match="Gave up"):
         fetch_one(sources(), platform.serve("a", "rows"))
 
