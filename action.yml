@@ -9,229 +9,229 @@ inputs:
     description: "`run`, `compare` or `refresh`."
     default: "run"
   config:
-    description: "File of these settings, or `none`. Default: `.evaldrift/config.yml`."
+    description: "The YAML file to read these settings from, or `none` to read no file. Default: `.evaldrift/config.yml`."
     default: "(not set)"
   eval:
     description: "The eval set: a path, glob, folder, https URL or artifact:NAME."
     default: "(not set)"
   prod:
-    description: "The production sample, from any of the same sources."
+    description: "The sample of production queries: a path, glob, folder, https URL or artifact:NAME."
     default: "(not set)"
   results:
-    description: "Per-query results, for the gate. For `compare`, a list of them."
+    description: "Your system's results on each eval query, which the release gate judges. For `compare`, list the results of each system."
     default: "(not set)"
   qrels:
-    description: "Relevance judgements, if they are in a file of their own."
+    description: "The judgements of which documents are relevant to each query, if they are in a file of their own."
     default: "(not set)"
   baseline:
-    description: "Results to compare with, instead of those in the state."
+    description: "Earlier results to compare with, instead of those that are kept in `state`."
     default: "(not set)"
   eval-embeddings:
-    description: "Ready-made .npy embeddings, a row per eval query."
+    description: "A .npy file of your own embeddings, with one row for each eval query."
     default: "(not set)"
   prod-embeddings:
-    description: "Ready-made .npy embeddings, a row per production query."
+    description: "A .npy file of your own embeddings, with one row for each production query."
     default: "(not set)"
   auth-header:
-    description: "Header for a URL input, as `Name: value`."
+    description: "An HTTP header to send when an input is a URL, written as `Name: value`."
     default: "(not set)"
   github-token:
-    description: "Reads artifacts and writes the PR comment."
+    description: "The GitHub token that is used to read artifacts and to comment on the pull request."
     default: "${{ github.token }}"
   model:
-    description: "Embedding model: `none`, or in the `/full` action any hub name or folder. Default: `sentence-transformers/all-MiniLM-L6-v2`."
+    description: "The embedding model, or `none` to use no model. The `/full` action also takes any Hugging Face model name or a folder. Default: `sentence-transformers/all-MiniLM-L6-v2`."
     default: "(not set)"
   cache:
-    description: "Folder for the embedding cache, or `none`. Default: `~/.cache/evaldrift`."
+    description: "The folder in which embeddings are cached, or `none` to cache nothing. Default: `~/.cache/evaldrift`."
     default: "(not set)"
   query-field:
-    description: "Path to the query. A comma list gives alternatives."
+    description: "The field that holds the query, such as `input.question`. Separate alternatives with commas."
     default: "(not set)"
   id-field:
-    description: "Path to the query's id."
+    description: "The field that holds the query's id."
     default: "(not set)"
   time-field:
-    description: "Path to the time of a production query."
+    description: "The field that holds the time of a production query."
     default: "(not set)"
   label-field:
-    description: "Path to the intent label."
+    description: "The field that holds the query's intent label."
     default: "(not set)"
   cluster-field:
-    description: "Path to your own cluster name, instead of K-Means."
+    description: "The field that holds your own cluster name. It replaces the clusters that K-Means would find."
     default: "(not set)"
   score-field:
-    description: "Path to a ready score, gated as the metric `score`."
+    description: "The field that holds a score that you computed yourself. It is gated as the metric `score`."
     default: "(not set)"
   user-field:
-    description: "Path to the id of the user who sent a production query."
+    description: "The field that holds the id of the user who sent a production query."
     default: "(not set)"
   conversation-field:
-    description: "Path to the id of a query's conversation."
+    description: "The field that holds the id of the query's conversation."
     default: "(not set)"
   feedback-field:
-    description: "Path to the user's rating of a production answer."
+    description: "The field that holds the user's rating of a production answer."
     default: "(not set)"
   where:
-    description: "Filter that production rows must pass."
+    description: "Conditions that a production row must meet to be used."
     default: "(not set)"
   strip-pattern:
-    description: "Regular expression cut from every query, such as a template."
+    description: "A regular expression whose matches are removed from every query, such as the text of a prompt template."
     default: "(not set)"
   date-order:
-    description: "`dmy` or `mdy`, for dates such as 01/02/2026."
+    description: "How to read a date such as 01/02/2026: `dmy` if the day comes first, or `mdy` if the month does."
     default: "(not set)"
   variant:
     description: "The prompt or provider to gate, if results hold several."
     default: "(not set)"
   window:
-    description: "Span of production to use, such as `7d`, or `all`. By default, the log's latest 30 days."
+    description: "How far back to read the production log, such as `7d`, or `all`. By default, the log's latest 30 days are used."
     default: "(not set)"
   as-of:
-    description: "Date or time to use as now."
+    description: "The date or time to treat as the present."
     default: "(not set)"
   max-age:
     description: "Production data older than this cannot pass as current. Default: `14d`."
     default: "(not set)"
   sample-size:
-    description: "Production queries to sample. Default: `5000`."
+    description: "The number of production queries to sample. Default: `5000`."
     default: "(not set)"
   seed:
-    description: "Seed for everything random. Default: `0`."
+    description: "The seed for every random choice. Default: `0`."
     default: "(not set)"
   threshold:
-    description: "Least overlap with production. Default: `0.6`."
+    description: "The lowest overlap between the eval set and production that is allowed. Default: `0.6`."
     default: "(not set)"
   verdict-from:
-    description: "`traffic`, or `words` to judge by the raw word Jaccard. Default: `traffic`."
+    description: "What the overlap is measured from: `traffic` for the share of production traffic that the eval set covers, or `words` for the raw Jaccard overlap of their words. Default: `traffic`."
     default: "(not set)"
   max-centroid:
-    description: "Largest centroid distance. Default: `0.3`."
+    description: "The largest cosine distance allowed between the mean embeddings of the eval set and of production. Default: `0.3`."
     default: "(not set)"
   max-length:
-    description: "Largest length distance, in words. Default: `5.0`."
+    description: "The largest distance allowed between the lengths of eval queries and of production queries, in words. Default: `5.0`."
     default: "(not set)"
   max-intent:
-    description: "Largest intent distance. Default: `0.15`."
+    description: "The largest distance allowed between the mix of intents in the eval set and in production. Default: `0.15`."
     default: "(not set)"
   intents:
-    description: "Your intent classes: lines of `name: description`, or a YAML file of them."
+    description: "Your own intent classes, as lines of `name: description` or the path of a YAML file of them."
     default: "(not set)"
   scope:
-    description: "Your rulings on topics, as `evaldrift review` writes them. Default: `.evaldrift/scope.yml`."
+    description: "The file that holds your rulings on topics, such as which are out of scope. `evaldrift review` writes it. Default: `.evaldrift/scope.yml`."
     default: "(not set)"
   metric:
-    description: "Metrics to gate, as a comma list. By default `ndcg@10`, and `faithfulness` for answers."
+    description: "The metrics to gate, separated by commas. By default they are `ndcg@10`, and `faithfulness` for answers."
     default: "(not set)"
   score-range:
-    description: "Scale of ready scores, to map them to 0\u20131: `1-5`, or a list of `metric=0-100`."
+    description: "The scale of scores that you computed yourself, so that they can be mapped to 0\u20131. Give one scale such as `1-5`, or a list such as `metric=0-100`."
     default: "(not set)"
   lower-is-better:
-    description: "Metrics for which it is, or `none`. Names such as toxicity or latency need no setting."
+    description: "The metrics where a smaller value is better, or `none`. Names such as `toxicity` and `latency` are recognised without this setting."
     default: "(not set)"
   min-score:
-    description: "Floor, or ceiling where lower is better: a number, or a list of `metric=number`. 0.70 by default; generation has its own."
+    description: "The lowest score allowed, or the highest where lower is better. Give a number, or a list of `metric=number`. The default is 0.70, but generation metrics have their own."
     default: "(not set)"
   max-drop:
-    description: "Largest change for the worse: a number, a share such as `10%`, or a list of `metric=\u2026`. 0.01 by default, and 10% for latency and cost."
+    description: "The largest change for the worse that is allowed against the baseline. Give a number, a share such as `10%`, or a list of `metric=\u2026`. The default is 0.01, and 10% for latency and cost."
     default: "(not set)"
   drop-rule:
-    description: "`fixed`, `noise-aware`, or `auto`: fixed for retrieval metrics, noise-aware for the rest. Default: `auto`."
+    description: "What happens when a score is past its limit. `fixed` fails, and `noise-aware` only warns if noise could explain it. `auto` is `fixed` for retrieval metrics and `noise-aware` for the rest. Default: `auto`."
     default: "(not set)"
   clusters:
-    description: "Number of K-Means clusters. Default: `5`."
+    description: "The number of clusters that K-Means divides the eval queries into. Default: `5`."
     default: "(not set)"
   min-cluster-size:
-    description: "Smaller clusters are gated as a pool. Default: `5`."
+    description: "The fewest queries that a cluster needs to be gated alone. Smaller clusters are pooled and gated together. Default: `5`."
     default: "(not set)"
   max-unscored:
-    description: "Unscored queries to allow: a count, or a share such as `2%`. Default: `0`."
+    description: "How many queries may go without a score. Give a count, or a share such as `2%`. Default: `0`."
     default: "(not set)"
   judge:
-    description: "`embedding`, `local` or `claude`. By default `local`, unless rows hold that score."
+    description: "The judge that scores generated answers: `embedding`, `local` or `claude`. By default it is `local`, unless the results already hold that score."
     default: "(not set)"
   judge-traffic:
-    description: "Production answers to judge, where the log has them. 0 turns it off. Default: `50`."
+    description: "The number of production answers to judge, if the log holds answers. 0 turns this off. Default: `50`."
     default: "(not set)"
   anthropic-api-key:
-    description: "Key for Claude."
+    description: "The Anthropic API key that is used to call Claude."
     default: "(not set)"
   claude-model:
-    description: "The Claude model. Default: `claude-haiku-5-5`."
+    description: "The Claude model to call. Default: `claude-haiku-5-5`."
     default: "(not set)"
   claude-rows:
-    description: "`all`, or `high-stakes` to leave other rows to the local judge. Default: `all`."
+    description: "The rows that Claude judges: `all`, or `high-stakes` to leave the other rows to the local judge. Default: `all`."
     default: "(not set)"
   claude-max-calls:
-    description: "Most calls for each job given to Claude. Default: `1000`."
+    description: "The most calls to Claude for each task, such as judging answers or naming topics. Default: `1000`."
     default: "(not set)"
   claude-deadline:
-    description: "Seconds for each job given to Claude. Default: `600`."
+    description: "The most seconds to wait for Claude on each task, such as judging answers or naming topics. Default: `600`."
     default: "(not set)"
   claude-labels:
-    description: "Send production text to Claude: `topics` to name, `intents` to label, `answers` to judge."
+    description: "The tasks for which production text is sent to Claude: `topics` to name topics, `intents` to label intents, and `answers` to judge answers."
     default: "(not set)"
   reranker-scores:
-    description: "Top-1 reranker scores, if they are in a file of their own."
+    description: "The reranker's score for the top result of each query, if those scores are in a file of their own."
     default: "(not set)"
   reranker-field:
-    description: "Path to the score; `reranker_score` by default."
+    description: "The field that holds the reranker's score. By default it is `reranker_score`."
     default: "(not set)"
   reranker-baseline:
-    description: "Mean score at launch. By default it is recorded from the first run."
+    description: "The mean reranker score at launch. By default it is recorded from the first run."
     default: "(not set)"
   max-reranker-drop:
-    description: "Largest fall from that mean. Default: `0.05`."
+    description: "The largest fall allowed from the mean reranker score at launch. Default: `0.05`."
     default: "(not set)"
   out:
-    description: "Folder for the reports and the state. Default: `evaldrift-report`."
+    description: "The folder that the reports and the state are written to. Default: `evaldrift-report`."
     default: "(not set)"
   fail-on:
-    description: "Groups (`drift`, `floor`, `regression`, `reranker`, `satisfaction`) or checks that may fail the run, `all` or `none`. Default: `all`."
+    description: "The checks that may fail the run. Give `all`, `none`, or a list of single checks and groups (`drift`, `floor`, `regression`, `reranker`, `satisfaction`). Default: `all`."
     default: "(not set)"
   on-unknown:
-    description: "`warn`, or `fail` to make an unknown check exit 2. Default: `warn`."
+    description: "What to do when a check could not be judged: `warn`, or `fail` to exit with code 2. Default: `warn`."
     default: "(not set)"
   waivers:
-    description: "File of waivers. Default: `.evaldrift/waivers.yml`."
+    description: "The file of waivers, which excuse known failures. Default: `.evaldrift/waivers.yml`."
     default: "(not set)"
   show-examples:
-    description: "Quote production queries in what is published. Default: `false`."
+    description: "Whether to quote production queries in what is published. Default: `false`."
     default: "(not set)"
   comment:
-    description: "Comment on the pull request. Default: `true`."
+    description: "Whether to comment on the pull request. Default: `true`."
     default: "(not set)"
   matrix:
-    description: "Keeps the comments of matrix jobs apart. The action fills it in."
+    description: "The job's matrix values, so that each matrix job has its own comment. The action fills this in."
     default: "${{ toJSON(matrix) }}"
   slack-webhook:
-    description: "Slack webhook URL for alerts."
+    description: "The URL of the Slack webhook that alerts are sent to."
     default: "(not set)"
   slack-on:
-    description: "`breach` (also could-not-judge and recovery) or `always`. Default: `breach`."
+    description: "When to send a Slack alert: `always`, or `breach` for a run that breaches a threshold, could not judge, or has recovered. Default: `breach`."
     default: "(not set)"
   state:
-    description: "Where runs keep their state: `branch:NAME`, `artifact:NAME` or a folder, such as `out`."
+    description: "Where the baseline and the history are kept between runs: `branch:NAME`, `artifact:NAME`, or a folder such as the one that `out` names."
     default: "(not set)"
   name:
-    description: "Tells this step's state and comment apart. By default, `eval`."
+    description: "A name that keeps this step's state and comment apart from those of other steps. By default it is the value of `eval`."
     default: "(not set)"
   baseline-from:
-    description: "`branch`, `release` (the last passing one), or `auto`: `release` on tags and releases. Default: `auto`."
+    description: "Which baseline to compare with: `branch` for the branch's, or `release` for the last passing release. `auto` is `release` on tags and releases, and `branch` otherwise. Default: `auto`."
     default: "(not set)"
   keep-baseline:
-    description: "Never renew the baseline, as for a merge request outside GitHub. Default: `false`."
+    description: "Whether to leave the baseline as it is after this run. Set it for a merge request outside GitHub. Default: `false`."
     default: "(not set)"
   accept-regression:
-    description: "Reason to accept a regression as the new baseline. Manual runs only."
+    description: "Your reason for accepting a regression as the new baseline. It counts only in a run that was started by hand."
     default: "(not set)"
   count:
-    description: "Queries to propose. By default, as many as it takes to reach Fresh."
+    description: "The number of queries to propose. By default, it is as many as it takes for the verdict to be Fresh."
     default: "(not set)"
   to:
-    description: "File to write them to."
+    description: "The file that the proposed queries are written to."
     default: "(not set)"
   strategy:
-    description: "`gaps` fills what is missing first; `sample` is a plain representative sample. Default: `gaps`."
+    description: "How to choose the queries: `gaps` starts with what the eval set misses, and `sample` takes a plain representative sample. Default: `gaps`."
     default: "(not set)"
 outputs:
   status:

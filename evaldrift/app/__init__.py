@@ -1,1 +1,1 @@
-"""Settings, the command line, the action and the API: they load inputs and call the core."""
+"""The command line, the action and the API. They read settings, load inputs and call the core."""

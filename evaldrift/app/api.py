@@ -1,4 +1,4 @@
-"""Python's keywords as settings, and the same work as the commands do, without the publishing."""
+"""The Python API. It turns keywords into settings and does a command's work, unpublished."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,19 +36,12 @@ def run(keywords: Mapping[str, Any], encoder: Any) -> Report:
 
 def compare(systems: Sequence[Any], keywords: Mapping[str, Any], encoder: Any) -> Report:
     others = dict(keywords)
-    given = systems or others.pop("results", None)
-    # A list of dicts is the rows of one input. Any other list has an input for each system.
-    is_many = isinstance(given, list | tuple) and not any(isinstance(x, dict) for x in given[:1])
-    if not (is_many or isinstance(given, Mapping)):
-        given = [] if given is None else [given]
+    inputs = _one_input_per_system(systems or others.pop("results", None))
     with _session(others, encoder) as session:
-        report = comparing.compare(session, given or ())
+        report = comparing.compare(session, inputs)
     if session.out:
-        paths = (
-            str(x)
-            for x in (given.values() if isinstance(given, Mapping) else given or ())
-            if isinstance(x, str | os.PathLike)
-        )
+        values = inputs.values() if isinstance(inputs, Mapping) else inputs
+        paths = [str(value) for value in values if _is_path(value)]
         save_report(report, session.out, {}, input_files(session.settings, paths))
     return _with_summary(report)
 
@@ -58,6 +51,22 @@ def refresh(keywords: Mapping[str, Any], encoder: Any) -> Proposal:
         return refreshing.refresh(session)
 
 
+def _one_input_per_system(given: Any) -> Sequence[Any] | Mapping[str, Any]:
+    if given is None:
+        return ()
+    if isinstance(given, Mapping):
+        return given or ()
+    if not isinstance(given, list | tuple):
+        return [given]
+    if given and isinstance(given[0], dict):  # These are the rows of a single input.
+        return [given]
+    return given
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
 def _with_summary(report: Report) -> Report:
     return replace(report, summary=render_summary(report))
 
@@ -65,17 +74,20 @@ def _with_summary(report: Report) -> Report:
 @contextmanager
 def _session(keywords: Mapping[str, Any], encoder: Any) -> Iterator[Session]:
     given = {setting_name(key): value for key, value in keywords.items() if value is not None}
-    held = {
-        name: value
-        for name, value in given.items()
-        if DECLARED[name].is_source and not isinstance(value, str | os.PathLike)
-    }
-    chosen = {name: "in memory" if name in held else _text(x) for name, x in given.items()}
+    held, chosen = {}, {}
+    for name, value in given.items():
+        if DECLARED[name].is_source and not _is_path(value):
+            held[name] = value
+            chosen[name] = "in memory"
+        else:
+            chosen[name] = _text(value)
     if encoder is not None:
         chosen["model"] = type(encoder).__name__
     settings = gather_settings(chosen, os.environ, only_chosen=_ONLY_AS_KEYWORDS)
+    if "cache" not in given:
+        settings = replace(settings, cache="none")
     with open_session(
-        settings if "cache" in given else replace(settings, cache="none"),
+        settings,
         os.environ,
         out=settings.out if "out" in given else None,
         held=held,
@@ -85,6 +97,6 @@ def _session(keywords: Mapping[str, Any], encoder: Any) -> Iterator[Session]:
 
 
 def _text(value: Any) -> str:
-    return (
-        f"{value / timedelta(hours=1):g}h" if isinstance(value, timedelta) else setting_text(value)
-    )
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(hours=1):g}h"
+    return setting_text(value)

@@ -24,17 +24,21 @@ _COMMANDS = {
     "review": "Go through the doubtful topics, and write your rulings to `scope`.",
     "refresh": "Propose production queries to add to the eval set.",
 }
-_ACCESS = {"config", "auth-header", "github-token", "show-examples"}
-_MODEL = {"model", "cache", "out"}
-_PUBLISHING = {"out", "show-examples", "comment", "matrix"}
 _OPERANDS = {"inspect": " FILE", "compare": " RESULTS..."}
-_OF_INIT = {
+_INIT_FLAGS = {
     "eval-command": "Shell command that writes `results`.",
     "prod-command": "Shell command that exports a current sample to the path `prod`.",
     "secrets": "Names of the secrets that those commands read, as a comma list.",
     "action": "OWNER/evaldrift@REF. By default, the commit that this was installed from.",
 }
-_SAMPLING = {"window", "as-of", "max-age", "sample-size", "seed"}
+
+# Several commands take these groups of settings.
+_ACCESS_SETTINGS = {"config", "auth-header", "github-token", "show-examples"}
+_MODEL_SETTINGS = {"model", "cache", "out"}
+_PUBLISHING_SETTINGS = {"out", "show-examples", "comment", "matrix"}
+_SAMPLING_SETTINGS = {"window", "as-of", "max-age", "sample-size", "seed"}
+_REVIEW_SETTINGS = {"eval", "prod", "scope"} | _MODEL_SETTINGS | _ACCESS_SETTINGS
+_REFRESH_SETTINGS = {"intents", "results", "qrels"} | _REVIEW_SETTINGS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,16 +50,21 @@ def main(argv: Sequence[str] | None = None, env: Mapping[str, str] = os.environ)
     parser = _parser()
     arguments, unknown = parser.parse_known_args(argv)
     if arguments.command == "compare" and not any(word.startswith("-") for word in unknown):
-        arguments.systems, unknown = arguments.systems + unknown, []  # files after a later flag
+        # argparse does not know what to do with files that come after a flag.
+        arguments.systems = arguments.systems + unknown
+        unknown = []
     if unknown:
         # Only flags are echoed: the value after a mistyped one may be a secret.
         flags = [word.partition("=")[0] for word in unknown if word.startswith("--")]
         parser.error(f"unrecognised arguments {' '.join(flags)}. Quote globs, and see --help.")
-    chosen = {name: vars(arguments).get(name) for name in DECLARED}
-    given = {name: text for name, text in chosen.items() if text is not None}
-    extras = {k: v for k, v in vars(arguments).items() if k not in DECLARED and k != "command"}
+    parsed = vars(arguments)
+    given = {name: parsed[name] for name in DECLARED if parsed.get(name) is not None}
+    extras = {
+        name: value for name, value in parsed.items() if name not in DECLARED and name != "command"
+    }
     if arguments.command == "init":
-        inherited = {k: text for k, text in from_variables(env).items() if taken_by_init(k)}
+        variables = from_variables(env)
+        inherited = {name: text for name, text in variables.items() if taken_by_init(name)}
         extras["typed"] = inherited | given
     if arguments.command in ("demo", "init"):
         given["config"] = "none"
@@ -71,7 +80,10 @@ def execute(command: str, settings: Settings, env: Mapping[str, str], **argument
 
 
 def as_program(run: Callable[[], int] = main) -> NoReturn:
-    """For a process of our own. Collecting torch's lasting objects takes a third of its import."""
+    """Run as the whole process, and exit.
+
+    Garbage is collected rarely, because it would otherwise take a third of torch's import time.
+    """
     gc.set_threshold(100_000, 50, 100)
     code = run()
     gc.freeze()
@@ -79,7 +91,7 @@ def as_program(run: Callable[[], int] = main) -> NoReturn:
 
 
 def guarded(job: Callable[[], int], env: Mapping[str, str]) -> int:
-    """Python exits 1 on an exception, which would read as a breached threshold."""
+    """Turn an exception into exit code 2. Python's own 1 would read as a breached threshold."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A log that cannot show ✅ must not fail the run.
     try:
@@ -91,21 +103,29 @@ def guarded(job: Callable[[], int], env: Mapping[str, str]) -> int:
         return 2
 
 
-def _takes(command: str, name: str) -> bool:
+def _takes_setting(command: str, name: str) -> bool:
     section = DECLARED[name].section
-    return {
-        "init": taken_by_init(name),
-        "run": section != "Refresh",
-        "compare": (
-            section in ("Inputs", "Reading", "Drift", "Gate", "Generation") or name in _PUBLISHING
-        )
-        and name not in ("baseline", "max-drop", "drop-rule"),
-        "demo": name in _MODEL,
-        "inspect": name in _ACCESS or (section == "Reading" and name not in _SAMPLING),
-        "refresh": section in ("Reading", "Refresh")
-        or name in {"eval", "prod", "intents", "scope", "results", "qrels"} | _MODEL | _ACCESS,
-        "review": section == "Reading" or name in {"eval", "prod", "scope"} | _MODEL | _ACCESS,
-    }[command]
+    match command:
+        case "init":
+            return taken_by_init(name)
+        case "run":
+            return section != "Refresh"
+        case "compare":
+            if name in ("baseline", "max-drop", "drop-rule"):
+                return False
+            sections = ("Inputs", "Reading", "Drift", "Gate", "Generation")
+            return section in sections or name in _PUBLISHING_SETTINGS
+        case "demo":
+            return name in _MODEL_SETTINGS
+        case "inspect":
+            if section == "Reading":
+                return name not in _SAMPLING_SETTINGS
+            return name in _ACCESS_SETTINGS
+        case "refresh":
+            return section in ("Reading", "Refresh") or name in _REFRESH_SETTINGS
+        case "review":
+            return section == "Reading" or name in _REVIEW_SETTINGS
+    raise KeyError(command)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -116,44 +136,49 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
-    for command, job in _COMMANDS.items():
-        sub = commands.add_parser(
+    for command, description in _COMMANDS.items():
+        command_parser = commands.add_parser(
             command,
-            help=job,
-            description=job,
+            help=description,
+            description=description,
             allow_abbrev=False,
             usage=f"evaldrift {command}{_OPERANDS.get(command, '')} [options]",
         )
-        for name, text in _OF_INIT.items() if command == "init" else ():
-            sub.add_argument(f"--{name}", default="", metavar="X", help=text)
-        if command == "inspect":
-            sub.add_argument("spec", metavar="FILE", help="A path, glob, folder, URL or artifact.")
-            sub.add_argument(
-                "--json",
-                dest="as_json",
-                action="store_true",
-                help="Print the counts and every query.",
-            )
-        if command == "compare":
-            sub.add_argument(
-                "systems",
-                nargs="*",
-                metavar="RESULTS",
-                help="One file for each system, or one with several variants.",
-            )
-        groups: dict[str, argparse._ArgumentGroup] = {}
-        for name, declared in DECLARED.items():
-            if not _takes(command, name):
-                continue
-            if declared.section not in groups:
-                groups[declared.section] = sub.add_argument_group(declared.section)
-            text = declared.help + (f" Default: {declared.default}." if declared.default else "")
-            bare = {"nargs": "?", "const": "true"} if declared.parse is values.flag else {}
-            groups[declared.section].add_argument(
-                f"--{name}",
-                dest=name,
-                metavar="X",
-                help=text.replace("%", "%%"),
-                **bare,  # type: ignore[arg-type]
-            )
+        _add_own_arguments(command_parser, command)
+        _add_settings(command_parser, command)
     return parser
+
+
+def _add_own_arguments(parser: argparse.ArgumentParser, command: str) -> None:
+    """Add the arguments that are not settings. The command's `main` gets them as keywords."""
+    if command == "init":
+        for name, text in _INIT_FLAGS.items():
+            parser.add_argument(f"--{name}", default="", metavar="X", help=text)
+    elif command == "inspect":
+        parser.add_argument("spec", metavar="FILE", help="A path, glob, folder, URL or artifact.")
+        parser.add_argument(
+            "--json", dest="as_json", action="store_true", help="Print the counts and every query."
+        )
+    elif command == "compare":
+        parser.add_argument(
+            "systems",
+            nargs="*",
+            metavar="RESULTS",
+            help="One file for each system, or one with several variants.",
+        )
+
+
+def _add_settings(parser: argparse.ArgumentParser, command: str) -> None:
+    groups: dict[str, argparse._ArgumentGroup] = {}
+    for name, declared in DECLARED.items():
+        if not _takes_setting(command, name):
+            continue
+        if declared.section not in groups:
+            groups[declared.section] = parser.add_argument_group(declared.section)
+        text = declared.help
+        if declared.default:
+            text += f" Default: {declared.default}."
+        options: dict[str, Any] = {"dest": name, "metavar": "X", "help": text.replace("%", "%%")}
+        if declared.parse is values.flag:  # `--comment` alone means `--comment true`.
+            options |= {"nargs": "?", "const": "true"}
+        groups[declared.section].add_argument(f"--{name}", **options)

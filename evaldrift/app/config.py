@@ -1,4 +1,7 @@
-"""Where settings come from: a flag, input or keyword, then a variable, then the config file."""
+"""Gathering the settings from flags, variables and the config file.
+
+A flag, action input or keyword wins over a variable, and a variable wins over the config file.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -7,54 +10,60 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from evaldrift.app.screening import screened
+from evaldrift.app.screening import refuse_misplaced_urls
 from evaldrift.app.settings import DECLARED, Settings, parse_settings
 from evaldrift.errors import InputError
 from evaldrift.wording import quoted
 
 _USUAL_VARIABLES = {"github-token": "GITHUB_TOKEN", "anthropic-api-key": "ANTHROPIC_API_KEY"}
-# In the file, `accept-regression` would wave every later regression through.
-_OF_ONE_RUN = ("command", "config", "accept-regression")
+# The config file may not hold these. There, `accept-regression` would accept every regression.
+_FOR_ONE_RUN_ONLY = ("command", "config", "accept-regression")
 URL_WITH_CREDENTIALS = re.compile(r"://[^/\s]*@|://\S*\?\S*=")
 
 
 def gather_settings(
     chosen: Mapping[str, str], env: Mapping[str, str], *, only_chosen: Collection[str] = ()
 ) -> Settings:
-    """Settings that parse are kept even if others do not, so that the fault can be published."""
-    return screened(_layered(chosen, env, only_chosen))
+    """Return the settings, with any error in `fault`, so that a report can still tell of it.
+
+    The settings named in `only_chosen` are never taken from a variable or the config file.
+    """
+    return refuse_misplaced_urls(_merge(chosen, env, only_chosen))
 
 
-def _layered(
+def _merge(
     chosen: Mapping[str, str], env: Mapping[str, str], only_chosen: Collection[str]
 ) -> Settings:
-    def inherited(found: Mapping[str, str]) -> dict[str, str]:
-        return {name: text for name, text in found.items() if name not in only_chosen}
+    def allowed(texts: Mapping[str, str]) -> dict[str, str]:
+        return {name: text for name, text in texts.items() if name not in only_chosen}
 
-    given = inherited(from_variables(env)) | dict(chosen)
+    given = allowed(from_variables(env)) | dict(chosen)
     settings = parse_settings(given)
+    if settings.config.lower() == "none":
+        return settings
     path = Path(settings.config)
-    if settings.config.lower() == "none" or not ("config" in given or path.exists()):
+    if "config" not in given and not path.exists():
         return settings
     try:
-        filed, places = _from_file(path)
+        in_file, places = _from_file(path)
     except InputError as error:
         return replace(settings, fault=str(error))
     places = {name: place for name, place in places.items() if name not in given}
-    return parse_settings(inherited(filed) | given, places)
+    return parse_settings(allowed(in_file) | given, places)
 
 
 def setting_name(key: str) -> str:
-    """The setting that `min_score` or `Min Score` means."""
+    """Return the setting that a key means: `min-score` for `min_score` or `Min Score`."""
     name = re.sub(r"[\s_]+", "-", key.strip().lstrip("-").lower())
     if name not in DECLARED:
-        close = [f" Did you mean `{match}`?" for match in get_close_matches(name, DECLARED, 1)]
-        raise InputError(f"{quoted(key, 40)} is not a setting.{''.join(close) or ' See --help.'}")
+        close = get_close_matches(name, DECLARED, 1)
+        hint = f"Did you mean `{close[0]}`?" if close else "See --help."
+        raise InputError(f"{quoted(key, 40)} is not a setting. {hint}")
     return name
 
 
 def setting_text(value: Any) -> str:
-    """A list or a mapping, as it would be typed."""
+    """Return a Python or YAML value as the text that a user would type after a flag."""
     if isinstance(value, Mapping):
         return "".join(f"{key}: {setting_text(item)}\n" for key, item in value.items())
     if isinstance(value, list | tuple | set):
@@ -63,20 +72,21 @@ def setting_text(value: Any) -> str:
 
 
 def without_blanks(texts: Mapping[str, str]) -> dict[str, str]:
-    """A workflow cannot leave an input or a variable out on some events, only leave it empty."""
+    """Treat empty as not given, since that is a workflow's only way to skip one on some events."""
     return {
         name: text for name, text in texts.items() if text.strip() or DECLARED[name].may_be_empty
     }
 
 
 def from_variables(env: Mapping[str, str]) -> dict[str, str]:
-    """EVALDRIFT_X_Y sets x-y, which keeps a secret off the command line."""
+    """Read settings from variables: EVALDRIFT_AUTH_HEADER sets `auth-header`, and so on."""
     own = {name: "EVALDRIFT_" + name.upper().replace("-", "_") for name in DECLARED}
     pairs = [*_USUAL_VARIABLES.items(), *own.items()]
     return without_blanks({name: env[variable] for name, variable in pairs if variable in env})
 
 
 def _from_file(path: Path) -> tuple[dict[str, str], dict[str, str]]:
+    """Return each setting's text, and where in the file it is written."""
     from evaldrift.readers.formats.yaml_files import read_entries
 
     texts: dict[str, str] = {}
@@ -88,14 +98,15 @@ def _from_file(path: Path) -> tuple[dict[str, str], dict[str, str]]:
                 raise InputError(f"`{name}` is also set at {places[name]}. Keep one of them.")
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
-        texts[name], places[name] = text, place
+        texts[name] = text
+        places[name] = place
     return texts, places
 
 
 def checked_entry(key: str, text: str) -> tuple[str, str]:
-    """A setting's name and text, if the file may hold them."""
-    name = key if key in _OF_ONE_RUN else setting_name(key)
-    if name in _OF_ONE_RUN:
+    """Return the setting's name and text, or raise if a committed file must not hold them."""
+    name = key if key in _FOR_ONE_RUN_ONLY else setting_name(key)
+    if name in _FOR_ONE_RUN_ONLY:
         raise InputError(f"`{name}` belongs to one run. Give it as an input or a flag.")
     if DECLARED[name].secret or (name != "strip-pattern" and URL_WITH_CREDENTIALS.search(text)):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Saying what went wrong."""
+"""Turning an exception into a message that is safe to publish, and publishing it."""
 
 import errno
 import sys
@@ -15,7 +15,7 @@ from evaldrift.sources.addresses import hide_addresses
 
 
 def explain(error: Exception, env: Mapping[str, str]) -> str:
-    """A sentence that is safe to publish. A stray exception's message may quote users' data."""
+    """Describe the error. An unexpected one's own message is left out: it may quote users' data."""
     return hide_addresses(_cause(error, env))
 
 
@@ -23,14 +23,18 @@ def _cause(error: Exception, env: Mapping[str, str]) -> str:
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        place = f"`{error.filename}` could not be written: the" if error.filename else "The"
-        return f"{place} disk is full. Free some space, and run again."
+        advice = "disk is full. Free some space, and run again."
+        if error.filename:
+            return f"`{error.filename}` could not be written: the {advice}"
+        return f"The {advice}"
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"`{error.filename}`: {error.strerror}. Check the path and its permissions."
     if env.get("EVALDRIFT_DEBUG"):
         traceback.print_exception(error)
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if "evaldrift" in f.filename]
-    place = " in ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames[:-4:-1])
+    frames = traceback.extract_tb(error.__traceback__)
+    own_frames = [frame for frame in frames if "evaldrift" in frame.filename]
+    innermost = reversed(own_frames[-3:])
+    place = " in ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in innermost)
     return (
         f"evaldrift hit an unexpected {type(error).__name__} at {place}. Please report it. "
         "EVALDRIFT_DEBUG=1 prints the traceback, which may quote your data."
@@ -38,7 +42,7 @@ def _cause(error: Exception, env: Mapping[str, str]) -> str:
 
 
 def publish_failure(error: Exception, env: Mapping[str, str]) -> None:
-    """For a failure that left no report to publish."""
+    """Tell of a failure that left no report, in the log, the job summary and the outputs."""
     cause = explain(error, env)
     print(log_text(f"evaldrift: {cause}"), file=sys.stderr)
     with suppress(OSError):

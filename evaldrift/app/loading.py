@@ -32,16 +32,28 @@ from evaldrift.wording import listed, quoted
 T = TypeVar("T")
 
 Window = timedelta | Literal["all"] | None
-_ROLES = ("query", "id", "time", "label", "cluster", "score", "user", "conversation", "feedback")
-_LATEST = timedelta(days=30)
+_FIELD_ROLES = (
+    "query",
+    "id",
+    "time",
+    "label",
+    "cluster",
+    "score",
+    "user",
+    "conversation",
+    "feedback",
+)
+_DEFAULT_WINDOW = timedelta(days=30)
 
 
 @dataclass
 class Inputs:
+    """Everything that was read. The dictionaries are keyed by the name of the setting."""
+
     eval_set: EvalSet | None = None
     traffic: Traffic | None = None
     eval_vectors: np.ndarray | None = None
-    prod_vectors: np.ndarray | None = None  # a row per query read, before window and sample
+    prod_vectors: np.ndarray | None = None  # It has a row for every query read, sampled or not.
     results: Results | None = None
     qrels: Qrels | None = None
     baseline: Results | None = None
@@ -49,31 +61,34 @@ class Inputs:
     stats: dict[str, ReadStats] = field(default_factory=dict)
     uploaded: dict[str, datetime] = field(default_factory=dict)
     unavailable: dict[str, Unavailable] = field(default_factory=dict)
-    paths: dict[str, set[Path]] = field(default_factory=dict)  # the files read, resolved
+    paths: dict[str, set[Path]] = field(default_factory=dict)  # These are the files read, resolved.
 
     def missing(self, *settings: str) -> str | None:
-        return next((str(self.unavailable[s]) for s in settings if s in self.unavailable), None)
+        """Return the error message of the first of these inputs that could not be fetched."""
+        for setting in settings:
+            if setting in self.unavailable:
+                return str(self.unavailable[setting])
+        return None
 
     def newest(self, setting: str) -> datetime | None:
-        """When that input ends, stray times aside."""
+        """Return the time of the input's newest row, or of its upload if that is earlier."""
+        times = [self.uploaded.get(setting)]
         stats = self.stats.get(setting)
-        times = [stats and (stats.newest or stats.no_later_than), self.uploaded.get(setting)]
+        if stats:
+            times.insert(0, stats.newest or stats.no_later_than)
         return min((time for time in times if time), default=None)
 
 
 def fetch(session: Session, setting: str) -> Sequence[Source] | np.ndarray:
-    """An input's files or rows, or its vectors if that is what it holds."""
+    """Return an input's files, or the rows or vectors that Python gave for it."""
     if setting in session.held:
         held = hold(session.held[setting], setting)
         return [held] if isinstance(held, HeldRows) else held
-    settings = session.settings
-    spec = settings.value(setting)
-    empty = "auth-header" if is_url(spec) and settings.auth_header == "" else setting
-    if not settings.value(empty):
-        raise Unavailable(
-            f"`{empty}` is set but empty. If it comes from a secret, check that the secret exists; "
-            "forks and Dependabot get none."
-        )
+    spec = session.settings.value(setting)
+    if is_url(spec) and session.settings.auth_header == "":
+        raise _set_but_empty("auth-header")
+    if not spec:
+        raise _set_but_empty(setting)
     return session.sources.fetch(spec, setting=setting)
 
 
@@ -82,70 +97,66 @@ def fetch_rows(session: Session, setting: str) -> Sequence[Source]:
 
 
 def read_traffic(session: Session, files: Sequence[Source], window: Window) -> Traffic:
-    """With no `window`, the log's own latest 30 days."""
+    """Read and sample the production log. With no `window`, use its latest 30 days."""
     settings = session.settings
     return readers.read_traffic(
         files,
         settings.options(readers.ReadOptions),
         **_time_span(session, window),
-        latest=None if window else _LATEST,
+        latest=None if window else _DEFAULT_WINDOW,
         sample_size=settings.sample_size,
         seed=settings.seed,
     )
 
 
 def load_inputs(session: Session) -> Inputs:
-    """Malformed input stops the run. Unavailable input is noted, and only stops its own checks."""
-    settings, inputs = session.settings, Inputs()
+    """Read every input that is set.
+
+    A malformed input raises. One that cannot be fetched is noted in `Inputs.unavailable`, so that
+    only the checks which need it are stopped.
+    """
+    settings = session.settings
     options = settings.options(readers.ReadOptions)
+    inputs = Inputs()
 
     def load(setting: str, read: Callable[[Sequence[Source]], T]) -> T | None:
-        side = setting.removesuffix("-embeddings")
         if settings.value(setting) is None:
             return None
         try:
-            found = fetch(session, setting)
-            files = [file for file in found if isinstance(file, SourceFile)]
-            inputs.paths[setting] = {file.path.resolve() for file in files}
-            if times := [file.uploaded for file in files if file.uploaded]:
-                inputs.uploaded[setting] = max(times)
-            are_npy = {file.path.suffix.lower() for file in files} == {".npy"}
-            if side in ("eval", "prod") and files and (are_npy or side != setting):
-                found = readers.read_vectors(files)
-            if side not in ("eval", "prod") or not isinstance(found, np.ndarray):
-                return read(_rows(found, setting))
-            if setting == "prod" and isinstance(settings.window, timedelta):
-                raise InputError("`window` needs times, which a .npy `prod` lacks. Remove it.")
-            setattr(inputs, f"{side}_vectors", found)
+            return _load(session, inputs, setting, read)
         except Unavailable as error:
             inputs.unavailable[setting] = error
-        return None
+            return None
 
-    def not_vectors(held: Sequence[Source]) -> None:
-        raise InputError(f"`{held[0].name}` takes a NumPy array with a row for each query.")
-
-    # `prod` goes first: the auth header is bound to the first URL's origin.
+    # `prod` goes first, because only the server of the first URL gets the auth header.
     inputs.traffic = load("prod", lambda files: read_traffic(session, files, settings.window))
     inputs.eval_set = load("eval", lambda files: readers.read_eval(files, options))
-    load("prod-embeddings", not_vectors)
-    load("eval-embeddings", not_vectors)
+    load("prod-embeddings", _refuse_rows_as_vectors)
+    load("eval-embeddings", _refuse_rows_as_vectors)
     inputs.results = load("results", lambda files: readers.read_results(files, options))
     inputs.baseline = load("baseline", lambda files: readers.read_results(files, options))
-    read = (inputs.eval_set, inputs.traffic, inputs.results, inputs.baseline)
-    named = zip(("eval", "prod", "results", "baseline"), read, strict=True)
-    inputs.stats = {setting: found.stats for setting, found in named if found}
+    by_setting: dict[str, EvalSet | Traffic | Results | None] = {
+        "eval": inputs.eval_set,
+        "prod": inputs.traffic,
+        "results": inputs.results,
+        "baseline": inputs.baseline,
+    }
+    inputs.stats = {setting: read.stats for setting, read in by_setting.items() if read}
 
-    if qrels := load("qrels", readers.read_qrels):
+    qrels = load("qrels", readers.read_qrels)
+    if qrels:
         inputs.qrels, inputs.stats["qrels"] = qrels
     span = _time_span(session, settings.window)
-    scores = load("reranker-scores", lambda f: readers.read_reranker_scores(f, options, **span))
+    scores = load(
+        "reranker-scores", lambda files: readers.read_reranker_scores(files, options, **span)
+    )
     if scores:
         inputs.reranker, inputs.stats["reranker-scores"] = scores
     elif inputs.traffic and settings.reranker_scores is None:
         inputs.reranker = inputs.traffic.reranker
 
-    _check_vectors(inputs)
-    _check_two_runs(session, inputs)
+    _check_vector_counts(inputs)
+    _check_baseline_is_not_results(session, inputs)
     _check_variant(settings.variant, inputs.results)
     _check_fields_were_found(settings, inputs)
     return inputs
@@ -160,12 +171,17 @@ def load_waivers(settings: Settings) -> list[Waiver]:
 
 
 def load_intents(setting: str | None) -> Mapping[str, str] | None:
+    """Return each intent class's description. The setting holds them, or names a file of them."""
     if setting is None:
         return None
     classes: Any
     if "\n" in setting or ";" in setting:
-        lines = (line.partition(":") for line in setting.split("\n" if "\n" in setting else ";"))
-        classes = {name.strip(): text.strip() for name, _, text in lines if name.strip()}
+        separator = "\n" if "\n" in setting else ";"
+        classes = {}
+        for line in setting.split(separator):
+            name, _, description = line.partition(":")
+            if name.strip():
+                classes[name.strip()] = description.strip()
     else:
         from evaldrift.readers.formats.yaml_files import read_document
 
@@ -180,10 +196,6 @@ def load_intents(setting: str | None) -> Mapping[str, str] | None:
 
 
 def input_note(setting: str, stats: ReadStats) -> InputNote:
-    first, last = (
-        time.strftime("%Y-%m-%dT%H:%M:%SZ") if time else None
-        for time in (stats.first_time, stats.last_time)
-    )
     return InputNote(
         setting,
         stats.format,
@@ -191,10 +203,54 @@ def input_note(setting: str, stats: ReadStats) -> InputNote:
         stats.records,
         stats.count,
         dict(sorted(stats.skipped.items())),
-        first,
-        last,
+        _time_text(stats.first_time),
+        _time_text(stats.last_time),
         stats.repeat_share,
     )
+
+
+def _load(
+    session: Session, inputs: Inputs, setting: str, read: Callable[[Sequence[Source]], T]
+) -> T | None:
+    """Fetch one input and return what `read` makes of it. Vectors go into `inputs` instead."""
+    found = fetch(session, setting)
+    files = [file for file in found if isinstance(file, SourceFile)]
+    inputs.paths[setting] = {file.path.resolve() for file in files}
+    upload_times = [file.uploaded for file in files if file.uploaded]
+    if upload_times:
+        inputs.uploaded[setting] = max(upload_times)
+
+    side = setting.removesuffix("-embeddings")
+    if side not in ("eval", "prod"):
+        return read(_rows(found, setting))
+    # `eval` and `prod` may themselves be vectors, with no text.
+    are_npy = all(file.path.suffix.lower() == ".npy" for file in files)
+    if files and (are_npy or setting.endswith("-embeddings")):
+        found = readers.read_vectors(files)
+    if not isinstance(found, np.ndarray):
+        return read(found)
+    if setting == "prod" and isinstance(session.settings.window, timedelta):
+        raise InputError("`window` needs times, which a .npy `prod` lacks. Remove it.")
+    if side == "eval":
+        inputs.eval_vectors = found
+    else:
+        inputs.prod_vectors = found
+    return None
+
+
+def _refuse_rows_as_vectors(rows: Sequence[Source]) -> None:
+    raise InputError(f"`{rows[0].name}` takes a NumPy array with a row for each query.")
+
+
+def _set_but_empty(setting: str) -> Unavailable:
+    return Unavailable(
+        f"`{setting}` is set but empty. If it comes from a secret, check that the secret exists; "
+        "forks and Dependabot get none."
+    )
+
+
+def _time_text(time: datetime | None) -> str | None:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ") if time else None
 
 
 def _rows(found: Sequence[Source] | np.ndarray, setting: str) -> Sequence[Source]:
@@ -209,7 +265,7 @@ def _time_span(session: Session, window: Window) -> dict[str, Any]:
     return {"start": start, "end": as_of, "now": None if as_of else now}
 
 
-def _check_vectors(inputs: Inputs) -> None:
+def _check_vector_counts(inputs: Inputs) -> None:
     for side, vectors in (("eval", inputs.eval_vectors), ("prod", inputs.prod_vectors)):
         stats = inputs.stats.get(side)
         if stats and vectors is not None and len(vectors) != stats.count:
@@ -219,14 +275,15 @@ def _check_vectors(inputs: Inputs) -> None:
             )
 
 
-def _check_two_runs(session: Session, inputs: Inputs) -> None:
+def _check_baseline_is_not_results(session: Session, inputs: Inputs) -> None:
     if inputs.results is None or inputs.baseline is None:
         return
-    settings, sides = session.settings, ("results", "baseline")
-    ours, theirs = ({_file_identity(path) for path in inputs.paths[side]} for side in sides)
+    settings, held = session.settings, session.held
+    results_files = {_file_identity(path) for path in inputs.paths["results"]}
+    baseline_files = {_file_identity(path) for path in inputs.paths["baseline"]}
     same_url = settings.results == settings.baseline and is_url(settings.results or "")
-    same_object = session.held.get("results", ours) is session.held.get("baseline")
-    if ours & theirs or same_url or same_object:
+    same_object = "results" in held and held["results"] is held.get("baseline")
+    if results_files & baseline_files or same_url or same_object:
         raise InputError(
             "`baseline` and `results` name the same data, and a run compared with itself always "
             "passes. Give an earlier run's results as `baseline`, or set `state` instead."
@@ -234,15 +291,21 @@ def _check_two_runs(session: Session, inputs: Inputs) -> None:
 
 
 def _file_identity(path: Path) -> tuple[int, int]:
-    return (stat := path.stat()).st_dev, stat.st_ino
+    stat = path.stat()
+    return stat.st_dev, stat.st_ino
 
 
 def _check_variant(wanted: str | None, results: Results | None) -> None:
-    """Only `results` must have it: an earlier run may have gone by another name."""
-    held = {row.variant for row in results.rows} if results else set()
-    names = {name.casefold() for variant in held for name in (*variant, "/".join(variant))}
-    if wanted and results and wanted.casefold() not in names:
-        holds = listed(sorted(map("/".join, held))) if any(held) else "no variants"
+    """The baseline is not checked, since an earlier run may have used another name."""
+    if not wanted or not results:
+        return
+    variants = {row.variant for row in results.rows}
+    # A variant can be named by any one of its parts, or by all of them joined with slashes.
+    names = {name.casefold() for variant in variants for name in (*variant, "/".join(variant))}
+    if wanted.casefold() not in names:
+        holds = "no variants"
+        if any(variants):
+            holds = listed(sorted("/".join(variant) for variant in variants))
         raise InputError(
             f"`variant` is {quoted(wanted)}, but `results` holds {holds}. Correct it or remove it."
         )
@@ -252,7 +315,7 @@ def _check_fields_were_found(settings: Settings, inputs: Inputs) -> None:
     """A file without the named field uses its usual one, so a typo would go unnoticed."""
     if inputs.unavailable:
         return
-    for role in _ROLES:
+    for role in _FIELD_ROLES:
         wanted = settings.value(f"{role}-field")
         used = [stats.fields[role] for stats in inputs.stats.values() if role in stats.fields]
         names = {name.strip().lower() for text in used for name in text.split(",")}

@@ -1,4 +1,7 @@
-"""What one command has at hand. Nothing is loaded until it is used."""
+"""What every step of a command needs: settings, sources, the time and the embedding model.
+
+The model and its cache are opened only when they are first used.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,9 +28,10 @@ class Session:
     context: Context
     sources: Sources
     now: datetime
-    out: Path | None  # Python writes nothing unless it is asked to
-    progress: Callable[..., None] | None = None  # takes done, total, and the job's name
-    held: Mapping[str, Any] = field(default_factory=dict)  # inputs given as objects, by setting
+    out: Path | None  # It is None when nothing is to be written, as is the default in Python.
+    progress: Callable[..., None] | None = None  # It takes done, total and the job's name.
+    # These are the inputs that Python gave as rows or arrays instead of paths, by setting.
+    held: Mapping[str, Any] = field(default_factory=dict)
     supplied_encoder: Encoder | None = None
 
     @cached_property
@@ -35,7 +39,8 @@ class Session:
         if self.settings.cache.lower() == "none":
             return None
         folder = Path(self.settings.cache).expanduser()
-        if not (self.out and folder.resolve().is_relative_to(self.out.resolve())):
+        is_inside_out = self.out and folder.resolve().is_relative_to(self.out.resolve())
+        if not is_inside_out:
             return DiskCache(folder / "cache.sqlite")
         if "cache" in self.settings.given:
             raise InputError(
@@ -63,8 +68,9 @@ class Session:
 
 @contextmanager
 def open_session(settings: Settings, env: Mapping[str, str], **extras: Any) -> Iterator[Session]:
-    """Downloads hold production text, so they are gone when the command ends."""
-    context, token = Context.from_env(env), settings.github_token or ""
+    """Open a session whose downloads are deleted at its end, since they hold production text."""
+    context = Context.from_env(env)
+    token = settings.github_token or ""
     with TemporaryDirectory(prefix="evaldrift-") as scratch:
         sources = Sources(
             context, token=token, auth_header=settings.auth_header, scratch=Path(scratch)

@@ -13,23 +13,27 @@ from evaldrift.report import EVERY_CHECK, Identity
 T = TypeVar("T")
 
 _GROUPS = ("drift", "floor", "regression", "reranker", "satisfaction")
+_HOURS_PER_UNIT = {"h": 1, "d": 24, "w": 168}
 
 
 def number(low: float = -math.inf, high: float = math.inf) -> Callable[[str], float]:
-    bounds = f" from {low:g} to {high:g}" if high < math.inf else f" of {low:g} or more"
-    expected = f"a number{bounds if low > -math.inf else ''}, such as 0.5"
+    if low == -math.inf:
+        expected = "a number, such as 0.5"
+    elif high == math.inf:
+        expected = f"a number of {low:g} or more, such as 0.5"
+    else:
+        expected = f"a number from {low:g} to {high:g}, such as 0.5"
 
     def parse(text: str) -> float:
-        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e-?\d+)?", text) or not (
-            low <= float(text) <= high
-        ):
+        is_number = re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e-?\d+)?", text)
+        if not is_number or not low <= float(text) <= high:
             raise ValueError(expected)
         return float(text)
 
     return parse
 
 
-def whole(low: int) -> Callable[[str], int]:
+def whole_number(low: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not re.fullmatch(r"\d{1,12}", text) or int(text) < low:
             raise ValueError(f"a whole number of {low} or more")
@@ -55,15 +59,16 @@ def flag(text: str) -> bool:
     return one_of("true", "false", "yes", "no", "1", "0")(text) in ("true", "yes", "1")
 
 
-def span(text: str) -> timedelta:
+def duration(text: str) -> timedelta:
     found = re.fullmatch(r"([1-9]\d{0,3}) ?(h|d|w|hours?|days?|weeks?)", text.lower())
     if not found:
         raise ValueError("a span such as 24h, 7d or 4w")
-    return timedelta(hours=int(found[1]) * {"h": 1, "d": 24, "w": 168}[found[2][0]])
+    count, unit = found.groups()
+    return timedelta(hours=int(count) * _HOURS_PER_UNIT[unit[0]])
 
 
-def moment(text: str) -> datetime:
-    """A bare date means its end, so that the day's own rows count."""
+def date_or_time(text: str) -> datetime:
+    """A date without a time means the end of that day, so that the day's own rows count."""
     try:
         if len(text) <= len("2026-08-28"):
             return datetime.combine(date.fromisoformat(text), time.max, UTC)
@@ -86,7 +91,7 @@ def metrics(text: str) -> tuple[str, ...]:
 
 
 def per_metric(value: Callable[[str], T]) -> Callable[[str], dict[str, T]]:
-    """`0.7` for every metric, `faithfulness=0.8` for one, or a list of both kinds."""
+    """Parse `0.7` for every metric, `faithfulness=0.8` for one, or a list of both kinds."""
 
     def parse(text: str) -> dict[str, T]:
         limits: dict[str, T] = {}
@@ -115,18 +120,18 @@ def score_range(text: str) -> tuple[float, float]:
 
 
 def window(text: str) -> timedelta | Literal["all"]:
-    return "all" if text.lower() == "all" else span(text)
+    return "all" if text.lower() == "all" else duration(text)
 
 
-def allowance(text: str) -> float:
-    """A number of rows or, below 1, a share of them."""
+def count_or_share(text: str) -> float:
+    """Return a number of rows or, if it is below 1, a share of them."""
     if text.endswith("%"):
         return number(0, 99.9)(text[:-1].strip()) / 100
     return number(0)(text)
 
 
 def checks(text: str) -> tuple[Identity, ...]:
-    """The checks that `fail-on` names."""
+    """Return the checks that `fail-on` names."""
     names = [item.lower() for item in _items(text)]
     return tuple(EVERY_CHECK if name == "all" else _check(name) for name in names if name != "none")
 
@@ -134,8 +139,11 @@ def checks(text: str) -> tuple[Identity, ...]:
 def _check(name: str) -> Identity:
     from evaldrift.drift.checks import DRIFT_CHECKS
 
-    kind, metric, cluster = [*name.split("/", 2), "", ""][:3]
-    if kind in (("floor", "regression") if metric else _GROUPS):
+    # A name is a group, a drift check, or KIND/METRIC with an optional /CLUSTER.
+    kind, _, rest = name.partition("/")
+    metric, _, cluster = rest.partition("/")
+    kinds = ("floor", "regression") if metric else _GROUPS
+    if kind in kinds:
         return Identity(kind, kind, metric_named(metric).name or None, cluster or None)
     if name in DRIFT_CHECKS:
         return Identity("drift", name)

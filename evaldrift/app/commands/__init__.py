@@ -1,1 +1,1 @@
-"""One module per command."""
+"""One module for each command. `cli.execute` imports it by name and calls its `main`."""

@@ -7,24 +7,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from evaldrift.app.config import setting_name
-from evaldrift.app.init import advice, texts
-from evaldrift.app.init.action_ref import able_to_run
-from evaldrift.app.init.asking import Asker
+from evaldrift.app.init import advice, templates
+from evaldrift.app.init.action_ref import ref_for_model
 from evaldrift.app.init.floors import Floor, propose_floor
-from evaldrift.app.init.interview import choose_inputs, choose_steps, names_in
 from evaldrift.app.init.plan import Plan, Steps, make_plan
+from evaldrift.app.init.questions import Asker, choose_inputs, choose_steps, split_names
 from evaldrift.app.init.repository import Repository
-from evaldrift.app.init.trial import try_out
-from evaldrift.app.pipeline import Judged
-from evaldrift.app.screening import screened
+from evaldrift.app.loading import fetch
+from evaldrift.app.pipeline import Judged, judge
+from evaldrift.app.recording import recall_state
+from evaldrift.app.screening import refuse_misplaced_urls
+from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings, parse_settings, taken_by_init
 from evaldrift.errors import InputError
 from evaldrift.gate.choices import EVERY_METRIC, GateOptions
+from evaldrift.policy import GATE_GROUPS
 from evaldrift.renderers.escaping import log_text
-from evaldrift.renderers.terminal import print_sections
+from evaldrift.renderers.terminal import print_sections, progress_bar
+from evaldrift.report import Status
+from evaldrift.sources import is_remote
 from evaldrift.wording import listed, quoted
 
-CONFIG, WORKFLOW = ".evaldrift/config.yml", ".github/workflows/evaldrift.yml"
+CONFIG = ".evaldrift/config.yml"
+WORKFLOW = ".github/workflows/evaldrift.yml"
 
 
 def main(
@@ -40,19 +45,20 @@ def main(
     """`typed` is the text of the settings that were given, which is what the config will hold."""
     settings.raise_fault()
     repository = Repository(Path.cwd())
-    _check_place(repository)
+    _check_folder(repository)
     asker = Asker(sys.stdin.isatty() and sys.stdout.isatty() and not env.get("CI"))
     chosen = choose_inputs(typed, settings, asker)
-    given = Steps(action, eval_command.strip(), prod_command.strip(), names_in(secrets))
+    given = Steps(action, eval_command.strip(), prod_command.strip(), split_names(secrets))
     steps = choose_steps(given, chosen, repository, asker)
-    steps = replace(steps, action=able_to_run(steps.action, settings.model))
-    settings, plan, judged = _try_until_read(chosen, steps, repository, asker, env)
+    steps = replace(steps, action=ref_for_model(steps.action, settings.model))
+    settings, plan, judged = _try_until_valid(chosen, steps, repository, asker, env)
 
-    floors, branch = _floors(judged, settings), repository.default_branch
+    floors = _propose_floors(judged, settings)
+    branch = repository.default_branch
     print_sections(advice.findings(judged.report, floors, plan))
     files = {
-        CONFIG: texts.config_text(plan.config, floors, settings.min_score or {}),
-        WORKFLOW: texts.workflow_text(plan, branch, repository.release_tags),
+        CONFIG: templates.config_text(plan.config, floors, settings.min_score or {}),
+        WORKFLOW: templates.workflow_text(plan, branch, repository.release_tags),
     }
     if asker.ask(f"Write {listed(files)}?", "yes").lower() not in ("y", "yes"):
         raise InputError("Stopped. Nothing was written.")
@@ -61,51 +67,76 @@ def main(
     return 0
 
 
-def _check_place(repository: Repository) -> None:
+def _check_folder(repository: Repository) -> None:
     if repository.top != repository.folder.resolve():
         raise InputError(f"Run it in the repository's top folder, {quoted(str(repository.top))}.")
-    if present := [path for path in (CONFIG, WORKFLOW) if os.path.lexists(path)]:
+    present = [path for path in (CONFIG, WORKFLOW) if os.path.lexists(path)]
+    if present:
         raise InputError(
             f"`init` overwrites nothing, and this repository has {listed(present)}. Edit what is "
             "there, or move it away to start again."
         )
 
 
-def _try_until_read(
+def _try_until_valid(
     chosen: dict[str, str],
     steps: Steps,
     repository: Repository,
     asker: Asker,
     env: Mapping[str, str],
 ) -> tuple[Settings, Plan, Judged]:
-    """Most faults name the setting that mends them, so a terminal can give it and go on."""
+    """Plan and try a run. After an error, a user in a terminal can give a setting and retry."""
     answer = ""
     while True:
         try:
             if answer:
                 key, _, text = answer.partition(":")
-                if not taken_by_init(name := setting_name(key)):
+                name = setting_name(key)
+                if not taken_by_init(name):
                     raise InputError(f"`init` does not take `{name}`.")
                 chosen = chosen | {name: text.strip()}
-            settings = screened(parse_settings(chosen))
+            settings = refuse_misplaced_urls(parse_settings(chosen))
             settings.raise_fault()
             plan = make_plan(chosen, settings, steps, repository)
-            return settings, plan, try_out(settings, steps, env)
+            return settings, plan, _trial_run(settings, steps, env)
         except InputError as error:
             if not asker.in_terminal:
                 raise InputError(f"{error} Nothing was written.") from None
             print(log_text(str(error)))
-        if not (answer := asker.ask("Give a setting, as `name: value`, or Enter to stop.")):
+        answer = asker.ask("Give a setting, as `name: value`, or Enter to stop.")
+        if not answer:
             raise InputError("Stopped. Nothing was written.")
 
 
-def _floors(judged: Judged, settings: Settings) -> list[Floor]:
-    """For the metrics that the user gave no floor."""
-    own, options = settings.min_score or {}, settings.options(GateOptions)
+def _trial_run(settings: Settings, steps: Steps, env: Mapping[str, str]) -> Judged:
+    """Judge today's files, writing and sending nothing. Raise what would stop the first real run.
+
+    An input that the workflow will download or write may be missing here. Any other must exist.
+    """
+    with (
+        progress_bar() as progress,
+        open_session(settings, env, out=None, progress=progress) as session,
+    ):
+        for name in ("eval", "results", "qrels", "prod"):
+            spec = settings.value(name)
+            if spec and not is_remote(spec) and not steps.command_that_writes(name):
+                fetch(session, name)
+        judged = judge(session, recall_state(session))
+    if judged.report.gates:
+        for check in judged.report.checks:
+            if check.group in GATE_GROUPS and check.essential and check.status is Status.UNKNOWN:
+                raise InputError(f"{check.detail} {check.next_step or ''}".strip())
+    return judged
+
+
+def _propose_floors(judged: Judged, settings: Settings) -> list[Floor]:
+    """Propose a floor for each scored metric that the user gave none."""
+    own_floors = settings.min_score or {}
+    options = settings.options(GateOptions)
     return [
         propose_floor(gate, judged.score_rows, options)
         for gate in judged.report.gates
-        if gate.scored and not own.keys() & {gate.metric, EVERY_METRIC}
+        if gate.scored and gate.metric not in own_floors and EVERY_METRIC not in own_floors
     ]
 
 

@@ -15,10 +15,11 @@ from evaldrift.records import ReadStats
 from evaldrift.renderers.document import Bullets, Paragraph, Table, section
 from evaldrift.renderers.overview import inputs_table
 from evaldrift.renderers.terminal import print_sections
+from evaldrift.report import InputNote
 from evaldrift.text.masking import mask_personal
 from evaldrift.wording import quoted
 
-_SHOWN = 5
+_QUERIES_SHOWN = 5
 _WITHHELD = "Queries are kept out of CI logs. `--show-examples` shows them, masked."
 
 
@@ -28,32 +29,44 @@ def main(settings: Settings, env: Mapping[str, str], *, spec: str, as_json: bool
         in_ci = bool(env.get("CI") or session.context.in_actions)
         files = session.sources.fetch(spec, setting="inspect")
         options = settings.options(ReadOptions)
-        stats, queries = describe(files, options, limit=None if as_json else _SHOWN, private=in_ci)
-    queries = list(map(mask_personal, queries)) if in_ci else queries
-    note = input_note(files[0].name if len(files) == 1 else f"{len(files):,} files", stats)
-    _check_named_fields(settings, note.setting, stats)
+        limit = None if as_json else _QUERIES_SHOWN
+        stats, queries = describe(files, options, limit=limit, private=in_ci)
+    if in_ci:
+        queries = [mask_personal(query) for query in queries]
+    name = files[0].name if len(files) == 1 else f"{len(files):,} files"
+    _check_named_fields(settings, name, stats)
+    note = input_note(name, stats)
     if as_json:
-        counts = {"skipped": sum(note.skipped.values()), "skipped_by_reason": note.skipped}
-        details = {key: value for key, value in asdict(note).items() if key != "setting"}
-        listed = {"queries": queries}
-        # The escape keeps the JSON's meaning and hides `##[command]` from a runner's log.
-        print(re.sub(r"#(?=#\[)", r"\\u0023", json.dumps(details | counts | listed)))
-        return 0
-
-    table = inputs_table([note])
-    facts = Table(["", ""], list(zip(table.head[1:], table.rows[0][1:], strict=True)))
-    examples: Bullets | Paragraph = Bullets(
-        "First queries", [quoted(text, 200) for text in queries]
-    )
-    if in_ci and not settings.show_examples:
-        examples = Paragraph(_WITHHELD)
-    print_sections(section(note.setting, facts, examples))
+        _print_json(note, queries)
+    else:
+        _print_table(note, queries, withhold_queries=in_ci and not settings.show_examples)
     return 0
 
 
+def _print_json(note: InputNote, queries: list[str]) -> None:
+    details = asdict(note)
+    del details["setting"]
+    details["skipped"] = sum(note.skipped.values())
+    details["skipped_by_reason"] = note.skipped
+    details["queries"] = queries
+    # A runner would obey `##[command]` in its log. The escape hides it and leaves the JSON equal.
+    print(re.sub(r"#(?=#\[)", r"\\u0023", json.dumps(details)))
+
+
+def _print_table(note: InputNote, queries: list[str], *, withhold_queries: bool) -> None:
+    table = inputs_table([note])
+    facts = Table(["", ""], list(zip(table.head[1:], table.rows[0][1:], strict=True)))
+    examples: Bullets | Paragraph
+    if withhold_queries:
+        examples = Paragraph(_WITHHELD)
+    else:
+        examples = Bullets("First queries", [quoted(query, 200) for query in queries])
+    print_sections(section(note.setting, facts, examples))
+
+
 def _check_named_fields(settings: Settings, name: str, stats: ReadStats) -> None:
-    """`run` refuses a field that no input has, though one file may fall back on its usual one."""
-    if settings.eval or settings.prod or settings.results:  # one of these may have it
+    """Refuse a named field that the file lacks, as `run` does when no input has it."""
+    if settings.eval or settings.prod or settings.results:  # One of those may have the field.
         return
     for role in ("query", "id", "time", "label", "cluster", "score"):
         wanted, used = settings.value(f"{role}-field"), stats.fields.get(role)

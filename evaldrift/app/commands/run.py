@@ -1,4 +1,4 @@
-"""`evaldrift run`: judge, remember, publish."""
+"""`evaldrift run`: run the checks, save the reports and the state, and publish the result."""
 
 from collections.abc import Mapping
 

@@ -1,1 +1,1 @@
-"""`evaldrift init`: from a repository's files to a config and a workflow."""
+"""The steps of `evaldrift init`, which writes a config file and a workflow for a repository."""

@@ -1,4 +1,4 @@
-"""The action that the workflow uses: the commit that this evaldrift was installed from."""
+"""Choosing the workflow's `uses:` value: the commit that this evaldrift was installed from."""
 
 import json
 import re
@@ -15,16 +15,21 @@ PINNED = re.compile(r".*@[0-9a-f]{40}")
 
 
 def installed_ref(own: Remote | None) -> str | None:
-    """None unless that commit is on github.com, or on the server of the `own` repository."""
-    try:  # PEP 610
+    """Return OWNER/REPOSITORY@COMMIT if a workflow could fetch that commit, and else None.
+
+    The commit must be on github.com, or on the same server as the user's `own` repository.
+    """
+    try:  # An installer records where a package came from in this file (PEP 610).
         source = json.loads(metadata.distribution("evaldrift").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
         return None
-    url, commit = source.get("url", ""), source.get("vcs_info", {}).get("commit_id")
+    url = source.get("url", "")
+    commit = source.get("vcs_info", {}).get("commit_id")
     remote = Remote.parse(url)
     if url.startswith("file:"):
         clone = Repository(Path(url2pathname(urlsplit(url).path)))
-        remote, commit = clone.origin, commit or clone.git("rev-parse", "HEAD")
+        remote = clone.origin
+        commit = commit or clone.git("rev-parse", "HEAD")
         is_pushed = clone.git("branch", "--remotes", "--contains", commit, "--list", "origin/*")
         if not is_pushed or clone.top != clone.folder.resolve():
             return None
@@ -33,8 +38,8 @@ def installed_ref(own: Remote | None) -> str | None:
     return None
 
 
-def able_to_run(ref: str, model: str) -> str:
-    """Only the full image runs a model other than the default."""
+def ref_for_model(ref: str, model: str) -> str:
+    """Switch to the `/full` action if the model is one that only its image can run."""
     if model.lower() == "none" or is_default(model) or "/full@" in ref:
         return ref
     return ref.replace("@", "/full@")

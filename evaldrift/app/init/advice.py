@@ -1,4 +1,4 @@
-"""What `init` says: what it found before it writes, and what is left to do after."""
+"""What `init` prints: what it found before it writes, and what is left to do afterwards."""
 
 import shlex
 from collections.abc import Sequence
@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from evaldrift.app.init.action_ref import PINNED
 from evaldrift.app.init.floors import Floor
 from evaldrift.app.init.plan import Plan
-from evaldrift.app.init.texts import FAILS_WITH_A_TEST, SLACK_SECRET, STATE_BRANCH
+from evaldrift.app.init.templates import FAILS_WITH_A_TEST, SLACK_SECRET, STATE_BRANCH
 from evaldrift.metrics import metric_named
 from evaldrift.renderers.document import Bullets, Paragraph, Section, Table, section
 from evaldrift.renderers.overview import inputs_table
 from evaldrift.report import EVERYTHING, Check, Report, Status
 from evaldrift.wording import NOT_MEASURED, amount, listed, quoted
 
-_MOST_TROUBLES = 6
-_NEEDS = {"floor": "results", "drift": "prod", "reranker": "prod"}
+_MAX_CHECKS_LISTED = 6
+_INPUT_OF_GROUP = {"floor": "results", "drift": "prod", "reranker": "prod"}
 
 
 def findings(report: Report, floors: Sequence[Floor], plan: Plan) -> list[Section]:
     return [
-        *section("How your files are read", *_readings(report, plan)),
-        *section("Floors that today's system meets", *_floors(floors)),
+        *section("How your files are read", *_input_facts(report, plan)),
+        *section("Floors that today's system meets", *_floors_table(floors)),
         *section("With these files", *_outlook(report, floors, plan)),
     ]
 
@@ -37,12 +37,13 @@ def next_steps(plan: Plan, written: Sequence[str], branch: str) -> list[Section]
         notes.append("The job fails if the eval command does, so let it exit 0 on low scores.")
     if steps.eval_command or steps.prod_command:
         todo.append("In the workflow, install what your commands need, where its comment says.")
+    git_add = shlex.join(["git", "add", *written, *plan.to_commit])
+    begins = "baseline" if plan.has_gate else "history"
     todo.append(
-        f"Run {quoted(shlex.join(['git', 'add', *written, *plan.to_commit]), 1000)}, and merge it "
-        f"to {quoted(branch)}. That push begins the {'baseline' if plan.gates else 'history'}, on "
-        f"a branch called `{STATE_BRANCH}`."
+        f"Run {quoted(git_add, 1000)}, and merge it to {quoted(branch)}. That push begins the "
+        f"{begins}, on a branch called `{STATE_BRANCH}`."
     )
-    if plan.gates:
+    if plan.has_gate:
         todo.append("Make `pull-request` a required check, so that a regression cannot be merged.")
     secrets = plan.secrets | {SLACK_SECRET: "Optional: a Slack webhook for Sundays and releases"}
     return [
@@ -54,36 +55,32 @@ def next_steps(plan: Plan, written: Sequence[str], branch: str) -> list[Section]
     ]
 
 
-def _readings(report: Report, plan: Plan) -> list[Bullets]:
-    """A list for each input, since the report's table is too wide for a terminal."""
+def _input_facts(report: Report, plan: Plan) -> list[Bullets]:
+    """Return a list for each input, since the report's table is too wide for a terminal."""
     table = inputs_table(report.inputs)
-    return [
-        Bullets(
-            f"{name}: {quoted(plan.config[name]) if name in plan.config else 'as given'}",
-            [
-                f"{title}: {fact}"
-                for title, fact in zip(table.head[1:], facts, strict=True)
-                if fact not in ("", "none", "0%", NOT_MEASURED)
-            ],
-        )
-        for name, *facts in table.rows
-    ]
+    lists = []
+    for name, *facts in table.rows:
+        source = quoted(plan.config[name]) if name in plan.config else "as given"
+        items = [
+            f"{title}: {fact}"
+            for title, fact in zip(table.head[1:], facts, strict=True)
+            if fact not in ("", "none", "0%", NOT_MEASURED)
+        ]
+        lists.append(Bullets(f"{name}: {source}", items))
+    return lists
 
 
-def _floors(floors: Sequence[Floor]) -> list[Table | Paragraph]:
+def _floors_table(floors: Sequence[Floor]) -> list[Table | Paragraph]:
     if not floors:
         return []
-    rows = [
-        [
-            metric_named(floor.metric).title,
-            _figure(floor.mean),
-            NOT_MEASURED
-            if floor.weakest == EVERYTHING
-            else f"{_figure(floor.weakest_mean)} in {quoted(floor.weakest, 40)}",
-            f"{'≤' if floor.is_ceiling else '≥'} {floor.text}",
-        ]
-        for floor in floors
-    ]
+    rows = []
+    for floor in floors:
+        weakest = NOT_MEASURED
+        if floor.weakest != EVERYTHING:
+            weakest = f"{_figure(floor.weakest_mean)} in {quoted(floor.weakest, 40)}"
+        sign = "≤" if floor.is_ceiling else "≥"
+        title = metric_named(floor.metric).title
+        rows.append([title, _figure(floor.mean), weakest, f"{sign} {floor.text}"])
     return [
         Table(["Metric", "Today", "Weakest cluster", "Limit"], rows),
         Paragraph(
@@ -94,7 +91,9 @@ def _floors(floors: Sequence[Floor]) -> list[Table | Paragraph]:
 
 
 def _outlook(report: Report, floors: Sequence[Floor], plan: Plan) -> list[Paragraph | Bullets]:
-    proposed, drift = {floor.metric for floor in floors}, report.drift
+    """Say what the workflow would do with today's files."""
+    proposed = {floor.metric for floor in floors}
+    drift = report.drift
     # No baseline exists yet, and the proposed floors replace those that this run was held to.
     checks = [
         check
@@ -102,39 +101,48 @@ def _outlook(report: Report, floors: Sequence[Floor], plan: Plan) -> list[Paragr
         if check.group != "regression"
         and not (check.identity.kind == "floor" and check.identity.metric in proposed)
     ]
-    said = [
-        "A pull request is blocked only by a regression."
-        if plan.gates
-        else "Without `results` there is no release gate, and no pull request is blocked."
-    ]
+    if plan.has_gate:
+        sentences = ["A pull request is blocked only by a regression."]
+    else:
+        sentences = ["Without `results` there is no release gate, and no pull request is blocked."]
     read = {note.setting for note in report.inputs}
-    commands = {"results": plan.steps.eval_command, "prod": plan.steps.prod_command}
-    awaited = [name for name, command in commands.items() if command and name not in read]
-    if awaited:
-        paths = listed(plan.config[name] for name in awaited)
-        said.append(f"Your command has not written {paths} yet, so that was not tried.")
-        checks = [check for check in checks if _NEEDS.get(check.group) not in awaited]
-    if plan.gates and not report.gates and "min-score" not in plan.config:
-        said.append("No floor could be proposed, so 0.70 applies until you set `min-score`.")
+    unwritten = [
+        name
+        for name in ("results", "prod")
+        if plan.steps.command_that_writes(name) and name not in read
+    ]
+    if unwritten:
+        paths = listed(plan.config[name] for name in unwritten)
+        sentences.append(f"Your command has not written {paths} yet, so that was not tried.")
+        checks = [check for check in checks if _INPUT_OF_GROUP.get(check.group) not in unwritten]
+    if plan.has_gate and not report.gates and "min-score" not in plan.config:
+        sentences.append("No floor could be proposed, so 0.70 applies until you set `min-score`.")
     if drift and drift.verdict != "unknown":
-        said.append(f"Against production, the eval set is {drift.verdict.capitalize()}.")
+        sentences.append(f"Against production, the eval set is {drift.verdict.capitalize()}.")
     if "prod" not in plan.config | plan.from_secrets:
-        said.append("Without `prod`, nothing checks that the eval set still represents production.")
+        sentences.append(
+            "Without `prod`, nothing checks that the eval set still represents production."
+        )
     titles = {
         Status.FAIL: "These would fail a Sunday run and stop a release",
         Status.UNKNOWN: "These could not be judged. In the workflow, that stops a release",
         Status.WARN: "These would warn",
     }
-    troubles = {title: _told([c for c in checks if c.status is s]) for s, title in titles.items()}
-    if not awaited and not any(check.status in (Status.FAIL, Status.UNKNOWN) for check in checks):
-        said.append("A Sunday run and a release would pass.")
-    return [Paragraph(" ".join(said)), *(Bullets(*item) for item in troubles.items())]
+    if not unwritten and not any(check.status in (Status.FAIL, Status.UNKNOWN) for check in checks):
+        sentences.append("A Sunday run and a release would pass.")
+    blocks: list[Paragraph | Bullets] = [Paragraph(" ".join(sentences))]
+    for status, title in titles.items():
+        with_status = [check for check in checks if check.status is status]
+        blocks.append(Bullets(title, _check_lines(with_status)))
+    return blocks
 
 
-def _told(checks: Sequence[Check]) -> list[str]:
-    told = list(dict.fromkeys(f"{check.detail} {check.next_step or ''}" for check in checks))
-    left_out = len(told) - _MOST_TROUBLES
-    return told[:_MOST_TROUBLES] + [f"… and {left_out} more: see `evaldrift run`."] * (left_out > 0)
+def _check_lines(checks: Sequence[Check]) -> list[str]:
+    lines = list(dict.fromkeys(f"{check.detail} {check.next_step or ''}" for check in checks))
+    left_out = len(lines) - _MAX_CHECKS_LISTED
+    if left_out <= 0:
+        return lines
+    return [*lines[:_MAX_CHECKS_LISTED], f"… and {left_out} more: see `evaldrift run`."]
 
 
 def _figure(value: float) -> str:

@@ -1,4 +1,7 @@
-"""Where each setting goes, so that the runner finds it and no file holds a secret."""
+"""Deciding whether each setting goes into the config file or comes from a secret.
+
+The runner must be able to find every input, and no committed file may hold a secret.
+"""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +12,7 @@ from evaldrift.app.config import URL_WITH_CREDENTIALS, checked_entry
 from evaldrift.app.init.repository import Repository
 from evaldrift.app.settings import DECLARED, Settings
 from evaldrift.errors import InputError
-from evaldrift.sources import ARTIFACT, is_url
+from evaldrift.sources import is_artifact, is_remote, is_url
 from evaldrift.sources.addresses import may_be_address
 from evaldrift.text.credentials import mask_credentials
 from evaldrift.wording import quoted
@@ -25,27 +28,35 @@ class Steps:
     action: str
     eval_command: str = ""
     prod_command: str = ""
-    secrets: tuple[str, ...] = ()  # that the commands read
+    secrets: tuple[str, ...] = ()  # These are the names of the secrets that the commands read.
+
+    def command_that_writes(self, setting: str) -> str:
+        """Return the user's command that writes this input, or an empty string."""
+        return {"results": self.eval_command, "prod": self.prod_command}.get(setting, "")
 
 
 @dataclass
 class Plan:
+    """Everything that goes into the two files, and what to tell the user about them."""
+
     steps: Steps
     config: dict[str, str] = field(default_factory=dict)
-    from_secrets: dict[str, str] = field(default_factory=dict)  # action input to secret
-    secrets: dict[str, str] = field(default_factory=dict)  # name to what it holds
+    from_secrets: dict[str, str] = field(default_factory=dict)  # It maps a setting to its secret.
+    secrets: dict[str, str] = field(default_factory=dict)  # It says what each secret holds.
     to_commit: list[str] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)  # that the commands write into
-    stale: str | None = None  # a copy of the results that the checkout may bring
+    folders_to_create: list[str] = field(default_factory=list)  # The commands write into these.
+    # The checkout may bring an old copy of the results, which must go before the evals run.
+    results_to_delete: str | None = None
     reads_artifacts: bool = False
     notes: list[str] = field(default_factory=list)
 
     @property
-    def gates(self) -> bool:
+    def has_gate(self) -> bool:
         return "results" in self.config
 
     def take_from_secret(self, setting: str, secret: str, holds: str) -> None:
-        self.from_secrets[setting], self.secrets[secret] = secret, holds
+        self.from_secrets[setting] = secret
+        self.secrets[secret] = holds
 
 
 def make_plan(
@@ -54,10 +65,11 @@ def make_plan(
     _check_steps(steps, chosen)
     plan = Plan(steps, secrets=dict.fromkeys(steps.secrets, "Read by your commands"))
     for name in DECLARED:
-        if name not in chosen or DECLARED[name].secret or name == "cache":  # of this machine
+        # The cache's folder belongs to this machine, and not to the runner.
+        if name not in chosen or DECLARED[name].secret or name == "cache":
             continue
         if DECLARED[name].is_source or (name in _MAY_BE_FILES and _exists(chosen[name])):
-            _place(plan, name, chosen[name].strip(), repository)
+            _place_input(plan, name, chosen[name].strip(), repository)
         else:
             plan.config[name] = checked_entry(name, chosen[name])[1]
     if settings.auth_header and plan.from_secrets:
@@ -65,7 +77,7 @@ def make_plan(
     if settings.judge == "claude" or settings.claude_labels:
         plan.take_from_secret("anthropic-api-key", "ANTHROPIC_API_KEY", "The key for Claude")
     needs_secret = {"eval", "qrels"} & plan.from_secrets.keys() or settings.judge == "claude"
-    if plan.gates and (needs_secret or steps.secrets):
+    if plan.has_gate and (needs_secret or steps.secrets):
         plan.notes.append(
             "Forks and Dependabot get no secrets. If scoring needs one, their pull requests stay "
             "red until a member pushes the change to a branch."
@@ -73,28 +85,29 @@ def make_plan(
     return plan
 
 
-def _place(plan: Plan, name: str, spec: str, repository: Repository) -> None:
-    is_remote = is_url(spec) or spec.startswith(ARTIFACT)
-    command = {"results": plan.steps.eval_command, "prod": plan.steps.prod_command}.get(name)
-    if is_remote and (name == "results" or command):
+def _place_input(plan: Plan, name: str, spec: str, repository: Repository) -> None:
+    command = plan.steps.command_that_writes(name)
+    if is_remote(spec) and (name == "results" or command):
+        flag = "--prod-command" if name == "prod" else "--eval-command"
         raise InputError(
-            f"`{name}` must be the path that `--{'prod' if name == 'prod' else 'eval'}-command` "
+            f"`{name}` must be the path that `{flag}` "
             "writes. Results from elsewhere would not be those of the pull request's code."
         )
-    if is_url(spec):  # A token can hide in any part of one.
+    if is_url(spec):  # Any part of a URL may be a token, so the whole of it is a secret.
         secret = "PROD_SAMPLE_URL" if name == "prod" else f"{name.upper()}_URL"
         plan.take_from_secret(name, secret, f"The URL that you gave as `{name}`")
-    elif is_remote:
-        plan.config[name], plan.reads_artifacts = checked_entry(name, spec)[1], True
+    elif is_artifact(spec):
+        plan.config[name] = checked_entry(name, spec)[1]
+        plan.reads_artifacts = True
     elif may_be_address(spec):
         raise InputError(f"`{name}` must be a path, an https:// URL or artifact:NAME.")
     elif name == "prod" and not command:
-        _place_log(plan, repository.inside(spec), repository)
+        _place_production_log(plan, repository.relative_path(spec), repository)
     else:
-        _place_file(plan, name, repository.inside(spec), bool(command), repository)
+        _place_file(plan, name, repository.relative_path(spec), bool(command), repository)
 
 
-def _place_log(plan: Plan, path: str | None, repository: Repository) -> None:
+def _place_production_log(plan: Plan, path: str | None, repository: Repository) -> None:
     if path:
         plan.config["prod"] = path
     if path and repository.tracks(path):
@@ -111,32 +124,35 @@ def _place_log(plan: Plan, path: str | None, repository: Repository) -> None:
 
 
 def _place_file(
-    plan: Plan, name: str, path: str | None, is_written: bool, repository: Repository
+    plan: Plan, name: str, path: str | None, has_command: bool, repository: Repository
 ) -> None:
     if path is None:
         raise InputError(f"`{name}` is outside the repository, where no workflow can read it.")
-    if not is_written and repository.ignores(path):
-        fix = "Give the command that writes it as `--eval-command`" * (name == "results")
-        raise InputError(
-            f"git ignores {quoted(path)}, so the workflow would not find it. {fix or 'Commit it'}."
-        )
+    if not has_command and repository.ignores(path):
+        fix = "Commit it"
+        if name == "results":
+            fix = "Give the command that writes it as `--eval-command`"
+        raise InputError(f"git ignores {quoted(path)}, so the workflow would not find it. {fix}.")
     plan.config[name] = path
-    if not is_written and not repository.tracks(path):
+    if not has_command and not repository.tracks(path):
         plan.to_commit.append(path)
     folder = Path(path).parent.as_posix()
-    if is_written and not (folder in (".", *plan.folders) or "*" in folder):
-        plan.folders += [folder] * (not repository.tracks(folder))
+    is_new_folder = folder != "." and "*" not in folder and folder not in plan.folders_to_create
+    if has_command and is_new_folder and not repository.tracks(folder):
+        plan.folders_to_create.append(folder)
     if name == "prod" and not repository.ignores(path):
         plan.notes.append(f"{quoted(path)} holds what customers typed. Add it to `.gitignore`.")
     if name != "results":
         return
-    if not is_written:
+    if not has_command:
         plan.notes.append(
             f"The workflow does not run your evals. It judges {quoted(path)} as committed, so a "
             "change that does not rewrite that file passes. `--eval-command` would run them."
         )
     elif not repository.ignores(path) and path != plan.config.get("eval"):
-        plan.stale = None if Path(path).is_dir() or "*" in path else path
+        is_one_file = not Path(path).is_dir() and "*" not in path
+        if is_one_file:
+            plan.results_to_delete = path
 
 
 def _check_steps(steps: Steps, chosen: Mapping[str, str]) -> None:
@@ -144,6 +160,7 @@ def _check_steps(steps: Steps, chosen: Mapping[str, str]) -> None:
     for kind, (command, setting) in commands.items():
         if command and setting not in chosen:
             raise InputError(f"Give the file that `--{kind}-command` writes as `--{setting}`.")
+        # A variable is the right way to pass a secret, so it must not be taken for one.
         literal = _VARIABLE.sub("[variable]", command)
         signed = URL_WITH_CREDENTIALS.search(re.sub(r"[\w-]+=\[variable]", "", literal))
         if "${{" in command or signed or mask_credentials(literal) != literal:

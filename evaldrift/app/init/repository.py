@@ -1,4 +1,4 @@
-"""What git knows of a folder. Without git or a repository, it knows nothing."""
+"""Asking git about the user's repository. Without git or a repository, its answers are empty."""
 
 import re
 import subprocess
@@ -12,10 +12,10 @@ _REMOTE = re.compile(
 
 @dataclass(frozen=True)
 class Remote:
-    """A URL less its credentials."""
+    """The host and name in a remote's URL. Any credentials in it are left out."""
 
     host: str
-    name: str  # OWNER/REPOSITORY
+    name: str  # It has the form OWNER/REPOSITORY.
 
     @classmethod
     def parse(cls, url: str) -> "Remote | None":
@@ -48,18 +48,24 @@ class Repository:
             return named.removeprefix("origin/")
         refs = self.git("branch", "--all", "--format=%(refname:short)").split()
         known = {ref.removeprefix("origin/") for ref in refs}
-        usual = (name for name in ("main", "master") if name in known)
-        return next(usual, None) or self.git("branch", "--show-current") or "main"
+        for name in ("main", "master"):
+            if name in known:
+                return name
+        return self.git("branch", "--show-current") or "main"
 
     @property
     def release_tags(self) -> str:
-        """A pattern that this repository's releases match."""
-        return "**" if self.git("tag") and not self.git("tag", "--list", "v*") else "v*"
+        """The workflow's pattern for release tags: `v*`, unless the tags are named otherwise."""
+        if self.git("tag") and not self.git("tag", "--list", "v*"):
+            return "**"
+        return "v*"
 
-    def inside(self, path: str) -> str | None:
-        """The path from the top folder, as a checkout would know it."""
-        whole = (self.folder / Path(path).expanduser()).resolve()
-        return whole.relative_to(self.top).as_posix() if whole.is_relative_to(self.top) else None
+    def relative_path(self, path: str) -> str | None:
+        """Return the path from the repository's top folder, or None if it lies outside."""
+        absolute = (self.folder / Path(path).expanduser()).resolve()
+        if not absolute.is_relative_to(self.top):
+            return None
+        return absolute.relative_to(self.top).as_posix()
 
     def tracks(self, path: str) -> bool:
         return bool(self.git("ls-files", "--", path))

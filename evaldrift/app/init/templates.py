@@ -1,4 +1,4 @@
-"""The text of the config file and of the workflow."""
+"""Writing out the text of the config file and of the workflow."""
 
 import json
 import re
@@ -13,10 +13,13 @@ STATE_BRANCH = "evaldrift-state"
 SLACK_SECRET = "SLACK_WEBHOOK"
 _CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"
 _UPLOAD = "actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1"
+# These eval commands exit with an error as soon as one of their tests fails.
 FAILS_WITH_A_TEST = re.compile(r"\b(promptfoo(@\S+)? eval|deepeval test)\b")
+# YAML reads such text as it is, without quotes.
 _PLAIN = re.compile(r"(?!(true|false|null)$)[\w./][\w ./@=+%-]*(?<! )", re.ASCII | re.IGNORECASE)
 
-# Permissions belong to a job, so there are two. They share their steps.
+# Pull requests and merged code need different permissions, so there are two jobs with the same
+# steps. `workflow_text` fills in each <name>.
 _WORKFLOW = """\
 # Written by `evaldrift init`. Inputs and limits are in .evaldrift/config.yml.
 name: Evals
@@ -63,18 +66,20 @@ jobs:
 
 def workflow_text(plan: Plan, branch: str, tags: str) -> str:
     action = plan.steps.action
+    if not PINNED.fullmatch(action):
+        action += " # zizmor: ignore[unpinned-uses]"
     parts = {
         "branch": json.dumps(re.sub(r"[+!]", r"\\\g<0>", branch)),
         "tags": json.dumps(tags),
-        "artifacts": ", actions: read" * plan.reads_artifacts,
+        "artifacts": ", actions: read" if plan.reads_artifacts else "",
         "checkout": _CHECKOUT,
         "commands": "\n".join(f"      {line}" for line in _commands(plan)),
-        "action": action + " # zizmor: ignore[unpinned-uses]" * (not PINNED.fullmatch(action)),
+        "action": action,
         "secrets": "\n".join(
             f"          {name}: {_secret(secret)}" for name, secret in plan.from_secrets.items()
         ),
         "state": STATE_BRANCH,
-        "blocks": "regression" if plan.gates else "none",
+        "blocks": "regression" if plan.has_gate else "none",
         "slack": SLACK_SECRET,
         "upload": _UPLOAD,
     }
@@ -82,53 +87,60 @@ def workflow_text(plan: Plan, branch: str, tags: str) -> str:
 
 
 def config_text(
-    config: Mapping[str, str], floors: Sequence[Floor], kept: Mapping[str, float]
+    config: Mapping[str, str], proposed: Sequence[Floor], own_floors: Mapping[str, float]
 ) -> str:
-    """`kept` are the user's own floors, which stand beside the proposed ones."""
+    """Return the config file. The user's own floors are listed before the proposed ones."""
     lines = ["# Read by the workflow and by `evaldrift run`, whose --help lists every setting."]
-    lines += [
-        f"{name}: {_scalar(text)}"
-        for name, text in config.items()
-        if not (floors and name == "min-score")
-    ]
-    if floors:
+    for name, text in config.items():
+        if not (proposed and name == "min-score"):
+            lines.append(f"{name}: {_yaml_scalar(text)}")
+    if proposed:
         lines.append("min-score: # Holds overall and in every cluster.")
-        lines += [f"  {_scalar(metric)}: {limit:.12g}" for metric, limit in kept.items()]
-    lines += [
-        f"  {_scalar(floor.metric)}: {floor.text} # {'A ceiling. ' * floor.is_ceiling}"
-        f"The weakest cluster had {floor.weakest_mean:.4g}."
-        for floor in floors
-    ]
+        lines += [f"  {_yaml_scalar(metric)}: {limit:.12g}" for metric, limit in own_floors.items()]
+    for floor in proposed:
+        comment = f"The weakest cluster had {floor.weakest_mean:.4g}."
+        if floor.is_ceiling:
+            comment = f"A ceiling. {comment}"
+        lines.append(f"  {_yaml_scalar(floor.metric)}: {floor.text} # {comment}")
     return "\n".join(lines) + "\n"
 
 
 def _commands(plan: Plan) -> list[str]:
-    steps, lines = plan.steps, []
-    variables = ", ".join(f'{name}: "{_secret(name)}"' for name in steps.secrets)
-    env = [f"  env: {{{variables}}}"] * bool(variables)
+    """Return the lines of the workflow steps that run the user's own commands."""
+    steps = plan.steps
+    env = []
+    if steps.secrets:
+        variables = ", ".join(f'{name}: "{_secret(name)}"' for name in steps.secrets)
+        env.append(f"  env: {{{variables}}}")
+    preparations = []
+    if plan.folders_to_create:
+        preparations.append(shlex.join(["mkdir", "-p", "--", *plan.folders_to_create]))
+    if plan.results_to_delete:
+        preparations.append(shlex.join(["rm", "-f", "--", plan.results_to_delete]))
+
+    lines = []
     if steps.prod_command or steps.eval_command:
         lines.append("# Install here what your commands need.")
-    ready = [shlex.join(["mkdir", "-p", "--", *plan.folders])] * bool(plan.folders)
-    ready += [shlex.join(["rm", "-f", "--", plan.stale])] if plan.stale else []
-    if ready:
-        lines.append(_run(" && ".join(ready)) + " # Never judge an old copy." * bool(plan.stale))
+    if preparations:
+        comment = " # Never judge an old copy." if plan.results_to_delete else ""
+        lines.append(_run_step(" && ".join(preparations)) + comment)
     if steps.prod_command:
-        lines += [_run(steps.prod_command), *env]
+        lines += [_run_step(steps.prod_command), *env]
         lines.append("  continue-on-error: true # Drift is then unknown, and the gate still runs.")
     if steps.eval_command:
-        lines += [_run(steps.eval_command), *env]
+        lines += [_run_step(steps.eval_command), *env]
         if FAILS_WITH_A_TEST.search(steps.eval_command):
             lines.append("  continue-on-error: true # It fails if any test does. The gate decides.")
     return lines
 
 
-def _run(command: str) -> str:
-    return f"- run: {_scalar(command)}"
+def _run_step(command: str) -> str:
+    return f"- run: {_yaml_scalar(command)}"
 
 
 def _secret(name: str) -> str:
     return "${{ secrets." + name + " }}"
 
 
-def _scalar(text: str) -> str:
+def _yaml_scalar(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=False)
