@@ -6,12 +6,13 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
+from evaldrift.readers.chat_roles import SYSTEM_ROLES, USER_ROLES
 from evaldrift.readers.fields import Keys, Row, first_steps, follow, steps_of
 from evaldrift.readers.formats.opening import RowSource, as_row
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.shapes.case_fields import CaseFields
+from evaldrift.readers.shapes.chats import role_of
 from evaldrift.readers.shapes.evalset import read_eval
-from evaldrift.readers.shapes.queries import USER_ROLES, role_of
 from evaldrift.readers.values import unwrap
 
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "evaldrift")
@@ -82,7 +83,7 @@ def _conversation(model: list[Any], text: str) -> list[Any]:
     if asked is None:
         return [_conversation(model[0], text) if isinstance(model[0], list) else text]
     turn: Any = [asked[0], text] if isinstance(asked, list) else _turn(asked, text)
-    return [*(each for each in model if role_of(each) in ("system", "developer")), turn]
+    return [*(each for each in model if role_of(each) in SYSTEM_ROLES), turn]
 
 
 def _turn(model: Row, text: str) -> Row:

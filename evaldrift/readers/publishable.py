@@ -12,21 +12,20 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from evaldrift.metrics import is_score_name
-from evaldrift.readers.field_words import FIELD_WORDS
-from evaldrift.readers.names import COLUMNS, fold
+from evaldrift.readers.field_names import COLUMNS, FIELD_WORDS, fold
 
 HIDDEN = "…"
 _MOST_WORDS = 4
 _WORD_BREAK = re.compile(r"[ _/:@$()+-]+|(?<=[a-z])(?=[A-Z])")
 
 
-class Given(str):
+class TrustedName(str):
     """A name that the settings or this program spelled out, so it tells nothing of the data."""
 
 
 def publishable(name: str) -> str:
     """`name`, with `…` for each step of its path that may be someone's words."""
-    return str(name) if isinstance(name, Given) else _screened(name)
+    return str(name) if isinstance(name, TrustedName) else _screened(name)
 
 
 def listing(found: Iterable[str], *, private: bool, most: int = 20) -> str:

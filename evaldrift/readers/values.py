@@ -125,6 +125,13 @@ def as_number(value: Any) -> float | None:
     raise ValueError("not a number")
 
 
+def number_or_none(value: Any) -> float | None:
+    try:
+        return as_number(value)
+    except ValueError:
+        return None
+
+
 def _typed_number(text: str) -> float | None:
     if _MISSING.fullmatch(text):
         return None

@@ -15,7 +15,7 @@ from evaldrift.errors import InputError
 from evaldrift.readers import limits
 from evaldrift.readers.formats import json_files
 from evaldrift.readers.limits import MIB
-from evaldrift.readers.shapes import logs
+from evaldrift.readers.traffic import scan
 from tests.reading import eval_texts, save, traffic
 
 CAPPED_READ = """
@@ -115,7 +115,7 @@ def test_nesting_at_the_limit_is_read(tmp_path):
 
 
 def test_too_many_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(logs, "MAX_LOG_ROWS", 2)
+    monkeypatch.setattr(scan, "MAX_LOG_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 rows"):
         traffic(save(tmp_path / "log", [{"query": "a"}] * 3))
 

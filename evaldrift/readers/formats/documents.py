@@ -7,10 +7,10 @@ from typing import Any
 
 from evaldrift.errors import InputError
 from evaldrift.metrics import is_score_name
-from evaldrift.readers import names
+from evaldrift.readers import field_names
+from evaldrift.readers.field_names import fold, folded
 from evaldrift.readers.fields import Keys, Row
 from evaldrift.readers.formats import inspect_logs, intent_lists, jaeger, otlp, promptfoo
-from evaldrift.readers.names import fold, folded
 from evaldrift.readers.values import BadRow
 
 Names = frozenset[str]
@@ -24,11 +24,13 @@ CONTAINERS = (
 ENVELOPE_KEYS = frozenset((*CONTAINERS, *otlp.KEYS))
 _OF_ONE_REQUEST = ("traces", "spans", "runs")  # their inputs derive from the request's own
 _OF_ANYTHING = ("results", "data", "rows", "records", "items")  # may be what a search returned
-_IDS = folded(names.ID)
+_IDS = folded(field_names.ID)
 _ERRORS = {"error", "errors"}
-_ROW_FIELDS = names.COLUMNS | folded(names.ANSWER, ["scores", "metrics"])
-_ONLY_ASKED = names.QUERY - {"text", "contents"}  # which retrieved passages have too
-_BESIDE = folded(names.RELEVANT, names.RETRIEVED, names.REFERENCE_CONTEXTS, names.CLUSTER)
+_ROW_FIELDS = field_names.COLUMNS | folded(field_names.ANSWER, ["scores", "metrics"])
+_ONLY_ASKED = field_names.QUERY - {"text", "contents"}  # which retrieved passages have too
+_BESIDE = folded(
+    field_names.RELEVANT, field_names.RETRIEVED, field_names.REFERENCE_CONTEXTS, field_names.CLUSTER
+)
 _PAGING = re.compile(r".*(next|prev|cursor|token|page|url).*|object|status|kind|type|version")
 
 
@@ -97,7 +99,7 @@ def _container_key(document: Row, alone: bool, asked: Names) -> str | None:
     if key is None:
         return None
     present = folded(document)
-    own = present & (names.QUERY | asked)
+    own = present & (field_names.QUERY | asked)
     if _holds_queries(document[key], asked):
         # Beside a file's list of tests, a prompt or `vars` is how they were run.
         settings = alone and key not in _OF_ONE_REQUEST and not _asks(document, asked)
@@ -112,11 +114,11 @@ def _container_key(document: Row, alone: bool, asked: Names) -> str | None:
 
 def _only_list(document: Row, asked: Names) -> str | None:
     lists = [key for key, value in document.items() if isinstance(value, list) and value]
-    of_rows = [k for k in lists if _holds_queries(document[k], asked | names.QUERY)]
+    of_rows = [k for k in lists if _holds_queries(document[k], asked | field_names.QUERY)]
     lists = of_rows or lists
     if len(lists) != 1 or fold(lists[0]) in _ROW_FIELDS | asked:
         return None
-    if folded(document) & (_ROW_FIELDS - _IDS - names.INPUT - {"prompt"} | _ERRORS):
+    if folded(document) & (_ROW_FIELDS - _IDS - field_names.INPUT - {"prompt"} | _ERRORS):
         return None
     if of_rows:
         sure = _holds_queries(document[lists[0]], asked)
@@ -138,10 +140,10 @@ def _asks(document: Row, asked: Names) -> bool:
     """Whether the object has a query of its own, rather than a run's template or input file."""
     for key, value in document.items():
         name = fold(key)
-        if name in names.INPUT:
+        if name in field_names.INPUT:
             if isinstance(value, str) and " " in value:
                 return True
-        elif name in (names.QUERY - {"prompt"}) | (asked - {"prompt"}) and value:
+        elif name in (field_names.QUERY - {"prompt"}) | (asked - {"prompt"}) and value:
             return True
     return False
 
@@ -152,7 +154,7 @@ def _is_reply(document: Row, key: str) -> bool:
     if not isinstance(items, list):
         return False
     scored = any(isinstance(item, dict) and any(map(is_score_name, item)) for item in items[:1])
-    is_result = scored and not folded(items[0]) & (names.QUERY | folded(names.DOCUMENT))
+    is_result = scored and not folded(items[0]) & (field_names.QUERY | folded(field_names.DOCUMENT))
     texts = (name for name, value in document.items() if isinstance(value, str))
     return not is_result and any(not _PAGING.fullmatch(fold(name)) for name in texts)
 
@@ -161,7 +163,7 @@ def is_columns(document: Row, asked: Names = frozenset()) -> bool:
     """{"question": [...], "answer": [...]}, as pandas and Hugging Face datasets write it."""
     if not all(isinstance(column, dict | list) for column in document.values()):
         return False
-    usual = names.TEXT | asked | {"input"}
+    usual = field_names.TEXT | asked | {"input"}
     texts = [column for key, column in document.items() if fold(key) in usual]
     if not texts or len({len(column) for column in document.values()}) > 1:
         return False
@@ -198,7 +200,7 @@ def _keyed_row(key: str, value: Any) -> Row:
         for name, item in value.items()
     ):
         return {"id": key, **value}
-    return {"id": key, names.RANKING: value}
+    return {"id": key, field_names.RANKING: value}
 
 
 def _is_no_number(value: Any) -> bool:

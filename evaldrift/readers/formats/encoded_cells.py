@@ -6,9 +6,9 @@ from collections.abc import Container, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from evaldrift.readers.field_names import TEXT, fold
 from evaldrift.readers.fields import Keys, Row
 from evaldrift.readers.formats.streams import Rows
-from evaldrift.readers.names import TEXT, fold
 from evaldrift.readers.values import json_string, unwrap
 
 _ROWS_LOOKED_AT = 30

@@ -6,14 +6,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.line_files import text_rows
 from evaldrift.readers.formats.streams import Rows
 from evaldrift.readers.values import objects_in
 from evaldrift.records import SourceFile
 
-_INTENT = Field(["intent", "name", "tag", "label"])
-_PHRASES = Field(["examples", "utterances", "sample_utterances", "patterns", "training_phrases"])
+_INTENT = Field(field_names.INTENT_NAME)
+_PHRASES = Field(field_names.INTENT_PHRASES)
 _HEADING = re.compile(r"## ?intent: ?(.+)")
 # [day](pass_type), [day]{"entity": "pass_type"} and [day][{...}, {...}]
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]*\)|\{[^{}]*\}|\[\{[^\[\]]*\}\])")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from evaldrift.readers.field_names import GRADE, fold, folded
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.formats.tables import restore
-from evaldrift.readers.names import GRADE, fold, folded
 from evaldrift.records import SourceFile
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')

@@ -10,7 +10,8 @@ from itertools import islice
 from typing import Any
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.readers.fields import Field, Row, numbered_under, steps_of
+from evaldrift.readers.field_names import COLUMNS, RANKING, SHEET, folded, looks_like_name
+from evaldrift.readers.fields import Field, Row, flattened_list_at, steps_of
 from evaldrift.readers.formats import (
     inspect_logs,
     intent_lists,
@@ -35,7 +36,6 @@ from evaldrift.readers.formats.streams import (
     open_bytes,
 )
 from evaldrift.readers.limits import MAX_HELD_BYTES
-from evaldrift.readers.names import COLUMNS, RANKING, SHEET, folded, looks_like_name
 from evaldrift.readers.options import ReadOptions, alternatives
 from evaldrift.readers.publishable import HIDDEN, listing, publishable
 from evaldrift.readers.values import BadRow, unwrap
@@ -86,7 +86,7 @@ class RowSource:
         field = Field((), setting)
         for _, value in self.values() if setting else ():
             row = as_row(value)
-            flattened = (numbered_under(row, steps_of(p)) for p in field.paths if "." in p)
+            flattened = (flattened_list_at(row, steps_of(p)) for p in field.paths if "." in p)
             if field.get(row) is not None or any(flattened):
                 return setting
         return None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from evaldrift.readers.field_names import fold
 from evaldrift.readers.fields import Row
-from evaldrift.readers.names import fold
 from evaldrift.readers.values import objects_in
 
 KEYS = ("resourceSpans", "resource_spans", "batches")

@@ -11,12 +11,12 @@ from typing import Any
 
 from evaldrift.errors import InputError
 from evaldrift.metrics import is_score_name
-from evaldrift.readers import names
+from evaldrift.readers import field_names
+from evaldrift.readers.field_names import fold, folded, key_parts, looks_like_name
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS, row_too_long
-from evaldrift.readers.names import fold, folded, looks_like_name, steps_in
 from evaldrift.readers.publishable import publishable
-from evaldrift.readers.side_by_side import blocks, is_variant_column, number_repeats
+from evaldrift.readers.variant_columns import blocks, is_variant_column, number_repeats
 from evaldrift.records import SourceFile
 
 Cells = tuple[int, list[str] | Broken]  # a line and its cells
@@ -54,13 +54,15 @@ def header_merit(cells: Sequence[str], wanted: frozenset[str]) -> tuple[bool, in
     """Whether a row names a query or a `wanted` column, and how many known columns in all."""
     short = [cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell]
     asked = [cell for cell in short if _names_query(cell) or fold(cell) in wanted]
-    known = [c for c in short if fold(c) in names.COLUMNS or is_score_name(c)]
+    known = [c for c in short if fold(c) in field_names.COLUMNS or is_score_name(c)]
     return bool(asked), len({*asked, *known})
 
 
 def _names_query(cell: str) -> bool:
     is_path = " " not in cell.strip() and "://" not in cell
-    return fold(cell) in names.QUERY or (is_path and fold(steps_in(cell)[-1]) in names.QUERY)
+    return fold(cell) in field_names.QUERY or (
+        is_path and fold(key_parts(cell)[-1]) in field_names.QUERY
+    )
 
 
 def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[tuple[bool, int], int]:

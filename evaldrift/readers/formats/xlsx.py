@@ -10,9 +10,9 @@ from typing import Any
 
 from evaldrift.errors import InputError
 from evaldrift.readers import limits
+from evaldrift.readers.field_names import SHEET
 from evaldrift.readers.formats.streams import Rows, open_bytes
 from evaldrift.readers.formats.tables import HEADER_WITHIN, Cells, find_header, under_header
-from evaldrift.readers.names import SHEET
 from evaldrift.readers.publishable import listing
 from evaldrift.records import SourceFile
 

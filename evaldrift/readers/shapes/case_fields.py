@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from evaldrift.readers import names
+from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row, by_folded_name, fields_used
 from evaldrift.readers.formats.opening import RowSource
 from evaldrift.readers.options import ReadOptions
@@ -14,7 +14,7 @@ from evaldrift.readers.shapes.queries import QueryFinder
 from evaldrift.readers.shapes.rankings import as_judgements
 from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, clean, is_blank, unwrap
 
-_PASSAGE = Field(["text", "page_content", "content", "passage", "chunk", "contents"])
+_PASSAGE = Field(field_names.PASSAGE_TEXT)
 _TABLE_RULE = re.compile(r"\| ?:?---|---:? ?\|")  # the bars of a Markdown table part nothing
 
 
@@ -24,12 +24,12 @@ class CaseFields:
     def __init__(self, table: RowSource, options: ReadOptions) -> None:
         self.finder = QueryFinder(table.if_present(options.query_field), options.strip_pattern)
         self.roles = {
-            "id": Field(names.ID, table.if_present(options.id_field)),
-            "label": Field(names.LABEL, options.label_field),
-            "cluster": Field(names.CLUSTER, options.cluster_field),
-            "high_stakes": Field(names.HIGH_STAKES),
-            "relevant": Field(names.RELEVANT),
-            "reference_contexts": Field(names.REFERENCE_CONTEXTS),
+            "id": Field(field_names.ID, table.if_present(options.id_field)),
+            "label": Field(field_names.LABEL, options.label_field),
+            "cluster": Field(field_names.CLUSTER, options.cluster_field),
+            "high_stakes": Field(field_names.HIGH_STAKES),
+            "relevant": Field(field_names.RELEVANT),
+            "reference_contexts": Field(field_names.REFERENCE_CONTEXTS),
         }
 
     def get(self, role: str, row: Row) -> Any:

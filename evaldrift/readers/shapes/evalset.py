@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.readers import names
+from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
 from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
@@ -16,8 +16,8 @@ from evaldrift.readers.shapes.case_fields import CaseFields, case_fields_used, r
 from evaldrift.readers.values import BadRow, as_label, is_blank
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
 
-_PARENT, _TRACE = Field(names.PARENT), Field(names.TRACE)
-_EXPECTED = Field(names.EXPECTED)
+_PARENT, _TRACE = Field(field_names.PARENT), Field(field_names.TRACE)
+_EXPECTED = Field(field_names.EXPECTED)
 
 
 def read_eval(files: Sequence[Source], options: ReadOptions, *, private: bool = False) -> EvalSet:

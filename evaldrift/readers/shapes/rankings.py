@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.readers import names
+from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row, fields_used
 from evaldrift.readers.formats.opening import format_names, input_name, open_tables
 from evaldrift.readers.formats.sniffing import RUN
@@ -15,9 +15,9 @@ from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.values import BadRow, as_id, as_list, as_number, unwrap
 from evaldrift.records import ReadStats, Source
 
-_DOCUMENT = Field([*names.DOCUMENT, "id", "metadata.doc_id", "metadata.id"])
-_GRADE = Field(names.GRADE)
-_QUERY = Field([*names.ID, "topic", "query"])
+_DOCUMENT = Field(field_names.LISTED_DOCUMENT)
+_GRADE = Field(field_names.GRADE)
+_QUERY = Field(field_names.JUDGED_QUERY)
 
 
 def by_score(scores: Mapping[str, float]) -> tuple[str, ...]:
@@ -82,9 +82,9 @@ def read_qrels(
     query, document = ([], []) if private else _by_position(tables[0].first_row())
     roles = {
         "id": Field([*_QUERY.paths, *query]),
-        "document": Field([*names.DOCUMENT, *names.SHORT_DOCUMENT, *document]),
-        "grade": Field(names.GRADE),
-        "relevant": Field([*names.RELEVANT, names.RANKING]),
+        "document": Field([*field_names.DOCUMENT, *field_names.SHORT_DOCUMENT, *document]),
+        "grade": Field(field_names.GRADE),
+        "relevant": Field([*field_names.RELEVANT, field_names.RANKING]),
     }
     qrels: dict[str, dict[str, float]] = {}
     records, skipped = 0, Counter[str]()
@@ -110,7 +110,11 @@ def read_qrels(
 def _by_position(row: Row) -> tuple[list[str], list[str]]:
     """In three columns of which one is the grade, the others are a query and then a document."""
     others = [key for key in row if key not in _GRADE.keys_in(row)]
-    if len(row) != 3 or len(others) != 2 or Field([*names.RELEVANT, *names.ANSWER]).keys_in(row):
+    if (
+        len(row) != 3
+        or len(others) != 2
+        or Field([*field_names.RELEVANT, *field_names.ANSWER]).keys_in(row)
+    ):
         return [], []
     if _DOCUMENT.keys_in(row) - _QUERY.keys_in(row) == {others[0]} or (
         _QUERY.keys_in(row) == {others[1]}

@@ -8,17 +8,16 @@ from dataclasses import replace
 from typing import Any
 
 from evaldrift.metrics import Layer, Metric, is_score_name, metric_named, score_name
-from evaldrift.readers import names
+from evaldrift.readers import field_names
+from evaldrift.readers.field_names import fold
 from evaldrift.readers.fields import Field, Row
-from evaldrift.readers.names import fold
 from evaldrift.readers.publishable import publishable
 from evaldrift.readers.values import BadRow, as_number, is_blank, is_truth, objects_in, unwrap
 
 Scores = dict[str, float | None]
 
-_GROUPS = names.folded(["scores", "metrics", "namedScores", "metricsData", "feedback"])
-_NAME = Field(["name", "key", "metric"])
-_VALUE = Field(["score", "value"])
+_NAME = Field(field_names.SCORE_NAME)
+_VALUE = Field(field_names.SCORE_VALUE)
 _ERROR, _STATUS = Field(["error"]), Field(["status"])
 # Numbers that a harness records about a run, rather than about its quality.
 _BOOKKEEPING = re.compile(
@@ -66,12 +65,12 @@ def _named_values(
         if key in taken:
             continue
         group, _, member = key.partition(".")
-        if fold(key) in _GROUPS:
+        if fold(key) in field_names.SCORE_GROUP:
             value = unwrap(value)
             pairs = value.items() if isinstance(value, dict) else []
             yield from ((key, name, item) for name, item in pairs)
             yield from ((key, str(n), x) for x in objects_in(value) if (n := _NAME.get(x)))
-        elif member and fold(group) in _GROUPS:  # flattened into a column
+        elif member and fold(group) in field_names.SCORE_GROUP:  # flattened into a column
             yield group, member, value
         elif "@" in (name := score_name(key)) or name in wanted or not _BOOKKEEPING.fullmatch(name):
             yield "", key, value

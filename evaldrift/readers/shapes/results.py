@@ -11,13 +11,13 @@ from itertools import groupby
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.metrics import Metric, is_score_name, metric_named
-from evaldrift.readers import names
+from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Keys, Row
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
 from evaldrift.readers.formats.sniffing import QRELS
 from evaldrift.readers.formats.streams import Place
 from evaldrift.readers.options import ReadOptions
-from evaldrift.readers.publishable import Given, listing
+from evaldrift.readers.publishable import TrustedName, listing
 from evaldrift.readers.shapes.case_fields import (
     CaseFields,
     as_passages,
@@ -27,28 +27,22 @@ from evaldrift.readers.shapes.case_fields import (
 )
 from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.shapes.ready_scores import Scores, has_errored, not_a_score, ready_scores
-from evaldrift.readers.side_by_side import Variant, split_variants
 from evaldrift.readers.values import BadRow, as_label, as_number, clean, is_truth, unwrap
+from evaldrift.readers.variant_columns import Variant, split_variants
 from evaldrift.records import ReadStats, ResultRow, Results, Source
 
 Tagged = tuple[Variant, ResultRow, int]  # with the number of records behind the row
 
-_VARIANT_PARTS = [
-    Field(paths)
-    for paths in (
-        [names.SHEET],
-        ["variant", "run", "run_name", "system_name"],
-        ["provider.label", "provider.id", "provider", "model"],
-        ["promptIdx", "prompt_id", "prompt_version"],
-        # A folder of Inspect logs holds earlier runs too, which are no further epochs of this one.
-        *([f"eval.{part}"] for part in ("task", "model", "created")),
-    )
-]
-_SURE_DOCUMENT, _DOCUMENT = Field(names.DOCUMENT), Field([*names.DOCUMENT, *names.SHORT_DOCUMENT])
-_ONE_CONTEXT = Field(["context", "vars.context"])
-_DOCUMENT_SCORE, _RANK = Field(["score", "similarity"]), Field(["rank"])
-_OF_DOCUMENT = names.folded(_DOCUMENT.paths, _DOCUMENT_SCORE.paths, _RANK.paths)
-_NOT_SCORES = names.QUERY | names.folded(names.ID, names.TIME, names.CLUSTER, ["reference", "name"])
+_VARIANT_PARTS = [Field(paths) for paths in field_names.VARIANT_PARTS]
+_SURE_DOCUMENT = Field(field_names.DOCUMENT)
+_DOCUMENT = Field(field_names.DOCUMENT + field_names.SHORT_DOCUMENT)
+_ONE_CONTEXT = Field(field_names.SINGLE_CONTEXT)
+_DOCUMENT_SCORE = Field(field_names.DOCUMENT_SCORE)
+_RANK = Field(field_names.DOCUMENT_RANK)
+_OF_DOCUMENT = field_names.folded(_DOCUMENT.paths, _DOCUMENT_SCORE.paths, _RANK.paths)
+_NOT_SCORES = field_names.QUERY | field_names.folded(
+    field_names.ID, field_names.TIME, field_names.CLUSTER, ["reference", "name"]
+)
 
 
 def read_results(
@@ -106,9 +100,9 @@ def read_systems(
 
 def lists_one_document(row: Row) -> bool:
     """Whether this is a line of a run or of qrels, rather than a query's whole result."""
-    whole = Field([*names.RETRIEVED, *names.ANSWER]).keys_in(row)
-    graded = any(field.keys_in(row) for field in (Field(names.GRADE), _DOCUMENT_SCORE, _RANK))
-    bare = len(row) <= 4 and not names.folded(row) & names.QUERY
+    whole = Field([*field_names.RETRIEVED, *field_names.ANSWER]).keys_in(row)
+    graded = any(field.keys_in(row) for field in (Field(field_names.GRADE), _DOCUMENT_SCORE, _RANK))
+    bare = len(row) <= 4 and not field_names.folded(row) & field_names.QUERY
     return bool((_DOCUMENT if bare else _SURE_DOCUMENT).keys_in(row)) and graded and not whole
 
 
@@ -120,10 +114,10 @@ class _ResultFields(CaseFields):
         self.unread_passages = False
         self._taken = lru_cache(maxsize=1024)(self._find_taken)
         self.roles |= {
-            "retrieved": Field(names.RETRIEVED),
+            "retrieved": Field(field_names.RETRIEVED),
             "score": Field((), table.if_present(options.score_field)),
-            "answer": Field(names.ANSWER),
-            "contexts": Field(names.CONTEXTS),
+            "answer": Field(field_names.ANSWER),
+            "contexts": Field(field_names.CONTEXTS),
         }
 
     def read(self) -> Iterator[Tagged]:
@@ -175,7 +169,7 @@ class _ResultFields(CaseFields):
         fields = [field for role, field in self.roles.items() if role != "score"]
         row = dict.fromkeys(keys)
         taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
-        return taken | {key for key in keys if names.fold(key) in _NOT_SCORES}
+        return taken | {key for key in keys if field_names.fold(key) in _NOT_SCORES}
 
     def _scores(self, row: Row) -> Scores:
         chosen = self.roles["score"]
@@ -184,7 +178,7 @@ class _ResultFields(CaseFields):
             try:
                 scores["score"] = as_number(chosen.get(row))
             except ValueError:
-                raise not_a_score(Given(chosen.paths[0])) from None
+                raise not_a_score(TrustedName(chosen.paths[0])) from None
             if is_truth(chosen.get(row)):
                 self.declared["score"] = metric_named("score")
         return dict.fromkeys(scores) if has_errored(row) else scores
@@ -215,14 +209,18 @@ def _has_passages(row: Row) -> bool:
     """Whether some list holds prose, bare or under a key such as `text`."""
     for key, value in row.items():
         with suppress(BadRow):
-            listed = names.fold(key) not in names.QUERY and isinstance(unwrap(value), list)
+            listed = field_names.fold(key) not in field_names.QUERY and isinstance(
+                unwrap(value), list
+            )
             if listed and any(text.count(" ") > 2 for text in as_passages(value) or ()):
                 return True
     return False
 
 
 def _without_document(line: tuple[Place, Row]) -> Row:
-    return {key: value for key, value in line[1].items() if names.fold(key) not in _OF_DOCUMENT}
+    return {
+        key: value for key, value in line[1].items() if field_names.fold(key) not in _OF_DOCUMENT
+    }
 
 
 def _document_score(row: Row) -> float:
@@ -239,7 +237,7 @@ def _variant(row: Row) -> Variant:
 
 @lru_cache(maxsize=1024)
 def _variant_parts(keys: Keys) -> list[Field]:
-    return [part for part in _VARIANT_PARTS if part.places(keys)]
+    return [part for part in _VARIANT_PARTS if part.getters(keys)]
 
 
 def _by_variant(tagged: list[Tagged], wanted: str | None) -> dict[str, list[Tagged]]:

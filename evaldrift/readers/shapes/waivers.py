@@ -7,7 +7,7 @@ from typing import Any
 
 from evaldrift.errors import InputError
 from evaldrift.readers.formats.yaml_files import read_document
-from evaldrift.readers.shapes.times import Clock, as_datetime
+from evaldrift.readers.timestamps import TimeParser, as_datetime
 from evaldrift.readers.values import BadRow
 from evaldrift.records import Waiver
 
@@ -45,6 +45,6 @@ def _day(text: str) -> date | None:
     with suppress(ValueError):
         return date.fromisoformat(text[:10])
     with suppress(BadRow):  # 01/02/2027 could be either month.
-        seconds = Clock(None, lambda: [text]).seconds(text, "expires")
+        seconds = TimeParser(None, lambda: [text]).seconds(text, "expires")
         return as_datetime(seconds).date() if seconds else None
     return None

@@ -1,4 +1,4 @@
-"""Whether a user's turn asks something of its own, going by its words.
+"""Tell from its words whether a user's turn asks something of its own or is a follow-up.
 
 Only closed classes of words are listed, so any word with a subject, such as "refund", makes a
 query. An unlisted language errs towards keeping its turns.
@@ -9,11 +9,11 @@ from __future__ import annotations
 import re
 import unicodedata
 
-# LEANS is a follow-up only after another question. EMPTY is one anywhere.
-ASKS, LEANS, EMPTY = range(3)
-_LONGEST = 70  # characters; a longer turn is taken to ask something
+from evaldrift.readers.traffic.row_kinds import FOLLOW_UP, POSSIBLE_FOLLOW_UP, QUESTION
 
-_GLUE = """
+_LONGEST_FOLLOW_UP = 70  # characters
+
+_FUNCTION_WORDS = """
     a an the i me my we us you your u s m t d re ll ve am is are was were be been do does did don
     doesn didn isn wasn can cant could would will should have has had to of for in on at with about
     as if by from up there here some any all just very much many lot bit little too now then one
@@ -23,7 +23,7 @@ _GLUE = """
     je tu vous c ce est le la les un de pour et mais en
     el lo eso y por para pero muy é o e il per ma
 """
-_TALK = """
+_SMALL_TALK_WORDS = """
     thanks thank thx thanx thankyou ty tysm cheers appreciate appreciated ok okay okey k kk alright
     right yes yeah yep yup ya no nope nah sure fine good great cool nice perfect awesome excellent
     brilliant wonderful amazing lovely helpful helps helped useful works worked understood
@@ -48,53 +48,72 @@ _TALK = """
     こんにちは わかりました なるほど
 """
 # On their own these are things that people search for.
-_SUBJECTS = "help answer question reply response info information work day problem time"
+_VAGUE_WORDS = "help answer question reply response info information work day problem time"
 
-_TALKING = frozenset(_TALK.encode().split())
-_PLAIN = _TALKING | frozenset(_GLUE.encode().split())
+# Words are compared as bytes, because those are quicker to lower and to split.
+_SMALL_TALK = frozenset(_SMALL_TALK_WORDS.encode().split())
+_WITHOUT_SUBJECT = _SMALL_TALK | frozenset(_FUNCTION_WORDS.encode().split())
 _COURTESIES = frozenset(b"thanks thank thx ok okay great no not didn doesn wrong nice".split())
-_VAGUE = frozenset(_SUBJECTS.encode().split())
-_ENDINGS = frozenset(word.decode() for word in _PLAIN | _VAGUE)
-_POINTERS = frozenset(b"it its that thats this those these them they ones instead".split())
-_JOINERS = frozenset(b"and but or also und aber et mais y pero".split())
+_VAGUE_SUBJECTS = frozenset(_VAGUE_WORDS.encode().split())
+_LISTED_WORDS = frozenset(word.decode() for word in _WITHOUT_SUBJECT | _VAGUE_SUBJECTS)
+_PRONOUNS = frozenset(b"it its that thats this those these them they ones instead".split())
+_CONJUNCTIONS = frozenset(b"and but or also und aber et mais y pero".split())
 _PREPOSITIONS = frozenset(b"for in with without on at from after before even only".split())
-_SIGNS = _POINTERS | _JOINERS | _PREPOSITIONS | _COURTESIES | {b"about", b"if", b"one"}
+_SIGNS_OF_A_FOLLOW_UP = (
+    _PRONOUNS | _CONJUNCTIONS | _PREPOSITIONS | _COURTESIES | {b"about", b"if", b"one"}
+)
 _CARRIES_ON = re.compile(
     rb"((ok|okay|thanks|so) )*(and|but|or|also|und|aber|et|mais|y|pero|(what|how) about) "
 )
-# "Is it possible to cancel" points at nothing, and "my card, can I link it" at its own words.
-_POINTS_NOWHERE = re.compile(
+# "Is it possible to cancel" refers to nothing, and "my card, can I link it" to its own words.
+_REFERS_TO_NO_EARLIER_TURN = re.compile(
     rb"\bit (\w+ )?(to|that|if)\b|\b(time|day|date) is it\b|\bit (rain|snow)"
     rb"|\b(my|a|an|the|your) \w+ (\w+ )*(it|that|they|them)\b"
 )
 # Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
 _NOT_A_WORD = re.compile(r"[^\w\u0300-\u036f\u0900-\u0963\u0970-\u0e7f]+")
-_ASCII = bytes(ord(c.lower()) if c.isalnum() else 32 for c in map(chr, range(128))) + bytes(128)
+_LOWER_CASE_WITHOUT_PUNCTUATION = bytes(
+    ord(char.lower() if char.isalnum() else " ") for char in map(chr, range(128))
+).ljust(256)
 
 
-def standing(text: str) -> int:
-    if len(text) > _LONGEST:
-        return ASKS
-    # Every row of a log comes here. A sentence that ends on a word of its own needs no closer look.
-    if text.count(" ") > 7 and text[text.rfind(" ") + 1 :].rstrip(".?!").lower() not in _ENDINGS:
-        return ASKS
-    words = (text.encode().translate(_ASCII) if text.isascii() else _letters(text)).split()
-    if _PLAIN.issuperset(words):
-        return ASKS if words and _TALKING.isdisjoint(words) and words[0] not in _JOINERS else EMPTY
-    if _SIGNS.isdisjoint(words):
-        return LEANS if len(words) == 1 and words[0].isdigit() else ASKS
-    own = [word for word in words if word not in _PLAIN]
-    if len(own) > 2:
-        return ASKS
+def kind_of_turn(text: str) -> int:
+    """Return QUESTION, POSSIBLE_FOLLOW_UP or FOLLOW_UP."""
+    if len(text) > _LONGEST_FOLLOW_UP:
+        return QUESTION
+    # Every row of a log comes here, so a long sentence that ends on a subject is settled quickly.
+    if text.count(" ") > 7:
+        last_word = text[text.rfind(" ") + 1 :].rstrip(".?!").lower()
+        if last_word not in _LISTED_WORDS:
+            return QUESTION
+    if text.isascii():
+        words = text.encode().translate(_LOWER_CASE_WITHOUT_PUNCTUATION).split()
+    else:
+        words = _NOT_A_WORD.sub(" ", unicodedata.normalize("NFKC", text).lower()).encode().split()
+
+    if _WITHOUT_SUBJECT.issuperset(words):
+        if not words or not _SMALL_TALK.isdisjoint(words) or words[0] in _CONJUNCTIONS:
+            return FOLLOW_UP
+        return QUESTION
+    if _SIGNS_OF_A_FOLLOW_UP.isdisjoint(words):
+        is_bare_number = len(words) == 1 and words[0].isdigit()
+        return POSSIBLE_FOLLOW_UP if is_bare_number else QUESTION
+    return _kind_of_turn_with_subject(words)
+
+
+def _kind_of_turn_with_subject(words: list[bytes]) -> int:
+    subjects = [word for word in words if word not in _WITHOUT_SUBJECT]
+    if len(subjects) > 2:
+        return QUESTION
     line = b" ".join(words)
-    if _CARRIES_ON.match(line) or (_VAGUE.issuperset(own) and not _COURTESIES.isdisjoint(words)):
-        return EMPTY
-    if not _POINTERS.isdisjoint(words) and not _POINTS_NOWHERE.search(line):
-        # "That" or "those" with a single word of its own cannot open a conversation.
-        return EMPTY if len(own) == 1 and {b"that", b"those"} & set(words) else LEANS
-    leans = words[0] in _PREPOSITIONS or words[-1] == b"one" or line.startswith(b"what if ")
-    return LEANS if leans else ASKS
-
-
-def _letters(text: str) -> bytes:
-    return _NOT_A_WORD.sub(" ", unicodedata.normalize("NFKC", text).lower()).encode()
+    is_courtesy = _VAGUE_SUBJECTS.issuperset(subjects) and not _COURTESIES.isdisjoint(words)
+    if is_courtesy or _CARRIES_ON.match(line):
+        return FOLLOW_UP
+    if not _PRONOUNS.isdisjoint(words) and not _REFERS_TO_NO_EARLIER_TURN.search(line):
+        # "That" or "those" with a single subject cannot open a conversation.
+        if len(subjects) == 1 and (b"that" in words or b"those" in words):
+            return FOLLOW_UP
+        return POSSIBLE_FOLLOW_UP
+    if words[0] in _PREPOSITIONS or words[-1] == b"one" or line.startswith(b"what if "):
+        return POSSIBLE_FOLLOW_UP
+    return QUESTION

@@ -22,11 +22,15 @@ class Condition:
         self.path = path
         self.field = Field([path])
         self.negated = operator.startswith("!")
-        self.seen = path == "query"
-        if "~" not in operator:
-            value = r"\A" + ("" if value == "null" else re.escape(value)) + r"\Z"
+        self.seen = path == "query"  # This becomes true once any row has the field.
+        if "~" in operator:
+            pattern = value
+        elif value == "null":
+            pattern = r"\A\Z"
+        else:
+            pattern = rf"\A{re.escape(value)}\Z"
         try:
-            self.pattern = re.compile(value, re.IGNORECASE)
+            self.pattern = re.compile(pattern, re.IGNORECASE)
         except re.error as error:
             raise InputError(f"where: the pattern for {path} is not valid: {error}.") from None
 
@@ -34,10 +38,11 @@ class Condition:
         value: Any = query if self.path == "query" else self.field.get(row)
         self.seen = self.seen or value is not None or bool(self.field.keys_in(row))
         items = value if isinstance(value, list) and value else [value]
-        return any(self.pattern.search(as_label(item) or "") for item in items) != self.negated
+        matches = any(self.pattern.search(as_label(item) or "") for item in items)
+        return not matches if self.negated else matches
 
 
-class Filter:
+class WhereFilter:
     def __init__(self, text: str) -> None:
         self.conditions: list[Condition] = []
         while text.strip():
@@ -57,5 +62,5 @@ class Filter:
         return all(results)
 
     def unseen_paths(self) -> list[str]:
-        """Fields that no row had: most likely typos, which would let every bot through."""
+        """Return the fields that no row had. A typo in one would let every bot through."""
         return [condition.path for condition in self.conditions if not condition.seen]

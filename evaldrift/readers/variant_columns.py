@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from evaldrift.metrics import is_score_name
-from evaldrift.readers import names
+from evaldrift.readers import field_names
+from evaldrift.readers.field_names import fold, folded
 from evaldrift.readers.fields import Keys, Row
-from evaldrift.readers.names import fold, folded
 from evaldrift.readers.values import as_label
 
 Variant = tuple[str, ...]  # what tells one system's rows from another's: provider, prompt, run
@@ -19,7 +19,9 @@ _REPEAT = re.compile(r"\.\d{1,3}$")
 _PROVIDER_AND_PROMPT = re.compile(r"\[([^\]]+)\] (.+)", re.DOTALL)
 _VERDICT_FIRST = re.compile(r"\[(PASS|FAIL|ERROR)\] ?(?:\((-?[\d.]+)[^\n]*?\) ?)?(.*)", re.DOTALL)
 _METRIC = re.compile(r"^metric: ", re.I)
-_OF_THE_QUERY = names.QUERY | folded(names.ID, names.CLUSTER, names.LABEL, names.HIGH_STAKES)
+_OF_THE_QUERY = field_names.QUERY | folded(
+    field_names.ID, field_names.CLUSTER, field_names.LABEL, field_names.HIGH_STAKES
+)
 _OF_A_BLOCK = folded(["status", "success", "pass", "passed"])
 
 
@@ -71,7 +73,7 @@ def split_variants(row: Row) -> Iterator[tuple[Variant, Row]]:
         return
     taken = {key for keys in found.values() for key in keys}
     shared = {key: value for key, value in row.items() if key not in taken}
-    if not folded(shared) & names.QUERY:  # a test's only variable is its query
+    if not folded(shared) & field_names.QUERY:  # a test's only variable is its query
         shared["vars"] = {key: value for key, value in shared.items() if fold(key) != "description"}
     for variant, (answer, *others) in found.items():
         # "Metric: Tone" repeats, rounded, what "Named Scores" holds: that comes later and wins.

@@ -6,22 +6,19 @@ from collections.abc import Sequence
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.metrics import Layer, is_score_name, metric_named
-from evaldrift.readers import names
+from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.opening import open_tables
 from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions, alternatives
 from evaldrift.readers.shapes.evalset import read_eval
-from evaldrift.readers.shapes.production import read_reranker_scores, read_traffic
 from evaldrift.readers.shapes.rankings import read_qrels
 from evaldrift.readers.shapes.results import lists_one_document, read_results
-from evaldrift.readers.side_by_side import blocks
+from evaldrift.readers.traffic.reranker_scores import read_reranker_scores
+from evaldrift.readers.traffic.steps import read_traffic
+from evaldrift.readers.variant_columns import blocks
 from evaldrift.records import ReadStats, Source
-
-_OF_RESULTS = ["testIdx", "metricsData", "eval.task"]
-_OF_TESTS = ["vars", "dataset_id"]
-_OF_EVAL_SETS = [*names.RELEVANT, *names.CLUSTER, *names.REFERENCE_CONTEXTS, "expected_output"]
 
 
 def describe(
@@ -33,23 +30,29 @@ def describe(
     """
     table = open_tables(files, options, MAX_LOG_BYTES, private=private, every_sheet=True)[0]
     row = table.first_row()
-    is_log = bool(options.where) or _has(row, [*names.TIME, *alternatives(options.time_field)])
+    is_log = bool(options.where) or _has(
+        row, [*field_names.TIME, *alternatives(options.time_field)]
+    )
     if table.format == NUMBERS or (len(row) == 1 and _is_bare_score(row)):
         return _as_reranker_scores(files, options), []
     one_document = lists_one_document(row)
     if table.format == QRELS or (one_document and _is_judgement(row) and table.format != RUN):
         return read_qrels(files, private=private)[1], []
     like_results = one_document or blocks(tuple(row)) or _is_scored(row)
-    if _has(row, _OF_RESULTS) or (not is_log and like_results):
+    if _has(row, field_names.ONLY_IN_RESULTS) or (not is_log and like_results):
         return _as_results(files, options, limit, private)
     is_topics = table.format in (TOPICS, TAGGED_TOPICS)
-    if is_topics or _has(row, _OF_TESTS) or (not is_log and _has(row, _OF_EVAL_SETS)):
+    if (
+        is_topics
+        or _has(row, field_names.ONLY_IN_TESTS)
+        or (not is_log and _has(row, field_names.USUAL_IN_EVAL_SETS))
+    ):
         eval_set = read_eval(files, options, private=private)
         return eval_set.stats, [query.text for query in eval_set.queries[:limit]]
     try:
         traffic = read_traffic(files, options, sample_size=limit)
     except Unavailable:
-        if _has(row, names.RERANKER):
+        if _has(row, field_names.RERANKER):
             return _as_reranker_scores(files, options), []
         if found := _as_textless_results(files, options, private):
             return found, []
@@ -72,16 +75,16 @@ def _as_reranker_scores(files: Sequence[Source], options: ReadOptions) -> ReadSt
 
 def _is_judgement(row: Row) -> bool:
     """A grade is a whole number, and has no rank beside it."""
-    return str(Field(names.GRADE).get(row)).strip().isdigit() and not _has(row, ["rank"])
+    return str(Field(field_names.GRADE).get(row)).strip().isdigit() and not _has(row, ["rank"])
 
 
 def _is_scored(row: Row) -> bool:
     # Any log may have a rating. Beside a reference answer, or among `outputs`, it is a result.
-    referenced = _has(row, [*names.REFERENCE_CONTEXTS, "reference", "ground_truth"])
+    referenced = _has(row, [*field_names.REFERENCE_CONTEXTS, "reference", "ground_truth"])
     graded = [key for key in row if referenced or key.startswith("outputs.")]
     numbers = (key for key in graded if str(row[key]).replace(".", "", 1).isdigit())
     has_grade = any(metric_named(key).layer is Layer.WHOLE for key in numbers)
-    return _has(row, names.RETRIEVED) or any(map(is_score_name, row)) or has_grade
+    return _has(row, field_names.RETRIEVED) or any(map(is_score_name, row)) or has_grade
 
 
 def _as_results(
