@@ -1,4 +1,4 @@
-"""What sources and readers hand to the rest of the program."""
+"""The records that sources and readers hand to the rest of the program."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from evaldrift.metrics import Metric
 if TYPE_CHECKING:
     import numpy as np
 
-Progress = Callable[[int, int], None]  # done, and in all
-Qrels = Mapping[str, Mapping[str, float]]  # query id to document id to grade
+Progress = Callable[[int, int], None]  # It takes the number done and the total.
+Qrels = Mapping[str, Mapping[str, float]]  # This maps a query id to each document's grade.
 
-# Why a row of a log could not be read. Any other cause is a way of being broken.
+# These are reasons why a row of a log could not be read. Any other reason means that it is broken.
 BLANK_QUERY = "blank query"
 NO_QUERY_FIELD = "no query field"
 NO_TIME = "no readable time"
@@ -55,9 +55,9 @@ class ReadStats:
     last_time: datetime | None = None
     repeat_share: float | None = None
     no_later_than: datetime | None = None  # in place of last_time, if dates are ambiguous
-    newest: datetime | None = None  # when a log really ends, stray times aside
-    unread: Mapping[str, int] = field(default_factory=dict)  # of `skipped`, those not by design
-    unread_share: float = 0.0  # of the traffic in the window
+    newest: datetime | None = None  # when the log ends, ignoring a few stray later times
+    unread: Mapping[str, int] = field(default_factory=dict)  # the part of `skipped` that is a fault
+    unread_share: float = 0.0  # as a share of the traffic in the window
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,11 @@ class SetAside:
     """Queries that were read, and keep their positions, but are not judged."""
 
     since: datetime | None = None  # the start of the log's latest days, if that left any out
-    older: int = 0
+    older: int = 0  # queries before `since`
     follow_ups: int = 0
     capped_users: int = 0
-    capped: int = 0
-    top_user_share: float = 0.0  # before the cap
+    capped: int = 0  # queries that were dropped from heavy users
+    top_user_share: float = 0.0  # the busiest user's share, before the cap
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ class ResultRow:
 class Results:
     rows: tuple[ResultRow, ...]
     stats: ReadStats
-    declared: Mapping[str, Metric] = field(default_factory=dict)  # what the producing tool says
+    declared: Mapping[str, Metric] = field(default_factory=dict)  # scores' meanings, from the file
     unread_passages: bool = False  # rows hold lists of texts under a name that is not known
 
 

@@ -1,4 +1,7 @@
-"""New queries as rows like those of an eval set, with fresh ids and every label empty."""
+"""Write new queries as rows that are shaped like an eval set's, with fresh ids and no labels.
+
+One row of the eval set is the template. Each new row is an emptied copy with the query put in.
+"""
 
 import json
 import re
@@ -19,32 +22,42 @@ _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "evaldrift")
 
 
 def rows_like(table: RowSource, texts: Sequence[str], options: ReadOptions) -> list[Any]:
-    """Objects, or bare strings or conversations if the eval set's rows are."""
+    """Return objects, or bare strings or chats if that is what the eval set's rows are."""
     eval_set = read_eval([table.file], options)
     reader = CaseFields(table, options)
-    model, query_path = _model_row(table, reader)
+    stored, query_path = _template_row(table, reader)
+    template = as_row(stored)
     try:
-        rows = [_put(_emptied(as_row(model)), as_row(model), query_path, text) for text in texts]
-    except LookupError:  # A span keeps its query in a list of attributes, and is no shape to copy.
+        rows = [_put(_emptied(template), template, query_path, text) for text in texts]
+    except LookupError:  # A span keeps its query in a list of attributes, and cannot be copied.
         return [{"query": text} for text in texts]
-    if (old_id := reader.get("id", as_row(model))) not in (None, ""):
+    template_id = reader.get("id", template)
+    if template_id not in (None, ""):
         id_path = steps_of(next(iter(reader.roles["id"].used)))
         ids = _fresh_ids([query.id for query in eval_set.queries if query.id], texts)
         for row, id_ in zip(rows, ids, strict=True):
-            typed = int(id_) if isinstance(old_id, int | float) and id_.isdigit() else id_
-            _put(row, as_row(model), id_path, typed)
-    return rows if isinstance(model, dict) else [row[query_path[0]] for row in rows]
+            is_number = isinstance(template_id, int | float) and id_.isdigit()
+            _put(row, template, id_path, int(id_) if is_number else id_)
+    if isinstance(stored, dict):
+        return rows
+    return [row[query_path[0]] for row in rows]
 
 
-def _model_row(table: RowSource, reader: CaseFields) -> tuple[Any, Keys]:
-    """The first row with one query, and the path to it."""
+def _template_row(table: RowSource, reader: CaseFields) -> tuple[Any, Keys]:
+    """Return the first row that has a query, and the path to the query."""
     for _, value in table.values():
-        if isinstance(value, dict) and isinstance(variables := value.get("vars"), dict):
-            first = {k: v[0] if isinstance(v, list) and v else v for k, v in variables.items()}
-            value = value | {"vars": first}
-        if found := reader.finder.candidates(as_row(value)):
-            return value, found[0][0]
+        if isinstance(value, dict) and isinstance(value.get("vars"), dict):
+            # A promptfoo variable may list several queries, and a new row holds one.
+            variables = {name: _first_if_list(item) for name, item in value["vars"].items()}
+            value = value | {"vars": variables}
+        if candidates := reader.finder.candidates(as_row(value)):
+            path, _ = candidates[0]
+            return value, path
     raise AssertionError("read_eval accepted a set without a query")
+
+
+def _first_if_list(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and value else value
 
 
 def _emptied(value: Any) -> Any:
@@ -54,45 +67,59 @@ def _emptied(value: Any) -> Any:
     return "" if isinstance(value, str) else None
 
 
-def _put(blank: Any, model: Any, path: Keys, new: Any) -> Any:
-    """Fill `blank` so that it has `new` where `model` has its value at `path`."""
-    opened = unwrap(model) if path or role_of(_first(unwrap(model))) else model
-    if opened is not model:  # JSON inside a string
+def _put(blank: Any, template: Any, path: Keys, new: Any) -> Any:
+    """Fill `blank` so that it has `new` where `template` has its value at `path`."""
+    opened = unwrap(template)
+    if opened is not template and (path or _starts_with_a_turn(opened)):
+        # The template holds JSON inside a string, so the new row does too.
         return json.dumps(_put(_emptied(opened), opened, path, new), ensure_ascii=False)
     if not path:
-        return _conversation(model, new) if isinstance(model, list) else new
-    if isinstance(model, dict):
-        steps = first_steps(tuple(model), path)
-        key, rest = [(k, rest) for k, rest in steps if follow(model[k], rest) is not None][0]
-        blank[key] = _put(blank[key], model[key], rest, new)
-        return blank | (
-            {"role": model["role"]} if role_of(model) in USER_ROLES and "role" in model else {}
-        )
+        return _chat_like(template, new) if isinstance(template, list) else new
+    if isinstance(template, dict):
+        return _put_in_object(blank, template, path, new)
     index = 0 if path[0] == "*" else int(path[0])
-    item = _put(_emptied(model[index]), model[index], path[1:], new)
-    return [*model[:index], item] if index >= 0 else [item, *model[len(model) + index + 1 :]]
+    item = _put(_emptied(template[index]), template[index], path[1:], new)
+    # The items on the side that the index counts from stay, so that it still leads to this one.
+    if index >= 0:
+        return [*template[:index], item]
+    return [item, *template[len(template) + index + 1 :]]
 
 
-def _first(value: Any) -> Any:
-    return value[0] if isinstance(value, list) and value else None
+def _put_in_object(blank: Row, template: Row, path: Keys, new: Any) -> Row:
+    for key, rest in first_steps(tuple(template), path):
+        if follow(template[key], rest) is not None:
+            blank[key] = _put(blank[key], template[key], rest, new)
+            if "role" in template and role_of(template) in USER_ROLES:
+                return blank | {"role": template["role"]}
+            return blank
+    raise LookupError(path)
 
 
-def _conversation(model: list[Any], text: str) -> list[Any]:
-    """The model's system prompt and one user turn."""
-    asked = next((turn for turn in model if role_of(turn) in USER_ROLES), None)
-    if asked is None:
-        return [_conversation(model[0], text) if isinstance(model[0], list) else text]
-    turn: Any = [asked[0], text] if isinstance(asked, list) else _turn(asked, text)
-    return [*(each for each in model if role_of(each) in SYSTEM_ROLES), turn]
+def _starts_with_a_turn(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and bool(role_of(value[0]))
 
 
-def _turn(model: Row, text: str) -> Row:
-    role = next((key for key in ("role", "from", "speaker", "type") if key in model), None)
-    if role is None or role_of({role: model[role]}) not in USER_ROLES:
+def _chat_like(template: list[Any], text: str) -> list[Any]:
+    """Return a chat with the template's system prompt and one user turn."""
+    user_turn = next((turn for turn in template if role_of(turn) in USER_ROLES), None)
+    if user_turn is None:
+        if isinstance(template[0], list):  # It is a batch of chats.
+            return [_chat_like(template[0], text)]
+        return [text]
+    system_turns = [turn for turn in template if role_of(turn) in SYSTEM_ROLES]
+    return [*system_turns, _turn_like(user_turn, text)]
+
+
+def _turn_like(template: Row | list[Any], text: str) -> Row | list[Any]:
+    if isinstance(template, list):  # ["human", "text"]
+        return [template[0], text]
+    role_key = next((key for key in ("role", "from", "speaker", "type") if key in template), None)
+    if role_key is None or role_of({role_key: template[role_key]}) not in USER_ROLES:
         return {"role": "user", "content": text}
-    if "parts" in model:
-        return {role: model[role], "parts": [{"text": text}]}
-    return {role: model[role], next((k for k in ("value", "text") if k in model), "content"): text}
+    if "parts" in template:
+        return {role_key: template[role_key], "parts": [{"text": text}]}
+    text_key = next((key for key in ("value", "text") if key in template), "content")
+    return {role_key: template[role_key], text_key: text}
 
 
 def _fresh_ids(taken: list[str], texts: Sequence[str]) -> list[str]:
@@ -101,7 +128,8 @@ def _fresh_ids(taken: list[str], texts: Sequence[str]) -> list[str]:
     counted = [match for match in matches if match]
     if 2 * len(counted) > len(taken):
         prefix, digits = max(counted, key=lambda match: int(match[2])).groups()
-        return [f"{prefix}{int(digits) + n:0{len(digits)}}" for n in range(1, len(texts) + 1)]
+        numbers = range(int(digits) + 1, int(digits) + 1 + len(texts))
+        return [prefix + str(number).zfill(len(digits)) for number in numbers]
     # The ids in use go into the seed, so a later refresh makes different ones.
     seed = uuid.uuid5(_ID_NAMESPACE, "\n".join(sorted(taken)))
     return [str(uuid.uuid5(seed, str(number))) for number in range(len(texts))]

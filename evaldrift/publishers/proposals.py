@@ -14,17 +14,17 @@ from evaldrift.files import check_writable, write_output
 from evaldrift.publishers.blank_rows import rows_like
 from evaldrift.readers.fields import Row
 from evaldrift.readers.formats import documents, tables
+from evaldrift.readers.formats.detection import TOPICS
 from evaldrift.readers.formats.json_files import Scanner
 from evaldrift.readers.formats.opening import RowSource, as_row, open_tables
-from evaldrift.readers.formats.sniffing import TOPICS
 from evaldrift.readers.formats.streams import open_bytes, open_text
 from evaldrift.readers.limits import MAX_DOCUMENT_BYTES
 from evaldrift.readers.options import ReadOptions
 from evaldrift.records import Source, SourceFile
 
-# No reader knows a name that starts so, and a note pasted into the eval set stays a note.
+# No reader knows a field that starts with this, so a note pasted into the eval set is ignored.
 _NOTE_PREFIX = "proposed_"
-# The eval set's own format if it is listed, else the first.
+# A suffix is written in the eval set's own format if that is listed for it, or else in the first.
 _FORMATS = {
     ".jsonl": ("JSONL",),
     ".ndjson": ("JSONL",),
@@ -43,15 +43,18 @@ _FORMATS = {
 class _Draft:
     texts: Sequence[str]
     rows: list[Any]
-    model: SourceFile | None  # the eval set, if it is in the format being written
+    template: SourceFile | None  # This is the eval set, if it is in the format being written.
     delimiter: str
 
 
 def check_destination(to: Path, like: Source, inputs: Collection[Path]) -> None:
     """Refuse, before the work is done, whatever `write_proposals` would."""
-    check_writable(to, "to", [*inputs, like.path] if isinstance(like, SourceFile) else inputs)
-    own = _suffix(like.path) if isinstance(like, SourceFile) else ""
-    if _suffix(to) not in (*_FORMATS, own, ""):
+    suffixes = [*_FORMATS, ""]
+    if isinstance(like, SourceFile):
+        inputs = [*inputs, like.path]
+        suffixes.append(_suffix(like.path))
+    check_writable(to, "to", inputs)
+    if _suffix(to) not in suffixes:
         raise InputError(f"`to` names no format that is written. End it in {', '.join(_FORMATS)}.")
 
 
@@ -70,13 +73,14 @@ def write_proposals(
     if any(extras):
         rows = [_as_object(row) | notes for row, notes in zip(rows, _notes(extras), strict=True)]
     chosen = _format(to, table)
-    model = like if isinstance(like, SourceFile) and chosen == table.format else None
+    template = like if isinstance(like, SourceFile) and chosen == table.format else None
     delimiter = "\t" if chosen == "TSV" else ","
-    if model and table.delimiter != tables.ONE_COLUMN:
+    if template and table.delimiter != tables.ONE_COLUMN:
         delimiter = table.delimiter
-    content = _WRITERS[chosen](_Draft(texts, rows, model, delimiter))
-    packed = gzip.compress(content, mtime=0) if to.suffix.lower() == ".gz" else content
-    write_output(to, packed, "to", inputs)
+    content = _WRITERS[chosen](_Draft(texts, rows, template, delimiter))
+    if to.suffix.lower() == ".gz":
+        content = gzip.compress(content, mtime=0)
+    write_output(to, content, "to", inputs)
 
 
 def _suffix(path: Path) -> str:
@@ -89,7 +93,7 @@ def _format(to: Path, table: RowSource) -> str:
 
 
 def _notes(extras: Sequence[Mapping[str, str | float]]) -> list[Row]:
-    """Every row gets every column."""
+    """Give every row every column of notes."""
     names = dict.fromkeys(name for notes in extras for name in notes)
     return [
         {_NOTE_PREFIX + name.removeprefix(_NOTE_PREFIX): notes.get(name) for name in names}
@@ -102,7 +106,7 @@ def _as_object(row: Any) -> Row:
 
 
 def _flat(rows: list[Any]) -> list[Row]:
-    """For a table. Readers open a cell that holds JSON."""
+    """Make rows fit a table by writing nested values as JSON, which the readers open again."""
 
     def cell(value: Any) -> Any:
         return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
@@ -119,12 +123,16 @@ def _text(draft: _Draft) -> bytes:
 
 
 def _topics(draft: _Draft) -> bytes:
-    return _lines([f"{r['id']}\t{tables.defuse(' '.join(r['text'].split()))}" for r in draft.rows])
+    lines = []
+    for row in draft.rows:
+        text = tables.escape_formula(" ".join(row["text"].split()))
+        lines.append(f"{row['id']}\t{text}")
+    return _lines(lines)
 
 
 def _records(draft: _Draft) -> list[Any]:
     """A bare string leaves no room for a label, so it stays bare only to match the eval set."""
-    return draft.rows if draft.model else list(map(_as_object, draft.rows))
+    return draft.rows if draft.template else list(map(_as_object, draft.rows))
 
 
 def _jsonl(draft: _Draft) -> bytes:
@@ -133,12 +141,14 @@ def _jsonl(draft: _Draft) -> bytes:
 
 def _json(draft: _Draft) -> bytes:
     document: Any = []
-    if draft.model:
-        with open_text(draft.model) as stream:
-            scanner = Scanner(stream, draft.model.name)
-            document = [] if scanner.peek() == "[" else scanner.value(MAX_DOCUMENT_BYTES)
-    is_one_row = isinstance(document, dict) and documents.rows_in(document, alone=True) is None
-    nested = _nested_like([] if is_one_row else document, _records(draft))
+    if draft.template:
+        with open_text(draft.template) as stream:
+            scanner = Scanner(stream, draft.template.name)
+            if scanner.peek() != "[":
+                document = scanner.value(MAX_DOCUMENT_BYTES)
+    if isinstance(document, dict) and documents.rows_in(document, alone=True) is None:
+        document = []  # The eval set is a single row, and several need a list.
+    nested = _nested_like(document, _records(draft))
     return _lines([json.dumps(nested, ensure_ascii=False, indent=2)])
 
 
@@ -147,16 +157,23 @@ def _yaml(draft: _Draft) -> bytes:
 
     from evaldrift.readers.formats.yaml_files import load_yaml
 
-    # promptfoo refuses a null where it expects a list.
-    rows = [
-        {k: v for k, v in r.items() if v is not None} if isinstance(r, dict) else r
-        for r in _records(draft)
-    ]
-    document = _nested_like(load_yaml(draft.model)[0][0] if draft.model else [], rows)
-    return yaml.safe_dump(document, allow_unicode=True, sort_keys=False).encode()
+    document: Any = []
+    if draft.template:
+        loaded, _ = load_yaml(draft.template)
+        document = loaded[0]
+    nested = _nested_like(document, list(map(_without_nulls, _records(draft))))
+    return yaml.safe_dump(nested, allow_unicode=True, sort_keys=False).encode()
+
+
+def _without_nulls(row: Any) -> Any:
+    """promptfoo refuses a null where it expects a list."""
+    if not isinstance(row, dict):
+        return row
+    return {key: value for key, value in row.items() if value is not None}
 
 
 def _nested_like(document: Any, rows: list[Any]) -> Any:
+    """Put `rows` under the same keys, and in the same layout, as the document's own."""
     path, found = documents.locate_rows(document, alone=True)
     nested: Any = rows
     if isinstance(found, dict) and documents.is_columns(found):
@@ -172,17 +189,20 @@ def _nested_like(document: Any, rows: list[Any]) -> Any:
 
 def _csv(draft: _Draft) -> bytes:
     rows, stream = _flat(draft.rows), io.StringIO()
-    csv.writer(stream, delimiter=draft.delimiter).writerows(rows[:1])  # its keys
-    # Quoted, so that a spreadsheet set to another delimiter cannot split a formula off.
+    csv.writer(stream, delimiter=draft.delimiter).writerows(rows[:1])  # This writes the keys.
+    # Cells are quoted, so that a spreadsheet set to another delimiter cannot split a formula off.
     csv.writer(stream, delimiter=draft.delimiter, quoting=csv.QUOTE_ALL).writerows(
-        [tables.defuse(cell.lstrip()) if isinstance(cell, str) else cell for cell in row.values()]
+        [
+            tables.escape_formula(cell.lstrip()) if isinstance(cell, str) else cell
+            for cell in row.values()
+        ]
         for row in rows
     )
-    marked = not stream.getvalue().isascii()  # Excel needs the mark to see UTF-8.
-    if draft.model:
-        with open_bytes(draft.model) as start:
-            marked = start.read(3) == b"\xef\xbb\xbf"
-    return stream.getvalue().encode("utf-8-sig" if marked else "utf-8")
+    has_bom = not stream.getvalue().isascii()  # Excel needs a byte order mark to see UTF-8.
+    if draft.template:
+        with open_bytes(draft.template) as start:
+            has_bom = start.read(3) == b"\xef\xbb\xbf"
+    return stream.getvalue().encode("utf-8-sig" if has_bom else "utf-8")
 
 
 def _xlsx(draft: _Draft) -> bytes:
@@ -190,16 +210,22 @@ def _xlsx(draft: _Draft) -> bytes:
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     def legal(cell: Any) -> Any:
-        return ILLEGAL_CHARACTERS_RE.sub(" ", cell) or None if isinstance(cell, str) else cell
+        if isinstance(cell, str):
+            return ILLEGAL_CHARACTERS_RE.sub(" ", cell) or None
+        return cell
 
-    rows, book, stream = _flat(draft.rows), Workbook(), io.BytesIO()
+    rows = _flat(draft.rows)
+    book = Workbook()
     sheet = book.worksheets[0]
-    for cells in (*rows[:1], *(row.values() for row in rows)):
-        sheet.append(list(map(legal, cells)))
-    for row in sheet.iter_rows():
-        for cell in row:
+    if rows:
+        sheet.append([legal(name) for name in rows[0]])
+    for row in rows:
+        sheet.append([legal(value) for value in row.values()])
+    for cells in sheet.iter_rows():
+        for cell in cells:
             if isinstance(cell.value, str):
-                cell.data_type = "s"  # text, even if it starts with "="
+                cell.data_type = "s"  # It is text, even if it starts with "=".
+    stream = io.BytesIO()
     book.save(stream)
     return stream.getvalue()
 
@@ -208,11 +234,15 @@ def _parquet(draft: _Draft) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    rows, fields = draft.rows if draft.model else _flat(draft.rows), {}
-    if draft.model:
-        with open_bytes(draft.model) as model:
-            fields = {field.name: field.with_nullable(True) for field in pq.read_schema(model)}
-    for key in rows[0] if rows else ():
+    fields = {}
+    if draft.template:
+        rows = draft.rows
+        with open_bytes(draft.template) as template:
+            fields = {field.name: field.with_nullable(True) for field in pq.read_schema(template)}
+    else:
+        rows = _flat(draft.rows)
+    columns = list(rows[0]) if rows else []
+    for key in columns:
         if key not in fields or key.startswith(_NOTE_PREFIX):
             fields[key] = pa.field(key, pa.array([row[key] for row in rows]).type)
     stream = io.BytesIO()

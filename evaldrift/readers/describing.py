@@ -1,4 +1,4 @@
-"""Read a file of unknown purpose, for `evaldrift inspect`."""
+"""Work out what kind of input a file is, and read it as that, for `evaldrift inspect`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.metrics import Layer, is_score_name, metric_named
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.formats.detection import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
 from evaldrift.readers.formats.opening import open_tables
-from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions, alternatives
 from evaldrift.readers.shapes.evalset import read_eval
@@ -24,7 +24,7 @@ from evaldrift.records import ReadStats, Source
 def describe(
     files: Sequence[Source], options: ReadOptions, *, limit: int | None = None, private: bool = True
 ) -> tuple[ReadStats, list[str]]:
-    """How the files are read, and their queries in order: the first `limit`, or all.
+    """Return how the files are read, and their queries in order: the first `limit`, or all.
 
     Any file may be a production log, so `private` holds even if it reads as something else.
     """
@@ -80,10 +80,10 @@ def _is_judgement(row: Row) -> bool:
 
 def _is_scored(row: Row) -> bool:
     # Any log may have a rating. Beside a reference answer, or among `outputs`, it is a result.
-    referenced = _has(row, [*field_names.REFERENCE_CONTEXTS, "reference", "ground_truth"])
-    graded = [key for key in row if referenced or key.startswith("outputs.")]
-    numbers = (key for key in graded if str(row[key]).replace(".", "", 1).isdigit())
-    has_grade = any(metric_named(key).layer is Layer.WHOLE for key in numbers)
+    has_reference = _has(row, [*field_names.REFERENCE_CONTEXTS, "reference", "ground_truth"])
+    possible_grades = [key for key in row if has_reference or key.startswith("outputs.")]
+    numeric = (key for key in possible_grades if str(row[key]).replace(".", "", 1).isdigit())
+    has_grade = any(metric_named(key).layer is Layer.WHOLE for key in numeric)
     return _has(row, field_names.RETRIEVED) or any(map(is_score_name, row)) or has_grade
 
 

@@ -8,18 +8,18 @@ from evaldrift.errors import InputError
 
 MIB = 2**20
 
-MAX_LOG_BYTES = 8192 * MIB  # one production file, unpacked: it is streamed
-MAX_LOG_ROWS = 50_000_000  # over all shards: a few numbers are kept for each
-MAX_HELD_BYTES = 512 * MIB  # one eval, results or qrels file, unpacked: it is held in memory
-MAX_VECTOR_BYTES = 2048 * MIB  # one .npy file
-MAX_DOCUMENT_BYTES = 128 * MIB  # a JSON object or a workbook, which is parsed whole
-MAX_YAML_BYTES = 16 * MIB  # with its aliases written out
+MAX_LOG_BYTES = 8192 * MIB  # This is for one production file, unpacked, which is streamed.
+MAX_LOG_ROWS = 50_000_000  # This is for all of a log's files. A few numbers are kept for each row.
+MAX_HELD_BYTES = 512 * MIB  # This is for one eval, results or qrels file, which is held in memory.
+MAX_VECTOR_BYTES = 2048 * MIB  # This is for one .npy file.
+MAX_DOCUMENT_BYTES = 128 * MIB  # This is for a JSON object or a workbook, which is parsed whole.
+MAX_YAML_BYTES = 16 * MIB  # Aliases count as if they were written out.
 MAX_ROW_CHARS = 16 * MIB
 MAX_DEPTH = 100
-MAX_REFERENCE_DEPTH = 10  # files that lead from a config to its tests
+MAX_REFERENCE_DEPTH = 10  # This many files may lead from a config to its tests.
 MAX_REFERENCES = 10_000
-MAX_EXPANDED_TESTS = 1_000_000  # from other files and from scenarios
-MAX_PACKING_RATIO = 500  # logs pack by 5 to 150 times, a bomb by 1,000
+MAX_EXPANDED_TESTS = 1_000_000  # These come from other files and from scenarios.
+MAX_PACKING_RATIO = 500  # Logs pack by 5 to 150 times, and a bomb by 1,000.
 RATIO_APPLIES_FROM = 32 * MIB
 
 
@@ -53,8 +53,10 @@ def too_deep(where: str) -> InputError:
 def is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        boxes = [item for item in level if isinstance(item, dict | list)]
-        if not boxes:
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
             return False
-        level = [x for box in boxes for x in (box.values() if isinstance(box, dict) else box)]
+        level = []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
     return True

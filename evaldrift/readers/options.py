@@ -23,7 +23,7 @@ class ReadOptions:
     strip_pattern: str | None = None
     date_order: str | None = None  # "dmy" or "mdy"
     variant: str | None = None
-    metric: tuple[str, ...] | None = None  # read even if their names are bookkeeping's
+    metric: tuple[str, ...] | None = None  # These are read even if named like a cost or a time.
 
     def named_fields(self) -> list[str]:
         settings = (value for name, value in vars(self).items() if name.endswith("_field"))

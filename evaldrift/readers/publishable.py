@@ -24,34 +24,43 @@ class TrustedName(str):
 
 
 def publishable(name: str) -> str:
-    """`name`, with `…` for each step of its path that may be someone's words."""
+    """Return `name` with `…` for each step of its path that may be someone's words."""
     return str(name) if isinstance(name, TrustedName) else _screened(name)
 
 
 def listing(found: Iterable[str], *, private: bool, most: int = 20) -> str:
-    """Names for a message. Those that `private` data may have chosen are only counted."""
+    """List names for a message. Those that `private` data may have chosen are only counted."""
     names = list(found)
     screened = map(publishable, names) if private else names
     shown = [name for name in dict.fromkeys(screened) if name != HIDDEN][:most]
-    rest = len(names) - len(shown)
-    more = f"{rest:,} not shown" + (" (a name may be a user's words)" if private else "")
-    return ", ".join([*shown, more] if rest else shown)
+    if left_out := len(names) - len(shown):
+        reason = " (a name may be a user's words)" if private else ""
+        shown.append(f"{left_out:,} not shown{reason}")
+    return ", ".join(shown)
 
 
 @lru_cache(maxsize=4096)
 def _screened(name: str) -> str:
-    if "@" in name[1:]:  # the dots of an address do not make it a path
-        parent, _, last = name.partition(".")
-        if is_score_name(name) or not last or "@" in parent:
-            return name if is_score_name(name) else HIDDEN
-        return f"{parent}.{HIDDEN}" if _is_ordinary(parent) else HIDDEN
+    if "@" in name[1:]:
+        return _screened_address(name)
     shown: list[str] = []
     for step in name.split("."):
         is_index = bool(shown) and len(step) == 1 and step.isdigit()
-        step = step if is_index or _is_ordinary(step) else HIDDEN
-        if step != HIDDEN or shown[-1:] != [HIDDEN]:
+        if is_index or _is_ordinary(step):
             shown.append(step)
+        elif not shown or shown[-1] != HIDDEN:
+            shown.append(HIDDEN)
     return ".".join(shown)
+
+
+def _screened_address(name: str) -> str:
+    """Screen a name that may hold an email address, whose dots do not make it a path."""
+    if is_score_name(name):  # For example, it is recall@5.
+        return name
+    parent, _, rest = name.partition(".")
+    if rest and "@" not in parent and _is_ordinary(parent):
+        return f"{parent}.{HIDDEN}"
+    return HIDDEN
 
 
 def _is_ordinary(step: str) -> bool:

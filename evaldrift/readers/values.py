@@ -1,4 +1,4 @@
-"""Cells as text, ids, numbers and lists, however they were typed."""
+"""Read a cell as text, an id, a number or a list, however it was typed."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from typing import Any
 import orjson
 
 _MISSING = re.compile(r"|-+|–|—|nan|null|none|<?n/?a>?|err(or)?|#[a-z/0]+[!?]?")
-_TRUTHS = {"true": 1.0, "yes": 1.0, "pass": 1.0, "passed": 1.0}
-_TRUTHS |= {"false": 0.0, "no": 0.0, "fail": 0.0, "failed": 0.0}
+_BOOLEANS = {"true": 1.0, "yes": 1.0, "pass": 1.0, "passed": 1.0}
+_BOOLEANS |= {"false": 0.0, "no": 0.0, "fail": 0.0, "failed": 0.0}
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 
@@ -35,7 +35,7 @@ def without_surrogates(value: Any) -> Any:
 
 
 def json_string(text: str) -> str | None:
-    """The string that `text` spells as JSON, quotes and all."""
+    """Decode `text` if it is a JSON string, with its quotes. Otherwise return None."""
     if text[:1] != '"' or text[-1:] != '"':
         return None
     try:
@@ -49,11 +49,14 @@ def objects_in(value: Any) -> list[dict[str, Any]]:
 
 
 def unwrap(value: Any) -> Any:
-    """The object or array that a string spells, as JSON or as pandas prints it; else `value`."""
+    """Open a string that holds an object or a list, as JSON or as pandas prints it.
+
+    Any other value is returned as it is.
+    """
     if not isinstance(value, str):
         return value
     text = value.strip()
-    if text[:2] in ('"{', '"['):  # JSON that was encoded a second time
+    if text[:2] in ('"{', '"['):  # This is JSON that was encoded a second time.
         text = json_string(text) or text
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return value
@@ -86,7 +89,7 @@ def is_blank(value: Any) -> bool:
 
 
 def as_id(value: Any) -> str | None:
-    """An id as a string: 7 and 7.0 are "7", and "007" stays as it is."""
+    """Return an id as a string: 7 and 7.0 are "7", and "007" stays as it is."""
     if isinstance(value, str):
         return clean(value) or None
     if is_blank(value):
@@ -103,14 +106,16 @@ def as_id(value: Any) -> str | None:
 def as_label(value: Any) -> str | None:
     if isinstance(value, list):
         labels = (as_label(item) for item in value if not isinstance(item, list))
-        return ", ".join(sorted(filter(None, labels))) or None
+        return ", ".join(sorted(label for label in labels if label)) or None
     if is_blank(value) or isinstance(value, dict):
         return None
-    return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return clean(str(value))
 
 
 def as_number(value: Any) -> float | None:
-    """A finite number, or None where one is missing. Anything else is a ValueError."""
+    """Return a finite number, or None where one is missing. Anything else is a ValueError."""
     if isinstance(value, str):
         try:
             value = float(value)
@@ -135,7 +140,7 @@ def number_or_none(value: Any) -> float | None:
 def _typed_number(text: str) -> float | None:
     if _MISSING.fullmatch(text):
         return None
-    if (truth := _TRUTHS.get(text.removesuffix("."))) is not None:
+    if (truth := _BOOLEANS.get(text.removesuffix("."))) is not None:
         return truth
     # "0,93" has a decimal comma, but "1,234" may be a thousand: float() refuses that one.
     if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
@@ -144,8 +149,10 @@ def _typed_number(text: str) -> float | None:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
-def is_truth(value: Any) -> bool:
-    return isinstance(value, bool) or (isinstance(value, str) and value.strip().lower() in _TRUTHS)
+def is_boolean(value: Any) -> bool:
+    return isinstance(value, bool) or (
+        isinstance(value, str) and value.strip().lower() in _BOOLEANS
+    )
 
 
 def as_flag(value: Any) -> bool:
@@ -158,7 +165,7 @@ def as_flag(value: Any) -> bool:
 
 
 def as_list(value: Any) -> list[Any]:
-    """A list of ids, which a cell may spell as JSON, "a|b", "a; b", "a, b" or "d1 d2"."""
+    """Return a list of ids, which a cell may spell as JSON, "a|b", "a; b", "a, b" or "d1 d2"."""
     value = unwrap(value)
     if not isinstance(value, str):
         return value if isinstance(value, list) else [value]

@@ -1,1 +1,1 @@
-"""Bytes to rows, a module for each format. `opening` picks the one that fits a file."""
+"""Turn bytes into rows, with a module for each format. `opening` picks the one for a file."""

@@ -1,4 +1,8 @@
-"""The rows inside a JSON or YAML document."""
+"""Find the rows inside a JSON or YAML document.
+
+Throughout, `query_keys` holds the folded keys that `query-field` starts at. A document that is not
+`alone` in its file is a line of JSONL, and so is most likely a row itself.
+"""
 
 from __future__ import annotations
 
@@ -10,160 +14,179 @@ from evaldrift.metrics import is_score_name
 from evaldrift.readers import field_names
 from evaldrift.readers.field_names import fold, folded
 from evaldrift.readers.fields import Keys, Row
-from evaldrift.readers.formats import inspect_logs, intent_lists, jaeger, otlp, promptfoo
+from evaldrift.readers.formats import inspect_logs, intent_lists, promptfoo, trace_exports
 from evaldrift.readers.values import BadRow
 
-Names = frozenset[str]
+FoldedNames = frozenset[str]
 
-# Keys that hold a document's rows. The first that is present wins.
+# These keys hold a document's rows. The first that is present wins.
 CONTAINERS = (
     *("testRunData", "testCases", "tests", "results", "goldens", "examples", "queries"),
     *("questions", "data", "rows", "records", "items", "traces", "spans", "runs"),
     *("rasa_nlu_data", "common_examples", "resourceSpans"),
 )
-ENVELOPE_KEYS = frozenset((*CONTAINERS, *otlp.KEYS))
-_OF_ONE_REQUEST = ("traces", "spans", "runs")  # their inputs derive from the request's own
-_OF_ANYTHING = ("results", "data", "rows", "records", "items")  # may be what a search returned
+ENVELOPE_KEYS = frozenset((*CONTAINERS, *trace_exports.OTLP_KEYS))
+_PARTS_OF_A_REQUEST = ("traces", "spans", "runs")  # Their inputs derive from the request's.
+_MAY_HOLD_SEARCH_HITS = ("results", "data", "rows", "records", "items")
 _IDS = folded(field_names.ID)
 _ERRORS = {"error", "errors"}
 _ROW_FIELDS = field_names.COLUMNS | folded(field_names.ANSWER, ["scores", "metrics"])
-_ONLY_ASKED = field_names.QUERY - {"text", "contents"}  # which retrieved passages have too
-_BESIDE = folded(
+# An object with one of these is a row or an error itself, whatever lists it holds.
+_NOT_BESIDE_ROWS = (_ROW_FIELDS - _IDS - field_names.INPUT - {"prompt"}) | _ERRORS
+_ONLY_IN_QUERIES = field_names.QUERY - {"text", "contents"}  # Passages have those two.
+_COLUMNS_KEYED_BY_ID = folded(
     field_names.RELEVANT, field_names.RETRIEVED, field_names.REFERENCE_CONTEXTS, field_names.CLUSTER
 )
 _PAGING = re.compile(r".*(next|prev|cursor|token|page|url).*|object|status|kind|type|version")
 
 
-def document_rows(document: Any, where: str, *, alone: bool, asked: Names) -> list[Any] | None:
+def document_rows(
+    document: Any, where: str, *, alone: bool, query_keys: FoldedNames
+) -> list[Any] | None:
     try:
-        return rows_in(document, alone=alone, asked=asked)
+        return rows_in(document, alone=alone, query_keys=query_keys)
     except BadRow as error:
         raise InputError(f"{where}: {error}.") from None
 
 
-def rows_in(document: Any, *, alone: bool, asked: Names = frozenset()) -> list[Any] | None:
-    """The rows of a document, or None if it is one row itself.
-
-    `asked` has the keys that query-field starts at.
-    """
+def rows_in(
+    document: Any, *, alone: bool, query_keys: FoldedNames = frozenset()
+) -> list[Any] | None:
+    """Return the rows of a document, or None if it is one row itself."""
     if alone and (rows := inspect_logs.samples_in(document) or intent_lists.examples_in(document)):
         return rows
     if (spans := spans_in(document)) is not None:
         return spans
-    path, found = locate_rows(document, alone=alone, asked=asked)
+    path, found = locate_rows(document, alone=alone, query_keys=query_keys)
     if isinstance(found, list):
         return [row for item in found for row in spans_in(item) or [item]]
     if alone and isinstance(found, dict):
         if spans := spans_in(found):
             return spans
-        if is_columns(found, asked):
-            columns = [list(c.values()) if isinstance(c, dict) else c for c in found.values()]
-            return [dict(zip(found, cells, strict=True)) for cells in zip(*columns, strict=True)]
-        if is_keyed_by_id(found, path) and not folded(found) & asked:
-            beside = _columns_beside(document, path)
-            return [
-                _keyed_row(key, value) | {name: cells.get(key) for name, cells in beside.items()}
-                for key, value in found.items()
-            ]
+        if is_columns(found, query_keys):
+            return _rows_of_columns(found)
+        if is_keyed_by_id(found, path) and not folded(found) & query_keys:
+            return _rows_keyed_by_id(found, _columns_beside(document, path))
     return [found] if path else None
+
+
+def _rows_of_columns(columns: Row) -> list[Row]:
+    lists = [column.values() if isinstance(column, dict) else column for column in columns.values()]
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*lists, strict=True)]
+
+
+def _rows_keyed_by_id(values: Row, other_columns: dict[str, Row]) -> list[Row]:
+    return [
+        _keyed_row(id_, value) | {name: cells.get(id_) for name, cells in other_columns.items()}
+        for id_, value in values.items()
+    ]
 
 
 def spans_in(value: Any) -> list[Row] | None:
     if type(value) is not dict:
         return None
-    if len(value) <= 3:  # Tempo's and Jaeger's newer APIs wrap OTLP once more
+    if len(value) <= 3:  # Tempo's and Jaeger's newer APIs wrap OTLP once more.
         inner = value.get("trace") or value.get("result")
-        value = inner if isinstance(inner, dict) else value
-    return (
-        None if ENVELOPE_KEYS.isdisjoint(value) else otlp.spans_in(value) or jaeger.spans_in(value)
-    )
+        if isinstance(inner, dict):
+            value = inner
+    if ENVELOPE_KEYS.isdisjoint(value):
+        return None
+    return trace_exports.otlp_spans(value) or trace_exports.jaeger_spans(value)
 
 
-def locate_rows(document: Any, *, alone: bool, asked: Names = frozenset()) -> tuple[Keys, Any]:
-    """The keys that lead to a document's rows, and what is there.
-
-    A document that is not `alone` in its file is a line of JSONL, and most likely a row itself.
-    """
+def locate_rows(
+    document: Any, *, alone: bool, query_keys: FoldedNames = frozenset()
+) -> tuple[Keys, Any]:
+    """Return the keys that lead to a document's rows, and what is there."""
     if alone and isinstance(document, dict) and promptfoo.is_config(document):
         return ("tests",), promptfoo.entries_of(document)
     path: Keys = ()
-    while isinstance(document, dict) and (key := _container_key(document, alone, asked)):
+    while isinstance(document, dict) and (key := _container_key(document, alone, query_keys)):
         path, document = (*path, key), document[key]
     return path, document
 
 
-def _container_key(document: Row, alone: bool, asked: Names) -> str | None:
-    kinds = (list, dict) if alone else list
-    key = next((key for key in CONTAINERS if isinstance(document.get(key), kinds)), None)
-    key = key or (_only_list(document, asked) if alone else None)
+def _container_key(document: Row, alone: bool, query_keys: FoldedNames) -> str | None:
+    """Return the key that holds the rows, or None if the document is a row with a list in it."""
+    container_types = (list, dict) if alone else list
+    key = next((key for key in CONTAINERS if isinstance(document.get(key), container_types)), None)
+    if key is None and alone:
+        key = _only_list(document, query_keys)
     if key is None:
         return None
-    present = folded(document)
-    own = present & (field_names.QUERY | asked)
-    if _holds_queries(document[key], asked):
-        # Beside a file's list of tests, a prompt or `vars` is how they were run.
-        settings = alone and key not in _OF_ONE_REQUEST and not _asks(document, asked)
-        if settings or not (own or present & _IDS):
+    names = folded(document)
+    has_query_key = bool(names & (field_names.QUERY | query_keys))
+    has_id = bool(names & _IDS)
+    if _holds_queries(document[key], query_keys):
+        if not has_query_key and not has_id:
             return key
-    if own or (present & _IDS and (not alone or "results" in present)):
+        # Beside a file's list of tests, a prompt or `vars` only says how they were run.
+        if alone and key not in _PARTS_OF_A_REQUEST and not _has_own_query(document, query_keys):
+            return key
+    if has_query_key or (has_id and (not alone or "results" in names)):
         return None
-    if key in _OF_ANYTHING and (not alone or key == "results") and _is_reply(document, key):
+    may_be_hits = key in _MAY_HOLD_SEARCH_HITS and (not alone or key == "results")
+    if may_be_hits and _is_search_with_hits(document, key):
         return None
     return key
 
 
-def _only_list(document: Row, asked: Names) -> str | None:
+def _only_list(document: Row, query_keys: FoldedNames) -> str | None:
+    """Return the key of the one list that can hold the rows, where it has no usual name."""
     lists = [key for key, value in document.items() if isinstance(value, list) and value]
-    of_rows = [k for k in lists if _holds_queries(document[k], asked | field_names.QUERY)]
-    lists = of_rows or lists
-    if len(lists) != 1 or fold(lists[0]) in _ROW_FIELDS | asked:
+    any_query_key = query_keys | field_names.QUERY
+    with_queries = [key for key in lists if _holds_queries(document[key], any_query_key)]
+    candidates = with_queries or lists
+    if len(candidates) != 1:
         return None
-    if folded(document) & (_ROW_FIELDS - _IDS - field_names.INPUT - {"prompt"} | _ERRORS):
+    key = candidates[0]
+    if fold(key) in _ROW_FIELDS | query_keys or folded(document) & _NOT_BESIDE_ROWS:
         return None
-    if of_rows:
-        sure = _holds_queries(document[lists[0]], asked)
-        return (
-            lists[0] if sure or sum(isinstance(v, list) for v in document.values()) == 1 else None
-        )
-    is_template = any("{{" in str(prompt) for prompt in document[lists[0]])
-    return lists[0] if lists[0] == "prompts" and not is_template else None
+    if with_queries:
+        is_sole_list = sum(isinstance(value, list) for value in document.values()) == 1
+        return key if is_sole_list or _holds_queries(document[key], query_keys) else None
+    is_template = any("{{" in str(prompt) for prompt in document[key])
+    return key if key == "prompts" and not is_template else None
 
 
-def _holds_queries(value: Any, asked: Names) -> bool:
+def _holds_queries(value: Any, query_keys: FoldedNames) -> bool:
     if isinstance(value, dict):
-        return any(_holds_queries(value.get(key), asked) for key in CONTAINERS)
+        return any(_holds_queries(value.get(key), query_keys) for key in CONTAINERS)
     first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, dict) and not folded(first).isdisjoint(_ONLY_ASKED | asked)
+    return isinstance(first, dict) and not folded(first).isdisjoint(_ONLY_IN_QUERIES | query_keys)
 
 
-def _asks(document: Row, asked: Names) -> bool:
-    """Whether the object has a query of its own, rather than a run's template or input file."""
+def _has_own_query(document: Row, query_keys: FoldedNames) -> bool:
+    """Return whether the object has a query, rather than a run's template or input file."""
     for key, value in document.items():
         name = fold(key)
         if name in field_names.INPUT:
             if isinstance(value, str) and " " in value:
                 return True
-        elif name in (field_names.QUERY - {"prompt"}) | (asked - {"prompt"}) and value:
+        elif name in field_names.QUERY | query_keys and name != "prompt" and value:
             return True
     return False
 
 
-def _is_reply(document: Row, key: str) -> bool:
-    """{"q": "...", "results": [...]}: a request under a name that is not known, and its hits."""
+def _is_search_with_hits(document: Row, key: str) -> bool:
+    """Recognise a query under an unknown name beside its hits: {"q": "...", "results": [...]}."""
     items = document[key]
     if not isinstance(items, list):
         return False
-    scored = any(isinstance(item, dict) and any(map(is_score_name, item)) for item in items[:1])
-    is_result = scored and not folded(items[0]) & (field_names.QUERY | folded(field_names.DOCUMENT))
-    texts = (name for name, value in document.items() if isinstance(value, str))
-    return not is_result and any(not _PAGING.fullmatch(fold(name)) for name in texts)
+    first = items[0] if items else None
+    if isinstance(first, dict) and any(map(is_score_name, first)):
+        names_query_or_document = folded(first) & (field_names.QUERY | folded(field_names.DOCUMENT))
+        if not names_query_or_document:  # The items are rows of scores.
+            return False
+    text_keys = (name for name, value in document.items() if isinstance(value, str))
+    return any(not _PAGING.fullmatch(fold(name)) for name in text_keys)
 
 
-def is_columns(document: Row, asked: Names = frozenset()) -> bool:
-    """{"question": [...], "answer": [...]}, as pandas and Hugging Face datasets write it."""
+def is_columns(document: Row, query_keys: FoldedNames = frozenset()) -> bool:
+    """Recognise {"question": [...], "answer": [...]}, as pandas and Hugging Face write it."""
     if not all(isinstance(column, dict | list) for column in document.values()):
         return False
-    usual = field_names.TEXT | asked | {"input"}
+    usual = field_names.TEXT | query_keys | {"input"}
     texts = [column for key, column in document.items() if fold(key) in usual]
     if not texts or len({len(column) for column in document.values()}) > 1:
         return False
@@ -177,32 +200,38 @@ def is_keyed_by_id(document: Row, path: Keys) -> bool:
         return False
     if all(isinstance(value, dict | list) for value in document.values()):
         return True
+    if path and path[-1] in ("queries", "questions"):
+        return True
     # An error page is an object of strings too, but its keys have no digits.
-    return path[-1:] in (("queries",), ("questions",)) or all(re.search(r"\d", k) for k in document)
+    return all(re.search(r"\d", key) for key in document)
 
 
 def _columns_beside(document: Any, path: Keys) -> dict[str, Row]:
-    """{"queries": {id: text}, "relevant_docs": {id: [...]}}: more fields, keyed by the same ids."""
+    """Return the other columns of {"queries": {id: text}, "relevant_docs": {id: [...]}}."""
+    if not path:
+        return {}
     for key in path[:-1]:
         document = document[key]
     return {
         name: cells
-        for name, cells in (document.items() if path else ())
-        if isinstance(cells, dict) and fold(name) in _BESIDE
+        for name, cells in document.items()
+        if isinstance(cells, dict) and fold(name) in _COLUMNS_KEYED_BY_ID
     }
 
 
 def _keyed_row(key: str, value: Any) -> Row:
+    if isinstance(value, str):
+        return {"id": key, "text": value}
     if not isinstance(value, dict | list):
-        return {"id": key, "text" if isinstance(value, str) else "score": value}
+        return {"id": key, "score": value}
     if isinstance(value, dict) and any(
-        fold(name) in _ROW_FIELDS or is_score_name(name) or _is_no_number(item)
+        fold(name) in _ROW_FIELDS or is_score_name(name) or _is_not_a_number(item)
         for name, item in value.items()
     ):
         return {"id": key, **value}
     return {"id": key, field_names.RANKING: value}
 
 
-def _is_no_number(value: Any) -> bool:
-    """YAML's numbers are still strings."""
+def _is_not_a_number(value: Any) -> bool:
+    """This goes by the characters, because numbers that were read from YAML are strings."""
     return isinstance(value, dict | list | bool) or bool(re.search(r"[^\d.eE+-]", str(value or 0)))

@@ -1,4 +1,4 @@
-"""Inspect AI's logs: one JSON object, or a `.eval` zip with a member for each sample."""
+"""Read Inspect AI's logs: one JSON object, or a `.eval` zip with a member for each sample."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from evaldrift.readers.formats.streams import Rows, open_bytes
 from evaldrift.readers.values import BadRow, objects_in, parse_json
 from evaldrift.records import SourceFile
 
-_HEADERS = ("header.json", "_journal/start.json")  # the first is written when the run ends
+_FINAL_HEADER = "header.json"  # This is written when the run ends.
+_START_HEADER = "_journal/start.json"
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # correct, partial, incorrect, no answer
 _ZSTANDARD = 93
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, ValueError, TypeError)
@@ -23,7 +24,7 @@ _DAMAGE_OR_PASSWORD = (*_DAMAGE, RuntimeError)
 
 
 def samples_in(document: Any) -> list[Row] | None:
-    """A row for each sample and epoch, or None if this is something else."""
+    """Return a row for each sample and epoch, or None if this is not an Inspect log."""
     if not isinstance(document, dict) or not isinstance(about := document.get("eval"), dict):
         return None
     if "version" not in document or not {"task", "model"} <= about.keys():
@@ -36,7 +37,7 @@ def samples_in(document: Any) -> list[Row] | None:
 def is_zipped_log(file: SourceFile) -> bool:
     try:
         with open_bytes(file) as stream:
-            return not set(_HEADERS).isdisjoint(zipfile.ZipFile(stream).namelist())
+            return not {_FINAL_HEADER, _START_HEADER}.isdisjoint(zipfile.ZipFile(stream).namelist())
     except _DAMAGE_OR_PASSWORD:
         return file.path.suffix.lower() == ".eval"
 
@@ -49,9 +50,11 @@ def zipped_rows(file: SourceFile, limit: int) -> Rows:
             limits.check_size(file.name, stated, limit, packed=file.path.stat().st_size)
             # A retried sample is stored again under its name, and the later one counts.
             members = dict.fromkeys(archive.namelist())
-            samples = [m for m in members if m.startswith("samples/") and m.endswith(".json")]
-            first = _HEADERS[_HEADERS[0] not in members]
-            header: Row = {"status": "started"} | _load(archive, first, file.name)
+            samples = [
+                name for name in members if name.startswith("samples/") and name.endswith(".json")
+            ]
+            header_name = _FINAL_HEADER if _FINAL_HEADER in members else _START_HEADER
+            header: Row = {"status": "started"} | _load(archive, header_name, file.name)
             _check_whole(header, len(samples))
             for number, member in enumerate(samples, 1):
                 yield number, _row(_load(archive, member, file.name), dict(header["eval"]))
@@ -81,7 +84,7 @@ def _load(archive: zipfile.ZipFile, member: str, name: str) -> Row:
     elif info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         with archive.open(info) as stream:
             content = stream.read(info.file_size)
-    else:  # zipfile does not bound the memory that other methods take
+    else:  # zipfile does not bound the memory that other methods take.
         raise zipfile.BadZipFile
     value = dict(parse_json(content.decode()))
     if limits.is_too_deep(value):
@@ -95,7 +98,7 @@ def _unpack_zstandard(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
 
     stored = copy.copy(info)
     stored.compress_type, stored.file_size = zipfile.ZIP_STORED, info.compress_size
-    del stored.CRC  # which is of the unpacked bytes
+    del stored.CRC  # It is the checksum of the unpacked bytes.
     content = pa.input_stream(pa.py_buffer(archive.read(stored)), "zstd").read(info.file_size)
     if zlib.crc32(content) != info.CRC:
         raise zipfile.BadZipFile
@@ -117,7 +120,11 @@ def _row(sample: Row, about: Row) -> Row:
 def _scores(scores: Row) -> Iterator[tuple[str, Row]]:
     for scorer, score in scores.items():
         value = score.get("value") if isinstance(score, dict) else score
-        named = {f"{scorer}_{k}": v for k, v in value.items()} if isinstance(value, dict) else {}
-        for name, part in (named or {scorer: value}).items():
-            graded = isinstance(part, str) and part in _GRADES
-            yield name, {"value": _GRADES[part], "letter": part} if graded else {"value": part}
+        parts = {scorer: value}
+        if isinstance(value, dict) and value:
+            parts = {f"{scorer}_{name}": part for name, part in value.items()}
+        for name, part in parts.items():
+            if isinstance(part, str) and part in _GRADES:
+                yield name, {"value": _GRADES[part], "letter": part}
+            else:
+                yield name, {"value": part}

@@ -1,4 +1,4 @@
-"""Example phrases listed under their intent, as Rasa and other chatbot builders keep them."""
+"""Read example phrases listed under their intent, as Rasa and other chatbot tools keep them."""
 
 from __future__ import annotations
 
@@ -8,29 +8,27 @@ from typing import Any
 
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row
-from evaldrift.readers.formats.line_files import text_rows
-from evaldrift.readers.formats.streams import Rows
+from evaldrift.readers.formats.streams import Rows, text_rows
 from evaldrift.readers.values import objects_in
 from evaldrift.records import SourceFile
 
 _INTENT = Field(field_names.INTENT_NAME)
 _PHRASES = Field(field_names.INTENT_PHRASES)
 _HEADING = re.compile(r"## ?intent: ?(.+)")
-# [day](pass_type), [day]{"entity": "pass_type"} and [day][{...}, {...}]
+# This matches [day](pass_type), [day]{"entity": "pass_type"} and [day][{...}, {...}].
 _ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]*\)|\{[^{}]*\}|\[\{[^\[\]]*\}\])")
 
 
 def examples_in(document: Any) -> list[Row] | None:
-    """A row for each phrase, or None if this is something else."""
+    """Return a row for each phrase, or None if the document is not a list of intents."""
     if isinstance(document, dict):
         document = document.get("nlu") or document.get("intents")
-    # Synonyms, patterns and look-up tables have examples too, but no intent.
-    groups = [g for g in objects_in(document) if _INTENT.get(g) and _PHRASES.get(g)]
-    rows = [
-        row | {"intent": _INTENT.get(group)}
-        for group in groups
-        for row in map(_row, _phrases(_PHRASES.get(group)))
-    ]
+    rows = []
+    for group in objects_in(document):
+        intent, phrases = _INTENT.get(group), _PHRASES.get(group)
+        # Synonyms, patterns and look-up tables have examples too, but no intent.
+        if intent:
+            rows += [_row(phrase) | {"intent": intent} for phrase in _phrases(phrases)]
     return rows or None
 
 
@@ -39,18 +37,21 @@ def is_markdown(lines: Sequence[str]) -> bool:
 
 
 def markdown_rows(file: SourceFile) -> Rows:
-    """Rasa's older layout: `## intent:price`, and a bullet for each phrase."""
+    """Read Rasa's older layout: `## intent:price`, and then a bullet for each phrase."""
     intent = None
     for number, line in text_rows(file):
         if line.startswith("#"):
-            intent = match[1] if (match := _HEADING.fullmatch(line)) else None
+            heading = _HEADING.fullmatch(line)
+            intent = heading[1] if heading else None
         elif intent and line[0] in "-*+":
             yield number, _row(line[1:].strip()) | {"intent": intent}
 
 
 def _phrases(listed: Any) -> list[Any]:
+    if isinstance(listed, list):
+        return listed
     if not isinstance(listed, str):
-        return listed if isinstance(listed, list) else []
+        return []
     lines = (line.strip() for line in listed.splitlines())
     return [line[1:].strip() for line in lines if line.startswith("-")]
 
@@ -58,4 +59,6 @@ def _phrases(listed: Any) -> list[Any]:
 def _row(phrase: Any) -> Row:
     row = phrase if isinstance(phrase, dict) else {"text": phrase}
     text = row.get("text")
-    return row | {"text": _ENTITY.sub(r"\1", text)} if isinstance(text, str) else row
+    if isinstance(text, str):
+        return row | {"text": _ENTITY.sub(r"\1", text)}
+    return row

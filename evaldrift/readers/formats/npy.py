@@ -1,4 +1,4 @@
-"""Ready-made embeddings."""
+"""Read ready-made embeddings from NumPy's .npy files."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _FIX = "Write one row of numbers for each query with numpy.save."
 
 
 def read_vectors(files: Sequence[SourceFile]) -> np.ndarray:
-    """The rows of .npy files as float32 unit vectors."""
+    """Return the rows of .npy files as float32 unit vectors."""
     shards = [unit_rows(_load(file), file.name) for file in files]
     if len({shard.shape[1] for shard in shards}) > 1:
         raise InputError(f"{input_name(files)}: the vectors differ in length. Use one model.")
@@ -30,10 +30,10 @@ def _load(file: SourceFile) -> np.ndarray:
     try:
         with open_bytes(file) as stream:
             # NumPy reserves whatever the header claims, so look at the header first.
-            old = npy.read_magic(stream) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
-                stream
-            )
+            if npy.read_magic(stream) == (1, 0):
+                shape, _, dtype = npy.read_array_header_1_0(stream)
+            else:
+                shape, _, dtype = npy.read_array_header_2_0(stream)
             if len(shape) != 2 or 0 in shape or dtype.kind not in "fiu":
                 raise InputError(f"{file.name}: holds {dtype.name} of shape {shape}. {_FIX}")
             check_size(file.name, math.prod(shape) * dtype.itemsize, MAX_VECTOR_BYTES)

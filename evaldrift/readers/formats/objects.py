@@ -1,4 +1,4 @@
-"""Rows of Python objects: lists, and pandas, Polars and Arrow tables."""
+"""Read an input that is given as Python objects: a list, or a pandas, Polars or Arrow table."""
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -15,13 +15,15 @@ from evaldrift.records import HeldRows
 
 
 def hold(value: Any, name: str) -> HeldRows | np.ndarray:
-    """The rows as a file of them would be read, or vectors for a table of numbers."""
+    """Return the rows as a file of them would be read, or vectors for a table of numbers."""
     if isinstance(value, np.ndarray) and value.ndim == 2 and value.dtype.kind in "fiu":
         return unit_rows(value.astype(np.float32), name)
     if isinstance(value, Mapping):
         document = _plain(value, name)
-        found = document_rows(document, name, alone=True, asked=frozenset())
-        return HeldRows(found or [document] * bool(document), name)
+        found = document_rows(document, name, alone=True, query_keys=frozenset())
+        if not found:
+            found = [document] if document else []
+        return HeldRows(found, name)
     rows = enumerate(_rows(value, name), 1)
     return HeldRows([_plain(row, f"{name}:{number}") for number, row in rows], name)
 
@@ -33,7 +35,9 @@ def _rows(value: Any, name: str) -> Iterable[Any]:
         return value.to_pylist()
     if hasattr(value, "itertuples"):  # pandas, whose index may be the id or the time
         index = [name for name in value.index.names if name and name not in value.columns]
-        return (value.reset_index(index) if index else value).to_dict("records")
+        if index:
+            value = value.reset_index(index)
+        return value.to_dict("records")
     if not isinstance(value, Iterable) or isinstance(value, bytes):
         raise InputError(
             f"`{name}` takes a path, a URL, a list of strings or dicts, or a data frame, "

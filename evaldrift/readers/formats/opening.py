@@ -13,20 +13,19 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers.field_names import COLUMNS, RANKING, SHEET, folded, looks_like_name
 from evaldrift.readers.fields import Field, Row, flattened_list_at, steps_of
 from evaldrift.readers.formats import (
+    detection,
     inspect_logs,
     intent_lists,
     json_files,
-    line_files,
     parquet,
     promptfoo,
-    sniffing,
     tables,
-    trec_topics,
+    trec,
     xlsx,
 )
-from evaldrift.readers.formats.documents import Names
-from evaldrift.readers.formats.encoded_cells import decoded
-from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
+from evaldrift.readers.formats.detection import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
+from evaldrift.readers.formats.documents import FoldedNames
+from evaldrift.readers.formats.json_encoded_cells import decode_cells
 from evaldrift.readers.formats.streams import (
     Broken,
     CutOff,
@@ -34,6 +33,7 @@ from evaldrift.readers.formats.streams import (
     Rows,
     check_unpacked_size,
     open_bytes,
+    text_rows,
 )
 from evaldrift.readers.limits import MAX_HELD_BYTES
 from evaldrift.readers.options import ReadOptions, alternatives
@@ -52,11 +52,13 @@ class RowSource:
     format: str
     parse: Callable[[], Rows]
     delimiter: str = ","
-    private: bool = True  # it may be production data, whose names are screened
+    private: bool = True  # It may be production data, so its field names may not be quoted.
 
     def values(self) -> Rows:
-        """Each row as it was stored, or a Broken."""
-        return self._stored() if self.format in _LINE_PARSERS else decoded(self._stored())
+        """Yield each row as it was stored, or a Broken in its place."""
+        if self.format in _LINE_PARSERS:
+            return self._stored()
+        return decode_cells(self._stored())
 
     def _stored(self) -> Rows:
         try:
@@ -65,7 +67,7 @@ class RowSource:
             yield cut.line, Broken("cut off in the middle of a character")
 
     def rows(self) -> Iterator[tuple[Place, Row]]:
-        """Each row as an object. A broken row is an error."""
+        """Yield each row as an object. A broken row is an error."""
         for place, value in self.values():
             if isinstance(value, Broken):
                 raise InputError(f"{self.where(place)}: {value.reason}. Mend or remove the row.")
@@ -75,19 +77,24 @@ class RowSource:
         return f"{self.file.name}:{place}"
 
     @contextmanager
-    def blaming(self, place: Place) -> Iterator[None]:
+    def locating_errors(self, place: Place) -> Iterator[None]:
+        """Turn a BadRow into an InputError that names the file and the line."""
         try:
             yield
         except BadRow as error:
             raise InputError(f"{self.where(place)}: {error}.") from None
 
-    def if_present(self, setting: str | None) -> str | None:
-        """A field setting, unless no row has it: then it was meant for another of the inputs."""
+    def setting_if_present(self, setting: str | None) -> str | None:
+        """Return a field setting, or None if no row has it and so it is meant for another input."""
+        if not setting:
+            return None
         field = Field((), setting)
-        for _, value in self.values() if setting else ():
+        nested_paths = [steps_of(path) for path in field.paths if "." in path]
+        for _, value in self.values():
             row = as_row(value)
-            flattened = (flattened_list_at(row, steps_of(p)) for p in field.paths if "." in p)
-            if field.get(row) is not None or any(flattened):
+            if field.get(row) is not None:
+                return setting
+            if any(flattened_list_at(row, steps) for steps in nested_paths):
                 return setting
         return None
 
@@ -96,34 +103,40 @@ class RowSource:
         return as_row(next(rows, {}))
 
     def field_hint(self) -> str:
-        """A sentence that lists the fields, leaving out any that may be a user's words."""
+        """Return a sentence that lists the fields, without any that may be a user's words."""
         rows = (value for _, value in islice(self.values(), 20) if isinstance(value, dict))
-        found = dict.fromkeys(path for row in rows for path in _paths_in(row))
+        paths = dict.fromkeys(path for row in rows for path in _paths_in(row))
         # Unless some name is a usual one, the "header" may be a row of queries.
-        trusted = folded(found) & COLUMNS
-        shown = [
-            name if looks_like_name(name.lstrip("_")) and (trusted or " " not in name) else HIDDEN
-            for name in found
-        ]
-        hint = f" Its fields are: {listing(shown, private=self.private)}." if found else ""
-        if self.format in ("CSV", "TSV", "xlsx") and not trusted:
-            return hint + " If its first row is not a header, add one."
+        has_usual_name = bool(folded(paths) & COLUMNS)
+        shown = []
+        for path in paths:
+            is_name = looks_like_name(path.lstrip("_")) and (has_usual_name or " " not in path)
+            shown.append(path if is_name else HIDDEN)
+        hint = ""
+        if shown:
+            hint += f" Its fields are: {listing(shown, private=self.private)}."
+        if self.format in ("CSV", "TSV", "xlsx") and not has_usual_name:
+            hint += " If its first row is not a header, add one."
         return hint
 
 
 def _paths_in(row: Row) -> Iterator[str]:
-    for key, item in row.items():
-        inner = list(opened) if isinstance(opened := unwrap(item), dict) else []
-        if opened is not item:  # in any input, JSON inside a string may have been pasted
+    for key, value in row.items():
+        if key in (RANKING, SHEET):  # The readers add these, so the file does not have them.
+            continue
+        opened = unwrap(value)
+        inner = list(opened) if isinstance(opened, dict) else []
+        if opened is not value:  # In any input, JSON inside a string may have been pasted.
             inner = list(map(publishable, inner))
-        if key not in (RANKING, SHEET):  # no file has these
-            yield from [f"{key}.{name}" for name in inner if name != HIDDEN] or [key]
+        yield from [f"{key}.{name}" for name in inner if name != HIDDEN] or [key]
 
 
 def as_row(value: Any) -> Row:
     if isinstance(value, dict):
         return value
-    return {"messages" if isinstance(value, list) else "text": value}
+    if isinstance(value, list):
+        return {"messages": value}
+    return {"text": value}
 
 
 def format_names(opened: Sequence[RowSource]) -> str:
@@ -131,7 +144,9 @@ def format_names(opened: Sequence[RowSource]) -> str:
 
 
 def input_name(files: Sequence[Source]) -> str:
-    return files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+    if len(files) == 1:
+        return files[0].name
+    return f"{files[0].name} and {len(files) - 1} more"
 
 
 def open_tables(
@@ -142,12 +157,12 @@ def open_tables(
     private: bool = True,
     every_sheet: bool = False,
 ) -> list[RowSource]:
-    """One table for each shard that has something in it."""
+    """Return a table for each of the files that is not empty."""
     if not files:
         raise Unavailable("There is no file to read. Check the path.")
     opener = _Opener(
-        wanted=tables.wanted_columns(options.named_fields()),
-        asked=tables.wanted_columns(alternatives(options.query_field)),
+        wanted=tables.columns_named_by(options.named_fields()),
+        query_keys=tables.columns_named_by(alternatives(options.query_field)),
         limit=limit,
         sheets=xlsx.SheetChoice(options.variant, every_sheet, private),
     )
@@ -159,24 +174,25 @@ def open_tables(
 
 @dataclass(frozen=True)
 class _Opener:
-    wanted: Names  # the columns that any setting names
-    asked: Names  # those that query-field names
+    wanted: FoldedNames  # Some setting names these columns.
+    query_keys: FoldedNames  # `query-field` names these.
     limit: int
     sheets: xlsx.SheetChoice
 
     def open(self, file: Source) -> RowSource | None:
         if isinstance(file, HeldRows):
             return RowSource(file, IN_MEMORY, partial(enumerate, file.rows, 1))
-        table = self._alone(file)
+        table = self._open_without_references(file)
         if table and table.format in ("JSON", "YAML"):
             return replace(table, parse=partial(promptfoo.expanded, file, table.parse, self._rows))
         return table
 
     def _rows(self, file: SourceFile) -> Rows:
-        return table.values() if (table := self._alone(file)) else iter(())
+        table = self._open_without_references(file)
+        return table.values() if table else iter(())
 
-    def _alone(self, file: SourceFile) -> RowSource | None:
-        """The file's own rows, without those of the files that it names."""
+    def _open_without_references(self, file: SourceFile) -> RowSource | None:
+        """Open the file's own rows, without those of the files that it refers to."""
         check_unpacked_size(file, self.limit)
         with open_bytes(file) as stream:
             magic = stream.read(4)
@@ -186,35 +202,35 @@ class _Opener:
             if inspect_logs.is_zipped_log(file):
                 return RowSource(file, ".eval", partial(inspect_logs.zipped_rows, file, self.limit))
             return RowSource(file, "xlsx", partial(xlsx.xlsx_rows, file, self.wanted, self.sheets))
-        head = sniffing.read_head(file)
+        head = detection.read_head(file)
         if not head:
             return None
-        found, delimiter = sniffing.text_format(file, head, self.wanted)
+        found, delimiter = detection.text_format(file, head, self.wanted)
         if found in _DOCUMENT_PARSERS:
-            return RowSource(file, found, partial(_DOCUMENT_PARSERS[found], file, self.asked))
+            return RowSource(file, found, partial(_DOCUMENT_PARSERS[found], file, self.query_keys))
         if found in _LINE_PARSERS:
             return RowSource(file, found, partial(_LINE_PARSERS[found], file))
         parse = partial(tables.csv_rows, file, delimiter, self.wanted)
         return RowSource(file, found, parse, delimiter)
 
 
-def _yaml_rows(file: SourceFile, asked: Names) -> Rows:
+def _yaml_rows(file: SourceFile, query_keys: FoldedNames) -> Rows:
     from evaldrift.readers.formats.yaml_files import yaml_rows
 
-    return yaml_rows(file, asked)
+    return yaml_rows(file, query_keys)
 
 
-_DOCUMENT_PARSERS: dict[str, Callable[[SourceFile, Names], Rows]] = {
+_DOCUMENT_PARSERS: dict[str, Callable[[SourceFile, FoldedNames], Rows]] = {
     "JSONL": json_files.jsonl_rows,
     "JSON": json_files.json_rows,
     "YAML": _yaml_rows,
 }
 _LINE_PARSERS: dict[str, Callable[[SourceFile], Rows]] = {
-    "text": line_files.text_rows,
-    NUMBERS: line_files.text_rows,
-    TOPICS: line_files.topic_rows,
-    TAGGED_TOPICS: trec_topics.tagged_topic_rows,
-    sniffing.RASA_MARKDOWN: intent_lists.markdown_rows,
-    RUN: line_files.run_rows,
-    QRELS: line_files.qrels_rows,
+    "text": text_rows,
+    NUMBERS: text_rows,
+    TOPICS: trec.topic_rows,
+    TAGGED_TOPICS: trec.tagged_topic_rows,
+    detection.RASA_MARKDOWN: intent_lists.markdown_rows,
+    RUN: trec.run_rows,
+    QRELS: trec.qrels_rows,
 }

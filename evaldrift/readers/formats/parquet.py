@@ -1,4 +1,4 @@
-"""Rows of Parquet files."""
+"""Read the rows of Parquet files, in batches that fit in memory."""
 
 from __future__ import annotations
 
@@ -55,9 +55,9 @@ def _python_rows(batch: Any) -> Iterator[dict[str, Any]]:
 
     columns = []
     for column in batch.columns:
-        if pa.types.is_timestamp(column.type):  # a datetime has no nanoseconds
+        if pa.types.is_timestamp(column.type):  # A datetime has no nanoseconds.
             column = column.cast(pa.timestamp("us"), safe=False)
-        with warnings.catch_warnings(action="ignore"):  # it would quote a map's repeated key
+        with warnings.catch_warnings(action="ignore"):  # One would quote a map's repeated key.
             columns.append(column.to_pylist(maps_as_pydicts="lossy"))
     names = batch.schema.names
     return (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))

@@ -1,4 +1,4 @@
-"""A file's bytes and lines, gunzipped and within the limits."""
+"""Read a file's bytes and lines, gunzipping it and keeping to the size limits."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers.limits import MAX_ROW_CHARS, MIB, check_size, row_too_long
 from evaldrift.records import SourceFile
 
-Place = int | str  # a line, or "line (row n)" where rows share a line
+Place = int | str  # This is a line's number, or "line (row n)" where rows share a line.
 Rows = Iterator[tuple[Place, Any]]
 
-FENCE = "```"  # left around text that was copied from a chat or a README
+FENCE = "```"  # This is left around text that was copied from a chat or a README.
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ def open_bytes(file: SourceFile) -> IO[bytes]:
             gzipped = stream.read(2) == b"\x1f\x8b"
     except OSError as error:
         raise Unavailable(f"{file.name}: cannot be read ({error.strerror}).") from None
-    return cast(IO[bytes], gzip.GzipFile(file.path)) if gzipped else file.path.open("rb")
+    if gzipped:
+        return cast(IO[bytes], gzip.GzipFile(file.path))
+    return file.path.open("rb")
 
 
 def check_unpacked_size(file: SourceFile, limit: int) -> None:
@@ -75,7 +77,7 @@ def open_text(file: SourceFile) -> Iterator[IO[str]]:
 
 
 def numbered_lines(file: SourceFile, *, clip: bool = False) -> Iterator[tuple[int, str]]:
-    """Lines with their ends. `clip` hands over the start of an overlong line and stops."""
+    """Yield lines with their ends. With `clip`, yield the start of an overlong one and stop."""
     with open_text(file) as stream:
         number = 1
         try:
@@ -92,3 +94,12 @@ def numbered_lines(file: SourceFile, *, clip: bool = False) -> Iterator[tuple[in
                 raise CutOff(number) from None
             number += error.object.count(b"\n", 0, error.start)
             raise not_utf8(f"{file.name}:{number}") from None
+
+
+def text_rows(file: SourceFile) -> Rows:
+    """Yield each line of a plain text file as a row, unless it is blank or a code fence."""
+    for number, line in numbered_lines(file):
+        text = line.strip()
+        is_fence = text.startswith(FENCE) and " " not in text
+        if text and not is_fence:
+            yield number, text

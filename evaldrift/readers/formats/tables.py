@@ -1,4 +1,7 @@
-"""Rows of CSV and TSV files, and the header rules that workbooks share."""
+"""Read the rows of CSV and TSV files, and find the header of any table, including a workbook's.
+
+Throughout, `wanted` holds the folded names of the columns that the settings point to.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from evaldrift.errors import InputError
 from evaldrift.metrics import is_score_name
@@ -19,13 +22,21 @@ from evaldrift.readers.publishable import publishable
 from evaldrift.readers.variant_columns import blocks, is_variant_column, number_repeats
 from evaldrift.records import SourceFile
 
-Cells = tuple[int, list[str] | Broken]  # a line and its cells
+Cells = tuple[int, list[str] | Broken]  # This is a line's number and its cells.
 
-HEADER_WITHIN = 30  # rows, to allow for a title and export details above it
-ONE_COLUMN = "\x1f"  # a delimiter that is in no text, so that commas stay in the cell
+HEADER_WITHIN = 30  # This many rows allow for a title and export details above the header.
+ONE_COLUMN = "\x1f"  # This delimiter is in no text, so commas stay in the cell.
 _TOTALS = re.compile(r"(?:(?:grand )?total|sum|average|mean):?[\d\s.,%]*", re.I)
-_ODD_START = {"", "```", "gra", "tot", "sum", "ave", "mea"}  # an empty row, a fence or a total
+# An empty row, a code fence and a row of totals start with these.
+_STARTS_OF_NON_DATA = {"", "```", "gra", "tot", "sum", "ave", "mea"}
 _FORMULA = re.compile(r"""['"]*[=+\-@]""")
+
+
+class HeaderScore(NamedTuple):
+    """How much a row looks like a header. Scores compare by their first field, then the second."""
+
+    names_query: bool  # It names the query, or a column that a setting points to.
+    known_columns: int
 
 
 def _own_csv_parser() -> Any:
@@ -41,21 +52,20 @@ def _own_csv_parser() -> Any:
 csv = _own_csv_parser()
 
 
-def defuse(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
     return "'" + text if _FORMULA.match(text) else text
 
 
-def restore(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell
 
 
-def header_merit(cells: Sequence[str], wanted: frozenset[str]) -> tuple[bool, int]:
-    """Whether a row names a query or a `wanted` column, and how many known columns in all."""
-    short = [cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell]
-    asked = [cell for cell in short if _names_query(cell) or fold(cell) in wanted]
-    known = [c for c in short if fold(c) in field_names.COLUMNS or is_score_name(c)]
-    return bool(asked), len({*asked, *known})
+def header_score(cells: Sequence[str], wanted: frozenset[str]) -> HeaderScore:
+    short = {cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell}
+    for_query = {cell for cell in short if _names_query(cell) or fold(cell) in wanted}
+    usual = {cell for cell in short if fold(cell) in field_names.COLUMNS or is_score_name(cell)}
+    return HeaderScore(bool(for_query), len(for_query | usual))
 
 
 def _names_query(cell: str) -> bool:
@@ -65,30 +75,34 @@ def _names_query(cell: str) -> bool:
     )
 
 
-def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[tuple[bool, int], int]:
-    """The merit and the index of the row that is most like a header."""
-    best, after_gap = ((False, 0), -1), True
+def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[HeaderScore, int]:
+    """Return the score and index of the row that is most like a header, or -1 if all are empty."""
+    best_score, best_index = HeaderScore(False, 0), -1
+    after_gap = True
     for index, (_, cells) in enumerate(head):
         filled = [] if isinstance(cells, Broken) else [cell for cell in cells if cell.strip()]
         # A lone word further down is a query, unless a gap sets it off from a title.
         if filled and (after_gap or len(filled) > 1):
-            merit = header_merit(filled, wanted)
-            if merit > best[0] or best[1] < 0:
-                best = merit, index
+            score = header_score(filled, wanted)
+            if score > best_score or best_index < 0:
+                best_score, best_index = score, index
         after_gap = not filled or filled[0].startswith((FENCE, "sep=", "# "))
-    return best
+    return best_score, best_index
 
 
 def choose_delimiter(lines: Sequence[str], wanted: frozenset[str]) -> str:
-    def fit(delimiter: str) -> tuple[tuple[bool, int], int]:
+    """Choose the delimiter that gives the best header, and among equals the most columns."""
+
+    def score_and_columns(delimiter: str) -> tuple[HeaderScore, int]:
         head = split_head(lines, delimiter)
-        merit, index = find_header(head, wanted)
+        score, index = find_header(head, wanted)
         rows = rows_from(head, index)
-        fits = rows and (merit[1] or is_header(rows[0]) or is_regular(rows))
-        return merit, len(rows[0]) if fits else 0
+        if rows and (score.known_columns or is_header(rows[0]) or is_regular(rows)):
+            return score, len(rows[0])
+        return score, 0
 
     # On a tie the first wins, which is when no delimiter splits the header.
-    return max((ONE_COLUMN, ",", "\t", ";", "|"), key=fit)
+    return max((ONE_COLUMN, ",", "\t", ";", "|"), key=score_and_columns)
 
 
 def rows_from(head: Sequence[Cells], index: int) -> list[list[str]]:
@@ -96,12 +110,15 @@ def rows_from(head: Sequence[Cells], index: int) -> list[list[str]]:
 
 
 def is_regular(rows: Sequence[Sequence[str]]) -> bool:
+    """Return whether nine rows in ten are as wide as the first."""
     return 10 * sum(len(cells) == len(rows[0]) for cells in rows) >= 9 * len(rows)
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    filled = filter(None, map(str.strip, cells))
-    return all(looks_like_name(c) or (is_variant_column(c) and c != cells[0]) for c in filled)
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return all(
+        looks_like_name(cell) or (is_variant_column(cell) and cell != cells[0]) for cell in filled
+    )
 
 
 def split_head(lines: Sequence[str], delimiter: str) -> list[Cells]:
@@ -109,7 +126,7 @@ def split_head(lines: Sequence[str], delimiter: str) -> list[Cells]:
 
 
 def split_lines(lines: Iterable[tuple[int, str]], delimiter: str, name: str) -> Iterator[Cells]:
-    pending: list[tuple[int, str]] = []  # the lines of the row being read
+    pending: list[tuple[int, str]] = []  # These are the lines of the row being read.
 
     def feed() -> Iterator[str]:
         size = 0
@@ -144,31 +161,31 @@ def _split_alone(line: str, delimiter: str) -> list[str] | Broken:
 
 def csv_rows(file: SourceFile, delimiter: str, wanted: frozenset[str]) -> Rows:
     rows = split_lines(numbered_lines(file), delimiter, file.name)
-    restored = (
-        (
-            number,
-            list(map(restore, cells)) if type(cells) is list and "'" in "".join(cells) else cells,
-        )
-        for number, cells in rows
-    )
-    return under_header(restored, file.name, wanted)
+    return rows_under_header(_unescaped(rows), file.name, wanted)
 
 
-def under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Rows:
-    """The rows below the header, as objects. Empty rows and unnamed columns are dropped."""
+def _unescaped(rows: Iterable[Cells]) -> Iterator[Cells]:
+    for number, cells in rows:
+        if type(cells) is list and "'" in "".join(cells):
+            cells = list(map(unescape_formula, cells))
+        yield number, cells
+
+
+def rows_under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Rows:
+    """Yield the rows below the header as objects. Empty rows and unnamed columns are dropped."""
     head = list(islice(rows, HEADER_WITHIN))
-    merit, index = find_header(head, wanted)
+    score, index = find_header(head, wanted)
     if index < 0:
         return
     line, cells = head[index]
     assert not isinstance(cells, Broken)
     header = [cell.strip() for cell in cells]
-    if not merit[1] and not is_header(header):
+    if not score.known_columns and not is_header(header):
         if len(header) > 1:
             raise InputError(
                 f'{name}:{line}: no header row. Add one that names the query column "query".'
             )
-        header, index = ["text"], index - 1  # a bare column of queries
+        header, index = ["text"], index - 1  # It is a bare column of queries.
     _refuse_repeats(header, f"{name}:{line}", wanted)
     yield from _body(chain(head[index + 1 :], rows), header)
 
@@ -176,18 +193,18 @@ def under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) -> Ro
 def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
     keys = number_repeats(header)
     plain_width = len(keys) if all(keys) else -1
-    totals: list[tuple[int, Any]] = []  # held back: at the very end they are no data
+    totals: list[tuple[int, Any]] = []  # These wait, since at the very end they are not data.
     for line, cells in rows:
         if isinstance(cells, Broken):
             yield line, cells
             continue
         text = " ".join(cells).strip()
         # Nearly every row is like this, and a log has millions.
-        plain = len(cells) == plain_width and text[:3].lower() not in _ODD_START
+        plain = len(cells) == plain_width and text[:3].lower() not in _STARTS_OF_NON_DATA
         if plain and not totals and cells != header:
             yield line, dict(zip(keys, cells))  # noqa: B905 (the lengths are equal)
             continue
-        if text in ("", FENCE) or cells == header:  # joined exports repeat their header
+        if text in ("", FENCE) or cells == header:  # Joined exports repeat their header.
             continue
         if len(header) > 1 and len(totals) < 5 and _TOTALS.fullmatch(text):
             totals.append((line, _as_object(keys, cells)))
@@ -202,7 +219,8 @@ def _refuse_repeats(header: list[str], where: str, wanted: frozenset[str]) -> No
     keys, counts = tuple(number_repeats(header)), Counter(header)
     of_variants = {key for block in blocks(keys).values() for key in block}
     for column, key in zip(header, keys, strict=True):
-        if counts[column] > 1 and key not in of_variants and header_merit([column], wanted)[1]:
+        is_repeat = counts[column] > 1 and key not in of_variants
+        if is_repeat and header_score([column], wanted).known_columns:
             raise InputError(
                 f'{where}: two columns are called "{publishable(column)}". Rename one of them.'
             )
@@ -218,6 +236,6 @@ def _as_object(header: list[str], cells: list[str]) -> dict[str, str] | Broken:
     return row
 
 
-def wanted_columns(paths: Iterable[str]) -> frozenset[str]:
-    """The columns that path expressions may start at."""
+def columns_named_by(paths: Iterable[str]) -> frozenset[str]:
+    """Return the folded names of the columns that these paths may start at."""
     return folded(name for path in paths for name in (path, re.split(r"[.\[]", path)[0])) - {""}

@@ -1,4 +1,4 @@
-"""Rows of Excel workbooks."""
+"""Read the rows of Excel workbooks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from evaldrift.errors import InputError
 from evaldrift.readers import limits
 from evaldrift.readers.field_names import SHEET
 from evaldrift.readers.formats.streams import Rows, open_bytes
-from evaldrift.readers.formats.tables import HEADER_WITHIN, Cells, find_header, under_header
+from evaldrift.readers.formats.tables import HEADER_WITHIN, Cells, find_header, rows_under_header
 from evaldrift.readers.publishable import listing
 from evaldrift.records import SourceFile
 
@@ -22,8 +22,8 @@ class SheetChoice:
     """What to do when several sheets hold rows."""
 
     title: str | None
-    every: bool  # read them all, as variants
-    private: bool  # their titles may be users' words
+    every: bool  # Read them all, as variants.
+    private: bool  # Their titles may be users' words.
 
 
 def xlsx_rows(file: SourceFile, wanted: frozenset[str], choice: SheetChoice) -> Rows:
@@ -37,7 +37,9 @@ def xlsx_rows(file: SourceFile, wanted: frozenset[str], choice: SheetChoice) -> 
             stated = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
             packed = file.path.stat().st_size
             limits.check_size(file.name, stated, limits.MAX_DOCUMENT_BYTES, packed=packed)
-            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            with warnings.catch_warnings(
+                action="ignore"
+            ):  # They are about styles, which are unused.
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             yield from _rows(_data_sheets(book, wanted), file.name, wanted, choice)
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError, TypeError):
@@ -47,38 +49,43 @@ def xlsx_rows(file: SourceFile, wanted: frozenset[str], choice: SheetChoice) -> 
 
 
 def _data_sheets(book: Any, wanted: frozenset[str]) -> list[Any]:
-    """Those with a query column. Failing that, the likeliest and any with the same header."""
+    """Return the sheets with a query column, the likeliest sheet, and any with its header."""
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    heads = [list(islice(_cells(sheet), HEADER_WITHIN)) for sheet in sheets]
-    merits, indices = zip(*(find_header(head, wanted) for head in heads), strict=True)
-    headers = [head[at][1] if at >= 0 else None for head, at in zip(heads, indices, strict=True)]
-    best = merits.index(max(merits))
-    return [
-        sheet
-        for at, sheet in enumerate(sheets)
-        if merits[at][0] or at == best or (merits[at][1] and headers[at] == headers[best])
-    ]
+    scores, headers = [], []
+    for sheet in sheets:
+        head = list(islice(_cells(sheet), HEADER_WITHIN))
+        score, index = find_header(head, wanted)
+        scores.append(score)
+        headers.append(head[index][1] if index >= 0 else None)
+    best = scores.index(max(scores))
+    chosen = []
+    for index, sheet in enumerate(sheets):
+        is_like_best = scores[index].known_columns > 0 and headers[index] == headers[best]
+        if scores[index].names_query or index == best or is_like_best:
+            chosen.append(sheet)
+    return chosen
 
 
 def _rows(sheets: list[Any], name: str, wanted: frozenset[str], choice: SheetChoice) -> Rows:
     if len(sheets) > 1 and choice.every:
         for number, sheet in enumerate(sheets, 1):
-            for line, row in under_header(_cells(sheet), name, wanted):
+            for line, row in rows_under_header(_cells(sheet), name, wanted):
                 titled = row | {SHEET: sheet.title} if isinstance(row, dict) else row
                 yield f"{line} (sheet {number})", titled
         return
-    chosen = [s for s in sheets if s.title.casefold() == (choice.title or "").casefold()] or sheets
+    title = (choice.title or "").casefold()
+    chosen = [sheet for sheet in sheets if sheet.title.casefold() == title] or sheets
     if len(chosen) > 1:
         titles = listing((sheet.title for sheet in sheets), private=choice.private)
         raise InputError(
             f"{name}: the sheets {titles} each have a query column. Set variant to the one to "
             "read, or hide the others."
         )
-    yield from under_header(_cells(chosen[0]), name, wanted)
+    yield from rows_under_header(_cells(chosen[0]), name, wanted)
 
 
 def _cells(sheet: Any) -> Iterator[Cells]:
-    sheet.reset_dimensions()  # some writers state a wrong size
+    sheet.reset_dimensions()  # Some writers state a wrong size.
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
         cells = ["" if cell is None else str(cell) for cell in row]
         while cells and not cells[-1]:

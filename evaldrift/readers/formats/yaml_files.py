@@ -1,4 +1,4 @@
-"""Rows of YAML files."""
+"""Read YAML files: the rows of an input, and small files of settings."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import yaml
 from evaldrift.errors import InputError
 from evaldrift.readers import limits
 from evaldrift.readers.formats import promptfoo
-from evaldrift.readers.formats.documents import Names, document_rows
+from evaldrift.readers.formats.documents import FoldedNames, document_rows
 from evaldrift.readers.formats.streams import FENCE, Rows, open_text
 from evaldrift.readers.values import objects_in
 from evaldrift.records import SourceFile
 
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NODE_COST = 8  # so that a bomb of empty lists has a size too
+_NODE_COST = 8  # This gives a size to a bomb that is made of empty lists.
 
 
 class _Loader(_SafeLoader):
@@ -41,18 +41,18 @@ class _Loader(_SafeLoader):
         return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
 
 
-def yaml_rows(file: SourceFile, asked: Names) -> Rows:
+def yaml_rows(file: SourceFile, query_keys: FoldedNames) -> Rows:
     documents, lines = load_yaml(file)
     for document in documents:
         if isinstance(document, list) and any("vars" in test for test in objects_in(document)):
             document = promptfoo.marked(document)
-        rows = document_rows(document, file.name, alone=len(documents) == 1, asked=asked)
+        rows = document_rows(document, file.name, alone=len(documents) == 1, query_keys=query_keys)
         for number, row in enumerate([document] if rows is None else rows, 1):
             yield lines.get(id(row), f"1 (row {number})"), row
 
 
 def read_document(path: Path, setting: str) -> Any:
-    """A small file of settings. Values stay strings, as they were typed."""
+    """Read a small file of settings. Values stay strings, as they were typed."""
     if not path.is_file():
         raise InputError(f"`{setting}`: there is no file `{path}`. Check the path.")
     documents, _ = load_yaml(SourceFile(path, str(path)))
@@ -62,19 +62,21 @@ def read_document(path: Path, setting: str) -> Any:
 
 
 def read_entries(path: Path, setting: str) -> list[tuple[str, str, Any]]:
-    """The place, key and value of each entry of a mapping. A repeated key comes twice."""
+    """Return the place, key and value of each entry of a mapping. A repeated key comes twice."""
     document = read_document(path, setting)
     if not isinstance(document, dict | None):
         raise InputError(f"{path}:1: expected lines like `name: value`, with a space after `:`.")
-    root = yaml.compose(_text_of(SourceFile(path, str(path))), _SafeLoader) if document else None
-    keys = [key for key, _ in root.value] if root else []
+    if not document:
+        return []
+    root = yaml.compose(_text_of(SourceFile(path, str(path))), _SafeLoader)
     return [
-        (f"{path}:{k.start_mark.line + 1}", k.value, (document or {}).get(k.value)) for k in keys
+        (f"{path}:{key.start_mark.line + 1}", key.value, document.get(key.value))
+        for key, _ in root.value
     ]
 
 
 def load_yaml(file: SourceFile) -> tuple[list[Any], dict[int, int]]:
-    """The file's documents, and the line of each mapping by its id()."""
+    """Return the file's documents, and the line of each mapping by its id()."""
     text = _text_of(file)
     try:
         _check_limits(text, file.name)
@@ -89,7 +91,7 @@ def load_yaml(file: SourceFile) -> tuple[list[Any], dict[int, int]]:
             f"{where}: not valid YAML. Indent with spaces, and put quotes around text that has "
             "a colon or starts with a symbol."
         ) from None
-    if any(map(limits.is_too_deep, documents)):  # through aliases
+    if any(map(limits.is_too_deep, documents)):  # Aliases can add depth.
         raise limits.too_deep(file.name)
     return [document for document in documents if document is not None], loader.lines
 
@@ -98,7 +100,10 @@ def _text_of(file: SourceFile) -> str:
     with open_text(file) as stream:
         text = stream.read(limits.MAX_YAML_BYTES + 1)
     limits.check_size(file.name, len(text), limits.MAX_YAML_BYTES)
-    return "#" + text.rstrip().removesuffix(FENCE) if text.startswith(FENCE) else text
+    if text.startswith(FENCE):
+        # The opening fence becomes a comment, so that the lines keep their numbers.
+        return "#" + text.rstrip().removesuffix(FENCE)
+    return text
 
 
 def _check_limits(text: str, name: str) -> None:
@@ -114,7 +119,7 @@ def _check_limits(text: str, name: str) -> None:
             total += sizes[event.anchor]
         elif isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, total))
-            sizes[event.anchor] = limits.MAX_YAML_BYTES  # an alias to itself never ends
+            sizes[event.anchor] = limits.MAX_YAML_BYTES  # An alias to itself never ends.
             total += _NODE_COST
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_nodes.pop()

@@ -1,1 +1,1 @@
-"""Rows to records: queries, traffic, results and judgements."""
+"""Turn rows into records: eval queries, results, judgements and waivers."""

@@ -1,4 +1,4 @@
-"""The fields that a row of an eval set and a row of results have in common."""
+"""Read the fields that a row of an eval set and a row of results have in common."""
 
 from __future__ import annotations
 
@@ -15,16 +15,18 @@ from evaldrift.readers.shapes.rankings import as_judgements
 from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, clean, is_blank, unwrap
 
 _PASSAGE = Field(field_names.PASSAGE_TEXT)
-_TABLE_RULE = re.compile(r"\| ?:?---|---:? ?\|")  # the bars of a Markdown table part nothing
+_TABLE_RULE = re.compile(r"\| ?:?---|---:? ?\|")  # The bars of a Markdown table are not separators.
 
 
 class CaseFields:
     """Reads the rows of one table, and remembers the fields it used."""
 
     def __init__(self, table: RowSource, options: ReadOptions) -> None:
-        self.finder = QueryFinder(table.if_present(options.query_field), options.strip_pattern)
+        self.finder = QueryFinder(
+            table.setting_if_present(options.query_field), options.strip_pattern
+        )
         self.roles = {
-            "id": Field(field_names.ID, table.if_present(options.id_field)),
+            "id": Field(field_names.ID, table.setting_if_present(options.id_field)),
             "label": Field(field_names.LABEL, options.label_field),
             "cluster": Field(field_names.CLUSTER, options.cluster_field),
             "high_stakes": Field(field_names.HIGH_STAKES),
@@ -39,7 +41,7 @@ class CaseFields:
         return as_id(self.get("id", row))
 
     def shared(self, row: Row) -> dict[str, Any]:
-        """The arguments that EvalQuery and ResultRow both take."""
+        """Return the arguments that EvalQuery and ResultRow both take."""
         relevant = self.get("relevant", row)
         unjudged = is_blank(relevant) or isinstance(relevant, bool)
         references = self.get("reference_contexts", row)
@@ -59,7 +61,7 @@ def is_deepeval(row: Row) -> bool:
 
 
 def as_passages(value: Any, *, joined: bool = False) -> tuple[str, ...] | None:
-    """`joined` says that a field is a list, so that bars in a plain string part its items."""
+    """`joined` says that the field is a list, so that bars in a plain string separate items."""
     if value is None:
         return None
     opened = unwrap(value)

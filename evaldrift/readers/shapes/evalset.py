@@ -1,4 +1,4 @@
-"""Eval sets. Every row must be sound, as a dropped one would change the score unseen."""
+"""Read an eval set. Every row must be sound, since dropping one would change the score unseen."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row
+from evaldrift.readers.formats.detection import NUMBERS, QRELS, RUN
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
-from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.publishable import publishable
 from evaldrift.readers.shapes.case_fields import CaseFields, case_fields_used, repeat_share
@@ -38,7 +38,7 @@ def read_eval(files: Sequence[Source], options: ReadOptions, *, private: bool = 
             if _PARENT.get(row) and _TRACE.get(row):
                 skipped["not the root of its trace"] += 1
                 continue
-            with table.blaming(place):
+            with table.locating_errors(place):
                 if str(row.get("epoch", 1)) != "1" and reader.id(row) in first_seen:
                     skipped["another epoch of the same query"] += 1
                     continue
@@ -82,7 +82,7 @@ def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[Eval
 
 
 def _texts(row: Row, reader: CaseFields) -> list[str]:
-    """The row's query. promptfoo runs a test once for each item of a list-valued variable."""
+    """Return the row's queries. promptfoo runs a test for each item of a list-valued variable."""
     text = reader.finder.text(row)
     variables = row.get("vars")
     if text or not isinstance(variables, dict):
@@ -90,7 +90,8 @@ def _texts(row: Row, reader: CaseFields) -> list[str]:
     for name, values in variables.items():
         if isinstance(values, list) and values:
             rows = (row | {"vars": variables | {name: value}} for value in values)
-            if all(texts := [reader.finder.text(each) for each in rows]):
+            texts = [reader.finder.text(each) for each in rows]
+            if all(texts):
                 return texts
     return [""]
 

@@ -1,4 +1,4 @@
-"""Ranked documents and relevance judgements, in one row or one to a line."""
+"""Read ranked documents and relevance judgements, whether in one row or one to a line."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import Any
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row, fields_used
+from evaldrift.readers.formats.detection import RUN
 from evaldrift.readers.formats.opening import format_names, input_name, open_tables
-from evaldrift.readers.formats.sniffing import RUN
 from evaldrift.readers.options import ReadOptions
-from evaldrift.readers.values import BadRow, as_id, as_list, as_number, unwrap
+from evaldrift.readers.values import BadRow, as_id, as_list, number_or_none, unwrap
 from evaldrift.records import ReadStats, Source
 
 _DOCUMENT = Field(field_names.LISTED_DOCUMENT)
@@ -21,15 +21,12 @@ _QUERY = Field(field_names.JUDGED_QUERY)
 
 
 def by_score(scores: Mapping[str, float]) -> tuple[str, ...]:
-    """trec_eval's order: by score, and among ties by id, both descending."""
+    """Rank documents as trec_eval does: by score, and among ties by id, both descending."""
     return tuple(sorted(scores, key=lambda document: (scores[document], document), reverse=True))
 
 
 def required_number(value: Any, what: str) -> float:
-    try:
-        number = as_number(value)
-    except ValueError:
-        number = None
+    number = number_or_none(value)
     if number is None:
         raise BadRow(f"a document's {what} is missing or not a number. Write it like 1 or 0.5")
     return number
@@ -48,21 +45,25 @@ def document_id(item: Any) -> str:
 def as_ranking(value: Any) -> tuple[str, ...] | None:
     """A list is in rank order already. An object maps ids to scores."""
     value = unwrap(value)
-    if not isinstance(value, str | list | dict):  # absent, or how many were retrieved
+    if not isinstance(value, str | list | dict):  # It is absent, or a count of documents.
         return None
     if isinstance(value, dict):
-        return by_score({document_id(k): required_number(v, "score") for k, v in value.items()})
+        return by_score(_numbers_by_document(value, "score"))
     items = as_list(value)
     if items and all(isinstance(item, dict) and _DOCUMENT.get(item) is None for item in items):
-        return None  # passages without ids
+        return None  # These are passages without ids.
     return tuple(map(document_id, items))
 
 
 def as_judgements(value: Any) -> dict[str, float]:
     value = unwrap(value)
     if isinstance(value, dict):
-        return {document_id(k): required_number(v, "grade") for k, v in value.items()}
+        return _numbers_by_document(value, "grade")
     return {document_id(item): _grade(item) for item in as_list(value)}
+
+
+def _numbers_by_document(cells: Row, what: str) -> dict[str, float]:
+    return {document_id(key): required_number(value, what) for key, value in cells.items()}
 
 
 def _grade(item: Any) -> float:
@@ -76,10 +77,10 @@ def _grade(item: Any) -> float:
 def read_qrels(
     files: Sequence[Source], *, private: bool = False
 ) -> tuple[dict[str, dict[str, float]], ReadStats]:
-    """Query id to document id to grade."""
+    """Return the grade of each document for each query id."""
     tables = open_tables(files, ReadOptions(), private=private)
     # A header that may be a user's words is never made a field's name.
-    query, document = ([], []) if private else _by_position(tables[0].first_row())
+    query, document = ([], []) if private else _query_and_document_columns(tables[0].first_row())
     roles = {
         "id": Field([*_QUERY.paths, *query]),
         "document": Field([*field_names.DOCUMENT, *field_names.SHORT_DOCUMENT, *document]),
@@ -93,7 +94,7 @@ def read_qrels(
             raise InputError(f"{table.file.name}: this is a run, not qrels. Give it as results.")
         for place, row in table.rows():
             records += 1
-            with table.blaming(place):
+            with table.locating_errors(place):
                 id_, grades = _judgements_in(row, roles)
                 known = qrels.setdefault(id_, {})
                 if any(known.get(document, grade) != grade for document, grade in grades.items()):
@@ -107,7 +108,7 @@ def read_qrels(
     return qrels, ReadStats(format_names(tables), fields, records, len(qrels), dict(skipped))
 
 
-def _by_position(row: Row) -> tuple[list[str], list[str]]:
+def _query_and_document_columns(row: Row) -> tuple[list[str], list[str]]:
     """In three columns of which one is the grade, the others are a query and then a document."""
     others = [key for key in row if key not in _GRADE.keys_in(row)]
     if (
@@ -116,9 +117,9 @@ def _by_position(row: Row) -> tuple[list[str], list[str]]:
         or Field([*field_names.RELEVANT, *field_names.ANSWER]).keys_in(row)
     ):
         return [], []
-    if _DOCUMENT.keys_in(row) - _QUERY.keys_in(row) == {others[0]} or (
-        _QUERY.keys_in(row) == {others[1]}
-    ):
+    document_is_first = _DOCUMENT.keys_in(row) - _QUERY.keys_in(row) == {others[0]}
+    query_is_second = _QUERY.keys_in(row) == {others[1]}
+    if document_is_first or query_is_second:
         others.reverse()
     return others[:1], others[1:]
 

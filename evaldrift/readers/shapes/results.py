@@ -1,4 +1,4 @@
-"""Per-query results: rankings, ready scores, answers and their contexts."""
+"""Read each query's results: rankings, ready scores, answers and their contexts."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.metrics import Metric, is_score_name, metric_named
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Keys, Row
+from evaldrift.readers.formats.detection import QRELS
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
-from evaldrift.readers.formats.sniffing import QRELS
 from evaldrift.readers.formats.streams import Place
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.publishable import TrustedName, listing
@@ -27,11 +28,9 @@ from evaldrift.readers.shapes.case_fields import (
 )
 from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.shapes.ready_scores import Scores, has_errored, not_a_score, ready_scores
-from evaldrift.readers.values import BadRow, as_label, as_number, clean, is_truth, unwrap
+from evaldrift.readers.values import BadRow, as_label, as_number, clean, is_boolean, unwrap
 from evaldrift.readers.variant_columns import Variant, split_variants
 from evaldrift.records import ReadStats, ResultRow, Results, Source
-
-Tagged = tuple[Variant, ResultRow, int]  # with the number of records behind the row
 
 _VARIANT_PARTS = [Field(paths) for paths in field_names.VARIANT_PARTS]
 _SURE_DOCUMENT = Field(field_names.DOCUMENT)
@@ -45,65 +44,87 @@ _NOT_SCORES = field_names.QUERY | field_names.folded(
 )
 
 
+class _VariantRow(NamedTuple):
+    variant: Variant
+    row: ResultRow
+    records: int  # A run has many lines for one row of results.
+
+
 def read_results(
     files: Sequence[Source], options: ReadOptions, *, private: bool = False
 ) -> Results:
-    """One system's results: those of `variant`, if the files hold several."""
+    """Return one system's results: those of `variant`, if the files hold several."""
     systems = read_systems(files, options, private=private)
-    choices = listing(sorted(filter(None, systems)), private=private)
     if options.variant:
-        wanted = options.variant.casefold()
-        matches = [name for name in systems if name.casefold() == wanted] or [
-            name
-            for name, found in systems.items()
-            if all(wanted in map(str.casefold, row.variant) for row in found.rows)
-        ]
+        matches = _systems_called(options.variant.casefold(), systems)
         if len(matches) == 1:
-            return systems[matches[0]]
+            return matches[0]
     if len(systems) == 1:
         return next(iter(systems.values()))
+    choices = listing(sorted(name for name in systems if name), private=private)
     raise InputError(
         f"{input_name(files)}: it holds results for several prompts, providers or runs. "
         f"Set variant to one of: {choices}."
     )
 
 
+def _systems_called(wanted: str, systems: dict[str, Results]) -> list[Results]:
+    """Return the systems with this whole name, or else those that have it as a part of theirs."""
+    exact = [results for name, results in systems.items() if name.casefold() == wanted]
+    if exact:
+        return exact
+    return [
+        results
+        for results in systems.values()
+        if all(wanted in map(str.casefold, row.variant) for row in results.rows)
+    ]
+
+
 def read_systems(
     files: Sequence[Source], options: ReadOptions, *, private: bool = False
 ) -> dict[str, Results]:
-    """The results of each prompt, provider or run, by its name.
+    """Return the results of each prompt, provider or run, by its name.
 
     `private` is for files that may be production data: nothing published then quotes them.
     """
     tables = open_tables(files, options, private=private, every_sheet=True)
     readers = [_ResultFields(table, options) for table in tables]
-    tagged = [item for reader in readers for item in reader.read()]
-    if not tagged:
+    variant_rows = [item for reader in readers for item in reader.read()]
+    if not variant_rows:
         raise Unavailable(f"{input_name(files)}: it has no rows. Check the step that writes it.")
-    records = sum(count for _, _, count in tagged)
-    declared = {name: said for reader in readers for name, said in reader.declared.items()}
+    records = sum(item.records for item in variant_rows)
+    declared = {name: metric for reader in readers for name, metric in reader.declared.items()}
+    unread_passages = any(reader.unread_passages for reader in readers)
 
-    def results(chosen: list[Tagged]) -> Results:
+    systems = {}
+    for name, chosen in _by_variant(variant_rows, options.variant).items():
         rows = _with_same_scores(chosen)
         fields = case_fields_used(readers)
         if rows[0].scores:
             fields["scores"] = listing(rows[0].scores, private=private, most=100)
-        others = Counter({"another variant": records - sum(count for _, _, count in chosen)})
-        repeats = repeat_share([row.text for row in rows if row.text])
+        of_others = records - sum(item.records for item in chosen)
         stats = ReadStats(
-            format_names(tables), fields, records, len(rows), dict(+others), repeat_share=repeats
+            format=format_names(tables),
+            fields=fields,
+            records=records,
+            count=len(rows),
+            skipped={"another variant": of_others} if of_others else {},
+            repeat_share=repeat_share([row.text for row in rows if row.text]),
         )
-        return Results(tuple(rows), stats, declared, any(r.unread_passages for r in readers))
-
-    return {name: results(chosen) for name, chosen in _by_variant(tagged, options.variant).items()}
+        systems[name] = Results(tuple(rows), stats, declared, unread_passages)
+    return systems
 
 
 def lists_one_document(row: Row) -> bool:
-    """Whether this is a line of a run or of qrels, rather than a query's whole result."""
-    whole = Field([*field_names.RETRIEVED, *field_names.ANSWER]).keys_in(row)
-    graded = any(field.keys_in(row) for field in (Field(field_names.GRADE), _DOCUMENT_SCORE, _RANK))
-    bare = len(row) <= 4 and not field_names.folded(row) & field_names.QUERY
-    return bool((_DOCUMENT if bare else _SURE_DOCUMENT).keys_in(row)) and graded and not whole
+    """Return whether this is a line of a run or of qrels, rather than a query's whole result."""
+    if Field([*field_names.RETRIEVED, *field_names.ANSWER]).keys_in(row):
+        return False
+    if not any(field.keys_in(row) for field in (Field(field_names.GRADE), _DOCUMENT_SCORE, _RANK)):
+        return False
+    # A short name such as "cid" means a document only in a row that has little else.
+    has_little_else = len(row) <= 4 and not field_names.folded(row) & field_names.QUERY
+    document = _DOCUMENT if has_little_else else _SURE_DOCUMENT
+    return bool(document.keys_in(row))
 
 
 class _ResultFields(CaseFields):
@@ -115,24 +136,25 @@ class _ResultFields(CaseFields):
         self._taken = lru_cache(maxsize=1024)(self._find_taken)
         self.roles |= {
             "retrieved": Field(field_names.RETRIEVED),
-            "score": Field((), table.if_present(options.score_field)),
+            "score": Field((), table.setting_if_present(options.score_field)),
             "answer": Field(field_names.ANSWER),
             "contexts": Field(field_names.CONTEXTS),
         }
 
-    def read(self) -> Iterator[Tagged]:
+    def read(self) -> Iterator[_VariantRow]:
         if self.table.format == QRELS:
             raise InputError(
                 f"{self.table.file.name}: these are judgements, not results. Give them as qrels, "
                 "or write a run's lines like: query Q0 document rank score tag."
             )
         if lists_one_document(self.table.first_row()):
-            yield from self._run()
+            yield from self._read_run()
             return
         for place, row in self.table.rows():
-            with self.table.blaming(place):
-                for side, own in split_variants(row):
-                    yield _variant(row) + side, self._result(own, self.table.where(place)), 1
+            with self.table.locating_errors(place):
+                for block, own in split_variants(row):
+                    result = self._result(own, self.table.where(place))
+                    yield _VariantRow(_variant(row) + block, result, records=1)
 
     def _key(self, row: Row) -> tuple[str | None, str | None]:
         # promptfoo gives each result a random id, which would join nothing.
@@ -165,7 +187,7 @@ class _ResultFields(CaseFields):
         )
 
     def _find_taken(self, keys: Keys) -> set[str]:
-        """The keys that play another role than a score's."""
+        """Return the keys that play some role other than a score's."""
         fields = [field for role, field in self.roles.items() if role != "score"]
         row = dict.fromkeys(keys)
         taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
@@ -179,11 +201,11 @@ class _ResultFields(CaseFields):
                 scores["score"] = as_number(chosen.get(row))
             except ValueError:
                 raise not_a_score(TrustedName(chosen.paths[0])) from None
-            if is_truth(chosen.get(row)):
+            if is_boolean(chosen.get(row)):
                 self.declared["score"] = metric_named("score")
         return dict.fromkeys(scores) if has_errored(row) else scores
 
-    def _run(self) -> Iterator[Tagged]:
+    def _read_run(self) -> Iterator[_VariantRow]:
         """Gather the lines of a run, each of which ranks one document for one query."""
         runs: dict[tuple[Variant, str | None, str | None], tuple[str, dict[str, float]]] = {}
         lines: Counter[object] = Counter()
@@ -202,11 +224,12 @@ class _ResultFields(CaseFields):
             lines[key] += len(neighbours)
         for key, (where, scores) in runs.items():
             variant, id_, text = key
-            yield variant, ResultRow(where, id_, text, retrieved=by_score(scores)), lines[key]
+            result = ResultRow(where, id_, text, retrieved=by_score(scores))
+            yield _VariantRow(variant, result, lines[key])
 
 
 def _has_passages(row: Row) -> bool:
-    """Whether some list holds prose, bare or under a key such as `text`."""
+    """Return whether some list holds prose, bare or under a key such as `text`."""
     for key, value in row.items():
         with suppress(BadRow):
             listed = field_names.fold(key) not in field_names.QUERY and isinstance(
@@ -231,8 +254,8 @@ def _document_score(row: Row) -> float:
 
 
 def _variant(row: Row) -> Variant:
-    parts = _variant_parts(tuple(row))
-    return tuple(label for part in parts if (label := as_label(part.get(row))))
+    labels = (as_label(part.get(row)) for part in _variant_parts(tuple(row)))
+    return tuple(label for label in labels if label)
 
 
 @lru_cache(maxsize=1024)
@@ -240,25 +263,33 @@ def _variant_parts(keys: Keys) -> list[Field]:
     return [part for part in _VARIANT_PARTS if part.getters(keys)]
 
 
-def _by_variant(tagged: list[Tagged], wanted: str | None) -> dict[str, list[Tagged]]:
+def _by_variant(
+    variant_rows: list[_VariantRow], wanted: str | None
+) -> dict[str, list[_VariantRow]]:
     systems = defaultdict(list)
-    for item in tagged:
-        systems["/".join(item[0])].append(item)
-    # A router's log names several models too, but answers each query once.
-    answered = {(variant, row.id or row.text) for variant, row, _ in tagged}
-    routed = len(answered) == len({query for _, query in answered})
-    named = {name.casefold() for variant, _ in answered for name in (*variant, "/".join(variant))}
-    is_one = routed and len(systems) > 1 and (wanted or "").casefold() not in named - {""}
-    return {"": tagged} if is_one else systems
+    for item in variant_rows:
+        systems["/".join(item.variant)].append(item)
+    # A router's log names several models too, but answers each query once. It is one system,
+    # unless `variant` picks one of its models.
+    answered = {(item.variant, item.row.id or item.row.text) for item in variant_rows}
+    answers_each_once = len(answered) == len({query for _, query in answered})
+    names = {name.casefold() for variant, _ in answered for name in (*variant, "/".join(variant))}
+    picks_one = bool(wanted and wanted.casefold() in names)
+    if len(systems) > 1 and answers_each_once and not picks_one:
+        return {"": variant_rows}
+    return systems
 
 
-def _with_same_scores(tagged: list[Tagged]) -> list[ResultRow]:
+def _with_same_scores(variant_rows: list[_VariantRow]) -> list[ResultRow]:
     """Give every row every score, so that one that is left out reads as unscored."""
-    present = dict.fromkeys(name for _, row, _ in tagged for name in row.scores)
-    scored = {name for _, row, _ in tagged for name, x in row.scores.items() if x is not None}
-    # A column that is empty throughout is a score only if its name says so.
-    kept = sorted(name for name in present if name in scored or is_score_name(name))
+    names: set[str] = set()
+    for item in variant_rows:
+        for name, score in item.row.scores.items():
+            # A column that is empty throughout is a score only if its name says so.
+            if name not in names and (score is not None or is_score_name(name)):
+                names.add(name)
+    ordered = sorted(names)
     return [
-        replace(row, variant=variant, scores={name: row.scores.get(name) for name in kept})
-        for variant, row, _ in tagged
+        replace(row, variant=variant, scores={name: row.scores.get(name) for name in ordered})
+        for variant, row, _ in variant_rows
     ]

@@ -1,4 +1,4 @@
-"""The waivers file: checks or clusters, each excused for a reason until a date."""
+"""Read the waivers file, which excuses checks or clusters for a reason until a date."""
 
 from contextlib import suppress
 from datetime import date
@@ -16,29 +16,27 @@ _KEYS = {"check", "cluster", "reason", "expires"}
 
 def read_waivers(path: Path) -> list[Waiver]:
     document = read_document(path, "waivers")
-    entries = document.get("waivers", [document]) if isinstance(document, dict) else document
-    if not isinstance(entries or [], list):
+    if isinstance(document, dict):
+        document = document.get("waivers", [document])
+    entries = document or []
+    if not isinstance(entries, list):
         raise InputError(f"{path}: expected a list of waivers, each starting with `- check:`.")
-    return [_parse(entry, f"{path}, waiver {n}") for n, entry in enumerate(entries or [], 1)]
+    return [_parse(entry, f"{path}, waiver {number}") for number, entry in enumerate(entries, 1)]
 
 
 def _parse(entry: Any, where: str) -> Waiver:
     items = entry.items() if isinstance(entry, dict) else ()
     given = {str(key).lower(): str(value).strip() for key, value in items if value is not None}
-    if (
-        given.keys() - _KEYS
-        or not (given.get("check") or given.get("cluster"))
-        or not given.get("reason")
-    ):
+    check = given.get("check") or None
+    cluster = given.get("cluster") or None
+    if given.keys() - _KEYS or not (check or cluster) or not given.get("reason"):
         raise InputError(
             f"{where}: a waiver takes `check` or `cluster` (or both), `reason` and `expires`, "
             "and nothing else."
         )
     if (expires := _day(given.get("expires", ""))) is None:
         raise InputError(f"{where}: `expires` is missing or unclear. Write it like 2026-08-28.")
-    return Waiver(
-        given.get("check") or None, given.get("cluster") or None, given["reason"], expires
-    )
+    return Waiver(check, cluster, given["reason"], expires)
 
 
 def _day(text: str) -> date | None:

@@ -15,8 +15,8 @@ import numpy as np
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import field_names
+from evaldrift.readers.formats.detection import NUMBERS, QRELS, RUN
 from evaldrift.readers.formats.opening import RowSource, as_row, input_name, open_tables
-from evaldrift.readers.formats.sniffing import NUMBERS, QRELS, RUN
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.timestamps import without_future

@@ -88,13 +88,13 @@ class RowReader:
     ) -> None:
         self.table = table
         self._shared = shared
-        self._query_setting = table.if_present(options.query_field)
+        self._query_setting = table.setting_if_present(options.query_field)
         # Each type of span has its own, since a finder remembers the fields that it used.
         self.query_finders = {
             span_type: QueryFinder(self._query_setting, options.strip_pattern)
             for span_type in traces.SPAN_TYPES
         }
-        self.time = Field(field_names.TIME, table.if_present(options.time_field))
+        self.time = Field(field_names.TIME, table.setting_if_present(options.time_field))
         self.label = Field(field_names.LABEL, options.label_field)
         self.score = Field(score_fields, options.reranker_field)
         self._query_field = Field(sorted(field_names.QUERY), self._query_setting)

@@ -1,4 +1,4 @@
-"""Exports that write their strings as JSON, so that a cell holds its own quotes and escapes."""
+"""Undo the quotes and escapes of exports that write each string cell as JSON."""
 
 from __future__ import annotations
 
@@ -14,22 +14,26 @@ from evaldrift.readers.values import json_string, unwrap
 _ROWS_LOOKED_AT = 30
 
 
-def decoded(rows: Rows) -> Rows:
-    """The rows, with each JSON string opened once.
+def decode_cells(rows: Rows) -> Rows:
+    """Return the rows with each JSON string decoded once.
 
-    In a column that has bare text too, quotes alone are the writer's: a search for "day pass".
+    If a column has unquoted text too, plain quotes are the user's, as in a search for "day pass".
     """
     head = list(islice(rows, _ROWS_LOOKED_AT))
     cells = [cell for _, row in head if isinstance(row, dict) for cell in _strings(row, ())]
-    bare = {path for path, text in cells if _is_bare(text)}
-    encoded = [(path, text) for path, text in cells if _is_encoded(text, path in bare)]
-    one_phrase = len(encoded) == 1 and fold(encoded[0][0][-1]) in TEXT and "\\" not in encoded[0][1]
-    if not encoded or one_phrase:
+    bare_columns = {path for path, text in cells if _is_bare(text)}
+    encoded = [(path, text) for path, text in cells if _is_encoded(text, path in bare_columns)]
+    if not encoded or _is_one_quoted_query(encoded):
         return chain(head, rows)
     return (
-        (place, _opened(row, (), bare) if isinstance(row, dict) else row)
+        (place, _decode(row, (), bare_columns) if isinstance(row, dict) else row)
         for place, row in chain(head, rows)
     )
+
+
+def _is_one_quoted_query(cells: list[tuple[Keys, str]]) -> bool:
+    path, text = cells[0]
+    return len(cells) == 1 and fold(path[-1]) in TEXT and "\\" not in text
 
 
 def _strings(row: Row, path: Keys) -> Iterator[tuple[Keys, str]]:
@@ -49,11 +53,11 @@ def _is_encoded(text: str, among_bare: bool) -> bool:
     return (not among_bare or '\\"' in text) and json_string(text) is not None
 
 
-def _opened(value: Any, path: Keys, bare: Container[Keys]) -> Any:
+def _decode(value: Any, path: Keys, bare_columns: Container[Keys]) -> Any:
     if isinstance(value, dict):
-        return {key: _opened(item, (*path, key), bare) for key, item in value.items()}
+        return {key: _decode(item, (*path, key), bare_columns) for key, item in value.items()}
     if not isinstance(value, str):
         return value
-    if value == "null" and path not in bare:
+    if value == "null" and path not in bare_columns:
         return ""
-    return json_string(value) if _is_encoded(value, path in bare) else value
+    return json_string(value) if _is_encoded(value, path in bare_columns) else value
