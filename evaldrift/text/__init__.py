@@ -1,1 +1,1 @@
-"""Words and sentences: cutting, naming and masking."""
+"""Text handling that needs no model: splitting, naming, and keeping private details out."""

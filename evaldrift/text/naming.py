@@ -1,15 +1,20 @@
-"""Readable names for groups of queries, such as "export, csv"."""
+"""Keyword names, such as "export, csv", for the gate's clusters and other groups of queries.
+
+Production's topics are named by `topic_names.py`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from evaldrift.text.log import Log
-from evaldrift.text.privacy import Privacy
-from evaldrift.text.terms import clip, is_variant, sample, terms
+from evaldrift.text.publishable_words import PublishableWords
+from evaldrift.text.terms import best_terms, clip, distinctiveness, is_variant, sample, terms
+from evaldrift.text.word_index import WordIndex
 
-_WORDS, _CANDIDATES = 2, 10
-_MAX_GROUP, _MAX_BACKGROUND = 300, 5000
+_WORDS_PER_NAME = 2
+_CANDIDATE_WORDS = 10
+_GROUP_SAMPLE = 300
+_BACKGROUND_SAMPLE = 5000
 
 
 def name_groups(
@@ -19,28 +24,35 @@ def name_groups(
 
     With `private`, a name holds only words that are safe to publish, if there are any.
     """
-    others = [clip(text) for text in sample(background, _MAX_BACKGROUND)]
-    having: defaultdict[str, list[str]] = defaultdict(list)
-    for text in others:
+    background_sample = [clip(text) for text in sample(background, _BACKGROUND_SAMPLE)]
+    background_by_term: defaultdict[str, list[str]] = defaultdict(list)
+    for text in background_sample:
         for term in terms(text):
-            having[term].append(text)
-    sampled = [[clip(text) for text in sample(group, _MAX_GROUP)] for group in groups]
-    privacy = Privacy(Log(chain(others, *sampled))) if private else None
+            background_by_term[term].append(text)
+    group_samples = [[clip(text) for text in sample(group, _GROUP_SAMPLE)] for group in groups]
+    publishable = None
+    if private:
+        publishable = PublishableWords(WordIndex(chain(background_sample, *group_samples)))
+
     names: list[str] = []
-    for number, (group, texts) in enumerate(zip(groups, sampled, strict=True), 1):
+    for number, (group, texts) in enumerate(zip(groups, group_samples, strict=True), 1):
         members = set(map(clip, group))
-        inside = Counter(term for text in texts for term in terms(text))
-        elsewhere = {term: [t for t in having[term] if t not in members] for term in inside}
-        outsiders = sum(text not in members for text in others)
-        words = _telling_words(inside, len(texts), elsewhere, outsiders)
-        allowed = (word for word in words if privacy is None or privacy.allows((word,)))
-        names.append(_new_name(_without_variants(allowed), names) or f"unnamed topic {number}")
+        outsiders = max(sum(text not in members for text in background_sample), 1)
+        uses_inside = Counter(term for text in texts for term in terms(text))
+        scores = {}
+        for term, uses in uses_inside.items():
+            uses_outside = len([text for text in background_by_term[term] if text not in members])
+            scores[term] = distinctiveness(uses / len(texts), uses_outside / outsiders)
+        words: Iterable[str] = _candidate_words(scores)
+        if publishable is not None:
+            words = (word for word in words if publishable.allows((word,)))
+        names.append(_new_name(_without_variants(words), names) or f"unnamed topic {number}")
     return names
 
 
 def _new_name(words: Iterator[str], taken: list[str]) -> str | None:
     """Two words, or as many more as it takes to differ from the earlier names."""
-    chosen = list(islice(words, _WORDS))
+    chosen = list(islice(words, _WORDS_PER_NAME))
     while (name := ", ".join(chosen)) in taken:
         word = next(words, None)
         if word is None:
@@ -49,15 +61,9 @@ def _new_name(words: Iterator[str], taken: list[str]) -> str | None:
     return name or None
 
 
-def _telling_words(
-    inside: Counter[str], members: int, elsewhere: dict[str, list[str]], outsiders: int
-) -> list[str]:
-    """Words that are common in the group and rare outside it, best first."""
-    scores = {}
-    for term, count in inside.items():
-        here, there = count / members, len(elsewhere[term]) / max(outsiders, 1)
-        scores[term] = here * (here / (here + 2 * there)) ** 2
-    ranked = sorted(scores, key=lambda term: (-scores[term], term))[:_CANDIDATES]
+def _candidate_words(scores: dict[str, float]) -> list[str]:
+    """Return the best words, without those that score far below the first."""
+    ranked = best_terms(scores, _CANDIDATE_WORDS)
     return [term for term in ranked if scores[term] >= scores[ranked[0]] / 6]
 
 

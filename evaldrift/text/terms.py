@@ -1,11 +1,15 @@
-"""The words of a query that could name a topic, in any script."""
+"""Split a query in any script into words, and tell which are terms.
+
+A term is a word that could name a topic: one that is neither very short nor filler.
+"""
 
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os.path import commonprefix
 
 # Python's \w leaves out combining marks, without which Indic and Thai words fall apart.
+# A run of Chinese characters, of katakana, or of any other letters: "退款", "カード", "refund".
 _WORD = re.compile(
     r"[\u4e00-\u9fff]+|[\u30a1-\u30fc]+|"
     r"(?:[^\W\d_\u3040-\u30ff\u4e00-\u9fff]|[\u0300-\u036f\u0900-\u0963\u0970-\u0e7f])+"
@@ -26,15 +30,15 @@ _FILLER_WORDS = """
 """
 FILLER = frozenset(_FILLER_WORDS.split())
 _TOKEN = re.compile(rf"{_WORD.pattern}|\S")
-_ASCII_TOKEN = re.compile(r"[A-Za-z]+|\S")  # the same, and faster
-_PARTICLES = re.compile("[的了吗我]")  # and "I": they are part of no word
+_ASCII_TOKEN = re.compile(r"[A-Za-z]+|\S")  # It finds the same tokens in ASCII, and faster.
+_PARTICLES = re.compile("[的了吗我]")  # These particles, and "I", are part of no word.
 _MAX_CHARACTERS = 600
 
 Phrase = tuple[str, ...]  # lower-case tokens
 
 
 def tokens(text: str) -> list[str]:
-    """Words as typed, and the digits and marks that part them.
+    """Return the words as typed, and the digits and punctuation between them.
 
     Chinese has no spaces, so it gives overlapping pairs of characters.
     """
@@ -44,7 +48,8 @@ def tokens(text: str) -> list[str]:
     for token in _TOKEN.findall(text.replace("İ", "I")):
         if is_han(token):
             for run in _PARTICLES.split(token):
-                found += [*(run[i : i + 2] for i in range(len(run) - 1)), "."]
+                found += [run[i : i + 2] for i in range(len(run) - 1)]
+                found.append(".")  # No phrase may reach across two runs.
         else:
             found.append(token)
     return found
@@ -62,7 +67,7 @@ def is_term(word: str) -> bool:
 
 
 def terms(text: str) -> set[str]:
-    """Lower-case words without the filler."""
+    """Return the text's terms, in lower case."""
     return set(filter(is_term, tokens(text.replace("İ", "i").lower())))
 
 
@@ -70,11 +75,24 @@ def is_han(word: str) -> bool:
     return "\u4e00" <= word[0] <= "\u9fff"
 
 
-def is_variant(a: str, b: str) -> bool:
-    """As "exports" is of "export", or a pair of Chinese characters of one that it overlaps."""
-    if is_han(a):
-        return not set(a).isdisjoint(b)
-    return len(commonprefix([a, b])) >= min(len(a), len(b), 5)
+def is_variant(word: str, other: str) -> bool:
+    """Whether two terms start alike, as "export" and "exports" do, or overlap in Chinese."""
+    if is_han(word):
+        return not set(word).isdisjoint(other)
+    return len(commonprefix([word, other])) >= min(len(word), len(other), 5)
+
+
+def distinctiveness(share_inside: float, share_outside: float) -> float:
+    """Score a term by the shares of queries that use it, inside a group and outside it.
+
+    The score is high for a term that is common in the group and rare elsewhere.
+    """
+    return share_inside * (share_inside / (share_inside + 2 * share_outside)) ** 2
+
+
+def best_terms(scores: Mapping[str, float], limit: int) -> list[str]:
+    """Return the terms with the highest scores, best first. Ties are in alphabetical order."""
+    return sorted(scores, key=lambda term: (-scores[term], term))[:limit]
 
 
 def sample(texts: Iterable[str], limit: int) -> list[str]:
@@ -84,7 +102,10 @@ def sample(texts: Iterable[str], limit: int) -> list[str]:
 
 
 def clip(text: str) -> str:
-    """A long prompt's two ends. It is cut between words, as half an address is not recognised."""
+    """Keep the two ends of a long prompt.
+
+    It is cut between words, since half an address would not be recognised as private.
+    """
     if len(text) <= _MAX_CHARACTERS:
         return text
     head, tail = text[: _MAX_CHARACTERS // 2], text[-_MAX_CHARACTERS // 2 :]

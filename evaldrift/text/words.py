@@ -1,4 +1,4 @@
-"""The word fingerprint and word counts."""
+"""Count a query's words, and measure how much vocabulary two sets of queries share."""
 
 import re
 import unicodedata
@@ -15,6 +15,7 @@ STOPWORDS = frozenset(
 _SHUFFLES = 10
 
 _ASCII_WORD = re.compile(r"[a-z']{4,}")
+# A run of text in a script that puts no spaces between words.
 _UNSPACED = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
 )
@@ -34,25 +35,37 @@ def words_of(text: str) -> set[str]:
         return set(_ASCII_WORD.findall(text.lower())) - STOPWORDS
     text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
     pairs = {run[i : i + 2] for run in _UNSPACED.findall(text) for i in range(len(run) - 1)}
-    return pairs | set(_WORD.findall(_UNSPACED.sub(" ", text))) - STOPWORDS
+    spaced_words = set(_WORD.findall(_UNSPACED.sub(" ", text)))
+    return pairs | (spaced_words - STOPWORDS)
 
 
-def jaccard(a: set[str], b: set[str]) -> float:
-    return len(a & b) / len(a | b) if a and b else 0.0
+def jaccard(left: set[str], right: set[str]) -> float:
+    if not left or not right:
+        return 0.0
+    return len(left & right) / len(left | right)
 
 
 def measure_words(
     evals: Sequence[str], prod: Sequence[str], rng: np.random.Generator
 ) -> WordOverlap:
-    """The Jaccard index, and its mean when the same queries are dealt to the sides at random."""
+    """Return the Jaccard index of the two vocabularies, and what it would be without drift.
+
+    The second is its mean when the same queries are split between the two sets at random.
+    """
     words = {text: words_of(text) for text in {*evals, *prod}}
 
+    def vocabulary(texts: Iterable[str]) -> set[str]:
+        return set().union(*(words[text] for text in texts))
+
     def overlap(left: Iterable[str], right: Iterable[str]) -> float:
-        return jaccard(*(set().union(*(words[text] for text in side)) for side in (left, right)))
+        return jaccard(vocabulary(left), vocabulary(right))
 
     pooled = np.array(sorted([*evals, *prod]), dtype=object)
-    dealt = [overlap(*np.split(rng.permutation(pooled), [len(evals)])) for _ in range(_SHUFFLES)]
-    return WordOverlap(overlap(evals, prod), float(np.mean(dealt)))
+    by_chance = []
+    for _ in range(_SHUFFLES):
+        shuffled = rng.permutation(pooled)
+        by_chance.append(overlap(shuffled[: len(evals)], shuffled[len(evals) :]))
+    return WordOverlap(jaccard=overlap(evals, prod), without_drift=float(np.mean(by_chance)))
 
 
 def word_count(text: str) -> int:

@@ -3,7 +3,7 @@
 Those that are often a person's name, such as Georgia, Jordan and Washington, are left out.
 """
 
-_PLACES = """
+_NAMES = """
     afghanistan africa albania algeria angola antarctica argentina armenia australia austria
     azerbaijan bahamas bahrain bangladesh barbados belarus belgium belize bhutan bolivia bosnia
     botswana brazil britain bulgaria burundi cambodia cameroon canada chile china colombia congo
@@ -23,4 +23,4 @@ _PLACES = """
     mississippi missouri nebraska nevada ohio oklahoma oregon pennsylvania tennessee texas utah
     vermont wisconsin wyoming
 """
-PLACES = frozenset(_PLACES.split())
+COUNTRIES_AND_STATES = frozenset(_NAMES.split())
