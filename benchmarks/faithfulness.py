@@ -5,6 +5,7 @@ The figures are from the half of the source texts that nothing was tuned on.
 
 import argparse
 import random
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,8 @@ from evaldrift.judges import Answer, make_judge, score_answers
 from evaldrift.judges.answer_scores import AnswerScores
 from evaldrift.judges.base import ClaimScores, ClaimSet
 from evaldrift.judges.claims import find_claims
-from evaldrift.judges.local import WEIGHTS, LocalJudge, claim_score
-from evaldrift.judges.stems import read_words
+from evaldrift.judges.local_judge import WEIGHTS, LocalJudge, claim_score
+from evaldrift.judges.word_checks import read_words
 from evaldrift.metrics import metric_named
 from evaldrift.models import DEFAULT_MODEL, Encoder
 from evaldrift.models.cache import DiskCache
@@ -31,12 +32,12 @@ WRONG_LABELS = 0.02
 
 
 def fit(rows: list[Row], judge: LocalJudge) -> list[float]:
-    """Least log loss of an answer's weakest claim, which is what decides a flag."""
-    cases = {
-        row: ClaimSet(row.answer.contexts, row.answer.question, claims)
-        for row in rows
-        if row.answer.contexts and (claims := find_claims(row.answer.answer).sentences)
-    }
+    """Fit the weights by the log loss of each answer's weakest claim, which decides a flag."""
+    cases = {}
+    for row in rows:
+        claims = find_claims(row.answer.answer).sentences
+        if row.answer.contexts and claims:
+            cases[row] = ClaimSet(row.answer.contexts, row.answer.question, claims)
     readings = judge.read(list(cases.values()))
     faithful = np.array([row.faithful for row in cases])
     emphasis = [EMPHASIS.get(row.kind, 1) for row in cases]
@@ -50,14 +51,15 @@ def fit(rows: list[Row], judge: LocalJudge) -> list[float]:
 
 
 class WordOverlap:
-    """A yardstick for how easy a set is."""
+    """A judge that only counts shared words, to show how easy a data set is."""
 
-    def judge(self, cases):
+    def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
         verdicts = []
         for case in cases:
             source = read_words(" ".join(case.contexts)).terms
             claims = [read_words(claim).terms for claim in case.claims]
-            verdicts.append(ClaimScores(tuple(len(t & source) / max(len(t), 1) for t in claims)))
+            shares = [len(terms & source) / max(len(terms), 1) for terms in claims]
+            verdicts.append(ClaimScores(tuple(shares)))
         return verdicts
 
 
@@ -67,11 +69,11 @@ Scored = list[tuple[Row, AnswerScores]]
 def auroc(scored: Scored) -> str:
     """With a 95% bootstrap interval over sources. Refusals have no score, and are left out."""
     kept = [(row.source, row.faithful, s.support) for row, s in scored if s.support is not None]
-    turns, labels, support = map(np.array, zip(*kept, strict=True))
-    names, turn_of = np.unique(turns, return_inverse=True)
+    sources, labels, support = map(np.array, zip(*kept, strict=True))
+    names, source_of = np.unique(sources, return_inverse=True)
     rng = np.random.default_rng(0)
     draws = rng.multinomial(len(names), np.full(len(names), 1 / len(names)), size=500)
-    values = [roc_auc_score(labels, support, sample_weight=draw[turn_of]) for draw in draws]
+    values = [roc_auc_score(labels, support, sample_weight=draw[source_of]) for draw in draws]
     low, high = np.percentile(values, [2.5, 97.5])
     return f"{roc_auc_score(labels, support):.3f} ({low:.2f}-{high:.2f}, n={len(kept)})"
 
@@ -141,7 +143,8 @@ def main() -> None:
     options = parser.parse_args()
     disk = options.cache and DiskCache(options.cache)
     encoder = ModelEncoder(DEFAULT_MODEL, disk)
-    rows, local = read_half(options.data, held_out=not options.fit), LocalJudge(encoder, disk)
+    rows = read_half(options.data, held_out=not options.fit)
+    local = LocalJudge(encoder, disk)
     judges = {"local": local}
     if options.fit:
         print(f"Fitted: {fit(rows, local)}; shipped: {list(WEIGHTS)}")
@@ -150,7 +153,8 @@ def main() -> None:
         judges |= {"embedding": embedding, "word overlap": WordOverlap()}
     for name, judge in judges.items():
         scores = score_answers([row.answer for row in rows], judge, encoder)
-        print_quality(name, scored := list(zip(rows, scores, strict=True)))
+        scored = list(zip(rows, scores, strict=True))
+        print_quality(name, scored)
         if not options.fit and name != "word overlap":
             print_floors(name, scored)
     if not options.fit:

@@ -10,7 +10,9 @@ from collections.abc import Callable
 
 Edit = Callable[[str, str, random.Random], str | None]
 
+# A whole number of up to four digits that is no part of a date, a decimal or an id.
 _NUMBER = re.compile(r"(?<![\w.,/-])\d{1,4}(?![\w/-]|[.,]\d)")
+# Up to four capitalised words in mid-sentence, such as "Maria Lopez".
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+){0,3}\b")
 _AUXILIARY = re.compile(r"\b(is|are|was|were|can|will|should|must|does|did|could|would) (not )?")
 _NAMES = ["Henderson", "Portugal", "Toyota", "Maria Lopez", "Chicago", "Oracle", "Kenya", "Oxford"]

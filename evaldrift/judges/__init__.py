@@ -25,10 +25,14 @@ def make_judge(
     cache: MutableMapping[str, str],
     disk: DiskCache | None = None,
 ) -> Judge:
+    """Build the "embedding", "local" or "claude" judge.
+
+    `cache` keeps Claude's replies, and `disk` keeps the outputs of the local judge's model.
+    """
     # Most runs judge no answer, and these are slow to import.
-    from evaldrift.judges.claude import ClaudeJudge, HighStakesJudge
-    from evaldrift.judges.embedding import EmbeddingJudge
-    from evaldrift.judges.local import LocalJudge
+    from evaldrift.judges.claude_judge import ClaudeJudge, HighStakesJudge
+    from evaldrift.judges.embedding_judge import EmbeddingJudge
+    from evaldrift.judges.local_judge import LocalJudge
 
     if name == "embedding":
         return EmbeddingJudge(encoder)
@@ -36,6 +40,6 @@ def make_judge(
         return LocalJudge(encoder, disk)
     claude = claude or ClaudeOptions(api_key="")
     judge = ClaudeJudge(claude, cache)
-    return (
-        HighStakesJudge(judge, LocalJudge(encoder, disk)) if claude.rows == "high-stakes" else judge
-    )
+    if claude.rows == "high-stakes":
+        return HighStakesJudge(judge, LocalJudge(encoder, disk))
+    return judge

@@ -1,22 +1,23 @@
-"""Turn answers into the scores that the gate reads."""
+"""Score each answer: faithfulness, support, relevance, and the recall and precision of contexts.
 
+The measures are named as in Ragas (Es et al. 2023, arXiv:2309.15217).
+"""
+
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from evaldrift.judges.base import SUPPORTED, Answer, ClaimScores, ClaimSet, Judge
-from evaldrift.judges.batching import embed_groups
-from evaldrift.judges.rag_measures import (
-    ContextMatch,
-    Passage,
-    answer_relevance,
-    answer_support,
-    match_contexts,
-)
+import numpy as np
+
+from evaldrift.judges.base import SUPPORTED, Answer, ClaimScores, ClaimSet, Judge, embed_groups
 from evaldrift.models import Encoder
 from evaldrift.text.sentences import split_sentences
 
 # Batching moves a model's sixth decimal, which must not read as a change in an answer.
 _DECIMALS = 4
+# Two sentences with this cosine are one sentence, give or take chunking and light editing.
+_SAME_SENTENCE = 0.9
+_FIGURE = re.compile(r"\d+")
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,21 @@ class AnswerScores:
     unscored: str | None = None
 
 
+@dataclass(frozen=True)
+class _Passage:
+    sentences: tuple[str, ...]
+    vectors: np.ndarray  # a unit row per sentence
+
+
+@dataclass(frozen=True)
+class _ContextMatch:
+    recall: float
+    precision: float
+
+
 def score_answers(answers: Sequence[Answer], judge: Judge, encoder: Encoder) -> list[AnswerScores]:
     rows = zip(
-        _judged(answers, judge),
+        _judge_answers(answers, judge),
         _relevances(answers, encoder),
         _context_matches(answers, encoder),
         strict=True,
@@ -52,61 +65,114 @@ def score_answers(answers: Sequence[Answer], judge: Judge, encoder: Encoder) -> 
     ]
 
 
-def _judged(answers: Sequence[Answer], judge: Judge) -> list[AnswerScores]:
+def _judge_answers(answers: Sequence[Answer], judge: Judge) -> list[AnswerScores]:
     from evaldrift.judges.claims import find_claims  # slow to import
 
     claims = [find_claims(answer.answer) for answer in answers]
     cases = [
-        ClaimSet(_with_words(answer.contexts), answer.question, found.sentences, answer.high_stakes)
+        ClaimSet(_non_blank(answer.contexts), answer.question, found.sentences, answer.high_stakes)
         for answer, found in zip(answers, claims, strict=True)
     ]
     # Sorted, so that row order decides nothing, not even which rows a cap on calls leaves out.
     distinct = sorted({case for case in cases if case.claims and case.contexts})
     verdicts = dict(zip(distinct, judge.judge(distinct), strict=True))
     return [
-        AnswerScores(refused=True) if found.refused else _scores(case.claims, verdicts.get(case))
+        AnswerScores(refused=True)
+        if found.refused
+        else _scores_from_verdict(case.claims, verdicts.get(case))
         for case, found in zip(cases, claims, strict=True)
     ]
 
 
-def _scores(claims: tuple[str, ...], verdict: ClaimScores | None) -> AnswerScores:
-    if verdict is None:  # A blank answer, or one with no context to support it.
+def _scores_from_verdict(claims: tuple[str, ...], verdict: ClaimScores | None) -> AnswerScores:
+    if verdict is None:  # The answer is blank, or has no context to support it.
         return AnswerScores(faithfulness=0.0, support=0.0, claims=len(claims), unsupported=claims)
     if verdict.unscored:
         return AnswerScores(claims=len(claims), unscored=verdict.unscored)
-    judged = [(c, s) for c, s in zip(claims, verdict.scores, strict=True) if s is not None]
+    scored = zip(claims, verdict.scores, strict=True)
+    judged = [(claim, score) for claim, score in scored if score is not None]
     if not judged:
         return AnswerScores(refused=True)
     unsupported = tuple(claim for claim, score in judged if score < SUPPORTED)
+    passages = zip(claims, verdict.passages, strict=False)
     return AnswerScores(
         faithfulness=(len(judged) - len(unsupported)) / len(judged),
-        support=round(answer_support([score for _, score in judged]), _DECIMALS),
+        support=round(_support([score for _, score in judged]), _DECIMALS),
         claims=len(judged),
         unsupported=unsupported,
-        passages={c: p for c, p in zip(claims, verdict.passages, strict=False) if c in unsupported},
+        passages={claim: passage for claim, passage in passages if claim in unsupported},
     )
 
 
 def _relevances(answers: Sequence[Answer], encoder: Encoder) -> Iterator[float | None]:
-    pairs = (_with_words([answer.question, answer.answer]) for answer in answers)
+    pairs = (_non_blank([answer.question, answer.answer]) for answer in answers)
     for answer, vectors in zip(answers, embed_groups(pairs, encoder), strict=True):
         if len(vectors) == 2:
-            yield round(answer_relevance(*vectors), _DECIMALS)
+            yield round(_relevance(*vectors), _DECIMALS)
+        elif _non_blank([answer.answer]):
+            yield None  # There is no question to compare the answer with.
         else:
-            yield None if _with_words([answer.answer]) else 0.0
+            yield 0.0
 
 
-def _context_matches(answers: Sequence[Answer], encoder: Encoder) -> Iterator[ContextMatch | None]:
+def _context_matches(answers: Sequence[Answer], encoder: Encoder) -> Iterator[_ContextMatch | None]:
     for answer in answers:
-        references = _with_words(answer.reference_contexts or ())
+        references = _non_blank(answer.reference_contexts or ())
         if not references:
             yield None
             continue
-        texts = [*references, *dict.fromkeys(_with_words(answer.contexts))]
+        texts = [*references, *dict.fromkeys(_non_blank(answer.contexts))]
         sentences = [tuple(split_sentences(text)) for text in texts]
-        passages = list(map(Passage, sentences, embed_groups(sentences, encoder)))
-        yield match_contexts(passages[len(references) :], passages[: len(references)])
+        passages = list(map(_Passage, sentences, embed_groups(sentences, encoder)))
+        yield _match_contexts(passages[len(references) :], passages[: len(references)])
 
 
-def _with_words(texts: Sequence[str]) -> tuple[str, ...]:
+def _non_blank(texts: Sequence[str]) -> tuple[str, ...]:
     return tuple(text for text in texts if split_sentences(text))
+
+
+def _support(scores: Sequence[float]) -> float:
+    """Return the mean score, moved a quarter of the way toward the lowest.
+
+    With the mean alone, many true sentences would hide a false one.
+    """
+    return 0.75 * sum(scores) / len(scores) + 0.25 * min(scores)
+
+
+def _relevance(question: np.ndarray, answer: np.ndarray) -> float:
+    """Cosine of the two, floored at 0. Ragas first has an LLM turn the answer into questions."""
+    return float(np.clip(question @ answer, 0, 1))
+
+
+def _match_contexts(retrieved: Sequence[_Passage], references: Sequence[_Passage]) -> _ContextMatch:
+    """Compare by sentence, so that the two sides may be chunked differently.
+
+    Recall is the mean share of each reference's text that was retrieved. Precision is the share
+    of retrieved passages that hold half of a reference, or are half reference text themselves.
+    """
+    if not retrieved:
+        return _ContextMatch(recall=0.0, precision=0.0)
+    recall = np.mean([_share_found(reference, retrieved) for reference in references])
+    useful = [
+        _share_found(passage, references) >= 0.5
+        or any(_share_found(reference, [passage]) >= 0.5 for reference in references)
+        for passage in retrieved
+    ]
+    return _ContextMatch(float(recall), float(np.mean(useful)))
+
+
+def _share_found(passage: _Passage, others: Sequence[_Passage]) -> float:
+    found = np.any([list(_found_in(passage, other)) for other in others], axis=0)
+    return float(np.average(found, weights=[len(sentence) for sentence in passage.sentences]))
+
+
+def _found_in(passage: _Passage, other: _Passage) -> Iterator[bool]:
+    """Yield, for each sentence of `passage`, whether `other` contains it."""
+    text = " ".join(other.sentences).casefold()
+    for sentence, vector in zip(passage.sentences, passage.vectors, strict=True):
+        cosines = other.vectors @ vector
+        nearest = other.sentences[cosines.argmax()]
+        # Templated documents differ in little but their figures, which embeddings barely see.
+        same_figures = _FIGURE.findall(sentence) == _FIGURE.findall(nearest)
+        is_close = cosines.max() >= _SAME_SENTENCE and same_figures
+        yield is_close or sentence.casefold() in text

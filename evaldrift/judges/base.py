@@ -1,11 +1,17 @@
-"""What every judge takes and returns."""
+"""What the judges share: the types that they take and return, and their use of the encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, Protocol
+
+import numpy as np
+
+from evaldrift.models import Encoder
 
 # A claim counts as supported from this score up, whichever judge gave it.
 SUPPORTED = 0.5
+_TEXTS_PER_CALL = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,3 +59,31 @@ class ClaudeOptions:
     rows: Literal["all", "high-stakes"] = "all"
     max_calls: int = 1000
     deadline: float = 600.0  # seconds
+
+
+def embed_groups(groups: Iterable[Sequence[str]], encoder: Encoder) -> Iterator[np.ndarray]:
+    """Yield one matrix per group, with a row per text.
+
+    Many groups share a call to the encoder, but a whole run's vectors are never held at once.
+    """
+    pending: list[Sequence[str]] = []
+    count = 0
+    for group in groups:
+        pending.append(group)
+        count += len(group)
+        if count >= _TEXTS_PER_CALL:
+            yield from _embed(pending, encoder)
+            pending, count = [], 0
+    yield from _embed(pending, encoder)
+
+
+def _embed(groups: Sequence[Sequence[str]], encoder: Encoder) -> list[np.ndarray]:
+    texts = list(chain.from_iterable(groups))
+    vectors = encoder.encode(texts) if texts else np.zeros((0, 0), dtype=np.float32)
+    return np.split(vectors, np.cumsum([len(group) for group in groups], dtype=int))[:-1]
+
+
+def encoder_identity(encoder: Encoder) -> str:
+    """Identify a model by the largest dimensions of one vector, which rounding cannot change."""
+    vector = encoder.encode(["Which model wrote this vector?"])[0]
+    return "-".join(str(dimension) for dimension in sorted(np.argsort(-np.abs(vector))[:4]))

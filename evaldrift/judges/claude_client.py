@@ -1,4 +1,4 @@
-"""Structured calls to Claude, under a cap on calls and a deadline that always holds."""
+"""Send requests to Claude and check its JSON replies, within a cap on calls and a deadline."""
 
 from __future__ import annotations
 
@@ -23,24 +23,26 @@ _MAX_TOKENS = 8192  # The model thinks out of the same allowance.
 # About 100,000 tokens, past which a prompt costs more or does not fit.
 _LONGEST_REQUEST = 400_000
 
-_UNPAID = "Claude's account is out of credit (HTTP {}): check billing in Anthropic's console"
-_CAPPED = "Claude's account reached its usage or spend limit (HTTP {}): raise it with Anthropic"
+_OUT_OF_CREDIT = "Claude's account is out of credit (HTTP {}): check billing in Anthropic's console"
+_LIMIT_REACHED = (
+    "Claude's account reached its usage or spend limit (HTTP {}): raise it with Anthropic"
+)
 _REFUSED = (
     "Claude refused the request (HTTP {}): check the account's credit and spend limit, and that "
     '"claude-model" has structured outputs'
 )
-# These would meet every later call too.
+# After one of these, every later call would fail in the same way.
 _BY_STATUS = {
     401: 'Claude rejected the key (HTTP {}): check "anthropic-api-key"',
-    402: _UNPAID,
+    402: _OUT_OF_CREDIT,
     403: 'Claude denied access (HTTP {}): check what "anthropic-api-key" may use',
     404: 'Claude does not know the model (HTTP {}): check "claude-model"',
-    429: _CAPPED,
+    429: _LIMIT_REACHED,
 }
 # A 400 has many causes, and only its wording tells them apart.
 _BY_WORDING = {
-    "credit balance|billing": _UNPAID,
-    "(usage|spend\\w*) limit": _CAPPED,
+    "credit balance|billing": _OUT_OF_CREDIT,
+    "(usage|spend\\w*) limit": _LIMIT_REACHED,
     "workspace": 'Claude needs a workspace (HTTP {}): make "anthropic-api-key" a key of one',
 }
 _ABOUT_ONE_ROW = re.compile("too long|too large|content filter")
@@ -97,7 +99,7 @@ class ClaudeClient:
         self._task = task
         self._calls_left = options.max_calls
         self._seconds_left = options.deadline
-        self._fatal: Failure | None = None
+        self._lasting_failure: Failure | None = None
         key = options.api_key.strip()
         if not key:
             raise Unavailable(
@@ -105,7 +107,9 @@ class ClaudeClient:
                 "secret; forks and Dependabot get none."
             )
         if not (key.isascii() and key.isprintable()):
-            self._fatal = Failure('"anthropic-api-key" holds stray characters: paste it again')
+            self._lasting_failure = Failure(
+                '"anthropic-api-key" holds stray characters: paste it again'
+            )
 
     def cache_key(self, data: object) -> str:
         request = [self._options.model, self._task.instructions, self._task.schema, data]
@@ -113,11 +117,13 @@ class ClaudeClient:
 
     def ask(self, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
         """Send each as JSON. A reply that is returned fits the task's schema."""
-        if self._fatal or not requests:
-            return [self._fatal] * len(requests) if self._fatal else []
+        if self._lasting_failure:
+            return [self._lasting_failure] * len(requests)
+        if not requests:
+            return []
         from anyio.from_thread import start_blocking_portal
 
-        # A loop on a thread of its own, since a notebook's is already running on this one.
+        # The event loop gets its own thread, since a notebook already runs one on this thread.
         with start_blocking_portal() as portal:
             return portal.call(self._ask_all, requests)
 
@@ -142,7 +148,7 @@ class ClaudeClient:
                 async with asyncio.timeout(self._seconds_left):
                     await asyncio.gather(*(work(sdk) for _ in range(CONCURRENCY)))
             except TimeoutError:
-                self._fatal = late
+                self._lasting_failure = late
             self._seconds_left -= time.monotonic() - started
         return replies
 
@@ -151,8 +157,8 @@ class ClaudeClient:
 
         # JSON keeps user text inside its string, whatever tags or quotes it holds.
         content = json.dumps(data, ensure_ascii=False).encode(errors="replace").decode()
-        if self._fatal:
-            return self._fatal
+        if self._lasting_failure:
+            return self._lasting_failure
         if len(content) > _LONGEST_REQUEST:
             return Failure(f"over {_LONGEST_REQUEST:,} characters for Claude: use the local judge")
         if self._calls_left <= 0:
@@ -170,15 +176,15 @@ class ClaudeClient:
         except APIStatusError as error:
             failure, is_lasting = _explain(error)
             if is_lasting:
-                self._fatal = failure
+                self._lasting_failure = failure
             return failure
         except APITimeoutError:
             return Failure("the call to Claude timed out: run again")
         except APIError:
             return Failure("Claude could not be reached: check the network and run again")
-        return self._read(response.http_response.content)
+        return self._parse_reply(response.http_response.content)
 
-    def _read(self, body: bytes) -> dict[str, Any] | Failure:
+    def _parse_reply(self, body: bytes) -> dict[str, Any] | Failure:
         import jsonschema
 
         try:
@@ -188,7 +194,7 @@ class ClaudeClient:
             if message["stop_reason"] != "end_turn":
                 return Failure("Claude's reply was cut short: run again")
             text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
-            reply = _respelled(json.loads(text), self._task.schema)
+            reply = _with_enum_case(json.loads(text), self._task.schema)
             jsonschema.validate(reply, self._task.schema)
         except (ValueError, KeyError, TypeError, jsonschema.ValidationError):
             return MALFORMED
@@ -196,25 +202,36 @@ class ClaudeClient:
 
 
 def _explain(error: APIStatusError) -> tuple[Failure, bool]:
-    """The failure, and whether every later call would meet it too."""
-    status, said = error.status_code, str(error.body).lower()
+    """Return the failure, and whether every later call would fail in the same way."""
+    status, body = error.status_code, str(error.body).lower()
     # A rate limit says when to come back. The month's cap does not.
     is_busy = status == 429 and any(h.startswith("retry-after") for h in error.response.headers)
     if is_busy or status in (408, 409) or status >= 500:
         return Failure(f"Claude answered HTTP {status}: run again"), False
-    if status == 413 or (status == 400 and _ABOUT_ONE_ROW.search(said)):
+    if status == 413 or (status == 400 and _ABOUT_ONE_ROW.search(body)):
         return Failure(f"too long or unfit for Claude (HTTP {status}): use the local judge"), False
-    worded = (reason for words, reason in _BY_WORDING.items() if re.search(words, said))
-    return Failure((_BY_STATUS.get(status) or next(worded, _REFUSED)).format(status)), True
+    return Failure(_lasting_reason(status, body).format(status)), True
 
 
-def _respelled(value: Any, schema: Mapping[str, Any]) -> Any:
-    """The API does not hold an enum's values to their letter case."""
+def _lasting_reason(status: int, body: str) -> str:
+    if status in _BY_STATUS:
+        return _BY_STATUS[status]
+    for pattern, reason in _BY_WORDING.items():
+        if re.search(pattern, body):
+            return reason
+    return _REFUSED
+
+
+def _with_enum_case(value: Any, schema: Mapping[str, Any]) -> Any:
+    """Give enum values the letter case that the schema has, which the API does not guarantee."""
     if isinstance(value, dict):
         fields = schema.get("properties", {})
-        return {key: _respelled(item, fields.get(key, {})) for key, item in value.items()}
+        return {key: _with_enum_case(item, fields.get(key, {})) for key, item in value.items()}
     if isinstance(value, list):
-        return [_respelled(item, schema.get("items", {})) for item in value]
-    if isinstance(value, str) and value not in (choices := schema.get("enum", ())):
-        return next((choice for choice in choices if choice.casefold() == value.casefold()), value)
+        return [_with_enum_case(item, schema.get("items", {})) for item in value]
+    choices = schema.get("enum", ())
+    if isinstance(value, str) and value not in choices:
+        for choice in choices:
+            if choice.casefold() == value.casefold():
+                return choice
     return value

@@ -35,9 +35,11 @@ _NAME_TOPICS = Task(
     ),
     schema=list_schema("labels", {"label": {"type": "string"}}),
 )
+# Up to five lower-case words: "refund status", "fees & top-ups".
 _GENERIC_NAME = re.compile(r"[a-z]{1,20}(?:(?:[ -]|, | & )[a-z]{1,20}){0,4}")
 _WORD = re.compile(r"[^\W\d_]+")
 _MID_SENTENCE_CAPITAL = re.compile(r"(?<=[\w,:] )[A-Z][a-z]+")
+# Captures a person's name from "this is Jo Bloggs", "Dr. Okafor", "name is jo" or "jo.bloggs@".
 _INTRODUCTION = re.compile(
     r"\b(?:name is|i am|i'm|this is|mrs?\.?|ms\.?|dr\.?) ([A-Z]\w+)(?: ([A-Z]\w+))?"
     r"|\bname is (\w+)(?: (\w+))?|\b(\w{1,40})(?:\.(\w{1,40}))?@"
@@ -82,8 +84,11 @@ def label_intents(
     )
     queries = [text[:_CHARACTERS_PER_QUERY] for text in texts]
     client = ClaudeClient(options, task)
-    known = {name: name for name in classes}
-    return _label(queries, client, cache, _INTENTS_PER_CALL, lambda text, _: known.get(text), notes)
+
+    def known_intent(proposed: str, _query: str) -> str | None:
+        return proposed if proposed in classes else None
+
+    return _label(queries, client, cache, _INTENTS_PER_CALL, known_intent, notes)
 
 
 def _label(
@@ -94,12 +99,17 @@ def _label(
     accept: Callable[[str, Item], str | None],
     notes: list[str] | None,
 ) -> list[str | None]:
+    """Label each item from the cache, or else by asking Claude.
+
+    `accept` takes a proposed label and its item, and returns the label to use or None.
+    """
     keys = [client.cache_key(item) for item in items]
     by_key = dict(zip(keys, items, strict=True))
     labels = {key: accept(cache.get(key) or "", item) for key, item in by_key.items()}
     missing = sorted(key for key, label in labels.items() if not label)
     batches = [missing[start : start + per_call] for start in range(0, len(missing), per_call)]
-    replies = client.ask([{"items": numbered([by_key[k] for k in b], "item")} for b in batches])
+    requests = [{"items": numbered([by_key[key] for key in batch], "item")} for batch in batches]
+    replies = client.ask(requests)
     if notes is not None:
         reasons = {reply.reason for reply in replies if isinstance(reply, Failure)}
         notes += [f"A call for labels failed: {reason}." for reason in sorted(reasons)]
@@ -121,7 +131,7 @@ def _sample(queries: Sequence[str]) -> list[str]:
 
 
 def _generic_name(proposed: str, queries: Sequence[str]) -> str | None:
-    """It must be short, plain, and free of words that the queries use as a name or address."""
+    """Accept a name that is short and plain, and has no word that the queries use for a person."""
     name = proposed.strip().lower()
     if len(name) > 40 or not _GENERIC_NAME.fullmatch(name):
         return None

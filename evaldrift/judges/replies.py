@@ -1,4 +1,4 @@
-"""Claude's replies, kept so that nothing is paid for twice."""
+"""A cache of Claude's replies, so that no request is paid for twice."""
 
 from collections.abc import Iterator, MutableMapping
 
@@ -6,14 +6,17 @@ from evaldrift.models.cache import DiskCache
 
 
 class Replies(MutableMapping[str, str]):
-    """Claude's replies by hash: from the state, else from the disk cache."""
+    """Replies by the hash of their request: from the saved state, or else from the disk cache."""
 
     def __init__(self, remembered: dict[str, str], disk: DiskCache | None) -> None:
-        self._known, self._disk = dict(remembered), disk
+        self._known = dict(remembered)
+        self._disk = disk
 
     def __getitem__(self, key: str) -> str:
         if key not in self._known and self._disk:
-            self._known |= {k: stored.decode() for k, stored in self._disk.get([key]).items()}
+            stored = self._disk.get([key])
+            if key in stored:
+                self._known[key] = stored[key].decode()
         return self._known[key]
 
     def __setitem__(self, key: str, reply: str) -> None:

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evaldrift.judges.attribution import plain
-from evaldrift.judges.base import SUPPORTED, ClaimScores, ClaimSet
-from evaldrift.judges.batching import embed_groups, encoder_identity
+from evaldrift.judges.base import SUPPORTED, ClaimScores, ClaimSet, embed_groups, encoder_identity
+from evaldrift.judges.citations import without_citations
 from evaldrift.models import Encoder
 from evaldrift.text.sentences import split_sentences
 
@@ -26,15 +25,16 @@ class EmbeddingJudge:
         self.identity = f"embedding/2 encoder {encoder_identity(encoder)}"
 
     def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
-        texts = [[*map(plain, case.claims), *_chunks(case.contexts)] for case in cases]
+        texts = [[*map(without_citations, case.claims), *_chunks(case.contexts)] for case in cases]
         verdicts = []
-        for case, own, vectors in zip(
+        for case, case_texts, vectors in zip(
             cases, texts, embed_groups(texts, self._encoder), strict=True
         ):
-            count = len(case.claims)
-            cosines = vectors[:count] @ vectors[count:].T
+            claim_count = len(case.claims)
+            cosines = vectors[:claim_count] @ vectors[claim_count:].T
+            # This scale puts `_LEAST_COSINE` at the score from which a claim is supported.
             scores = np.interp(cosines.max(axis=1), [0, _LEAST_COSINE, 1], [0, SUPPORTED, 1])
-            nearest = tuple(own[count + chunk] for chunk in cosines.argmax(axis=1))
+            nearest = tuple(case_texts[claim_count + chunk] for chunk in cosines.argmax(axis=1))
             verdicts.append(ClaimScores(tuple(scores.tolist()), nearest))
         return verdicts
 

@@ -57,15 +57,20 @@ class ClaudeJudge:
     def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]:
         keys = [self._client.cache_key(_request(case)) for case in cases]
         # Should the cap or the deadline cut the run short, the rows that matter most are done.
-        by_key = dict(sorted(zip(keys, cases, strict=True), key=lambda row: not row[1].high_stakes))
+        keyed = list(zip(keys, cases, strict=True))
+        by_key = {key: case for key, case in keyed if case.high_stakes}
+        by_key |= {key: case for key, case in keyed if not case.high_stakes}
         verdicts = {key: _verdict(self._cache.get(key), case) for key, case in by_key.items()}
         missing = [key for key, verdict in verdicts.items() if verdict.unscored]
         replies = self._client.ask([_request(by_key[key]) for key in missing])
         for key, reply in zip(missing, replies, strict=True):
             if isinstance(reply, Failure):
                 verdicts[key] = ClaimScores(unscored=reply.reason)
-            elif words := in_order(reply["verdicts"], "verdict", len(by_key[key].claims)):
-                self._cache[key] = stored = " ".join(words)
+                continue
+            words = in_order(reply["verdicts"], "verdict", len(by_key[key].claims))
+            if words:
+                stored = " ".join(words)
+                self._cache[key] = stored
                 verdicts[key] = _verdict(stored, by_key[key])
         return [verdicts[key] for key in keys]
 
@@ -94,6 +99,7 @@ def _request(case: ClaimSet) -> dict[str, object]:
 
 
 def _verdict(stored: str | None, case: ClaimSet) -> ClaimScores:
+    """Read a stored reply, which has one verdict word for each claim."""
     words = (stored or "").split()
     if len(words) != len(case.claims) or not _SCORES.keys() >= set(words):
         return ClaimScores(unscored=MALFORMED.reason)
