@@ -10,7 +10,7 @@ MAX_ENTRIES = 250_000
 
 
 class DiskCache:
-    """Any failure reads as a miss: the cache may cost time, never a result."""
+    """Any failure counts as a miss, so a broken cache can slow a run but cannot stop it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -21,8 +21,11 @@ class DiskCache:
         def read(db: sqlite3.Connection) -> None:
             for key in keys:
                 row = db.execute("SELECT value, crc FROM entries WHERE key = ?", [key]).fetchone()
-                if row and isinstance(row[0], bytes) and zlib.crc32(row[0]) == row[1]:
-                    found[key] = row[0]
+                if row is None:
+                    continue
+                value, checksum = row
+                if isinstance(value, bytes) and zlib.crc32(value) == checksum:
+                    found[key] = value
 
         self._use(read)
         return found
@@ -45,7 +48,8 @@ class DiskCache:
                 db.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value, crc)")
                 work(db)
         except (OSError, sqlite3.OperationalError):
-            pass  # Read-only, full or busy.
+            pass  # The file is read-only, full or busy.
         except sqlite3.DatabaseError:
+            # The file is corrupt. The next use makes a new one.
             with suppress(OSError):
                 self._path.unlink()

@@ -21,21 +21,25 @@ def k_means(vectors: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray
     from scipy.cluster.hierarchy import fcluster, ward
     from sklearn.cluster import KMeans
 
-    found = distinct(vectors)
-    if len(found.rows) == 1:
+    unique = distinct(vectors)
+    if len(unique.rows) == 1:
         return np.zeros(len(vectors), dtype=int)
-    start = found.rows[np.sort(rng.permutation(len(found.rows))[:_MOST_IN_TREE])]
-    _, centres = _centroids(start, fcluster(ward(_distances(start)), k, "maxclust"))
-    model = KMeans(len(centres), init=centres, n_init=1, tol=0, copy_x=False)
-    labels = model.fit_predict(found.rows, sample_weight=found.counts)
-    _, labels, sizes = np.unique(labels[found.inverse], return_inverse=True, return_counts=True)
-    return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
+    sample = unique.rows[np.sort(rng.permutation(len(unique.rows))[:_MOST_IN_TREE])]
+    tree = ward(_distances(sample))
+    _, first_centres = _centroids(sample, fcluster(tree, k, "maxclust"))
+    model = KMeans(len(first_centres), init=first_centres, n_init=1, tol=0, copy_x=False)
+    labels = model.fit_predict(unique.rows, sample_weight=unique.counts)
+    _, labels, sizes = np.unique(labels[unique.inverse], return_inverse=True, return_counts=True)
+    rank_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
+    return rank_by_size[labels]
 
 
 def nearest_cluster(members: np.ndarray, labels: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """For each vector, the label whose members' centroid is nearest."""
     names, centroids = _centroids(members, labels)
-    return names[(vectors @ centroids.T - (centroids**2).sum(axis=1) / 2).argmax(axis=1)]
+    # This is largest where the Euclidean distance is smallest, and takes one matrix product.
+    closeness = vectors @ centroids.T - (centroids**2).sum(axis=1) / 2
+    return names[closeness.argmax(axis=1)]
 
 
 def _distances(rows: np.ndarray) -> np.ndarray:

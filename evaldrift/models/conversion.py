@@ -18,7 +18,8 @@ class Embedding(torch.nn.Module):
     def __init__(self, source: str) -> None:
         super().__init__()
         model = SentenceTransformer(source, device="cpu", local_files_only=True)
-        self.tokenizer, self.longest = model.tokenizer, model.max_seq_length
+        self.tokenizer = model.tokenizer
+        self.max_tokens = model.max_seq_length
         self.body: Any = model.transformers_model
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
@@ -31,7 +32,8 @@ class Entailment(torch.nn.Module):
     def __init__(self, source: str) -> None:
         super().__init__()
         model = CrossEncoder(source, device="cpu", local_files_only=True)
-        self.tokenizer, self.longest = model.tokenizer, model.max_seq_length
+        self.tokenizer = model.tokenizer
+        self.max_tokens = model.max_seq_length
         self.body: Any = model.transformers_model
         labels = self.body.config.label2id
         self.columns = [labels["entailment"], labels["contradiction"]]
@@ -54,10 +56,10 @@ def convert(job: str, source: str, graph: str, tokenizer: str) -> None:
         dynamic_shapes=({0: "batch", 1: "tokens"},),
         external_data=False,
     )
-    fast = network.tokenizer.backend_tokenizer
-    fast.no_padding()
-    fast.enable_truncation(network.longest)
-    fast.save(tokenizer, pretty=False)
+    backend = network.tokenizer.backend_tokenizer
+    backend.no_padding()
+    backend.enable_truncation(network.max_tokens)
+    backend.save(tokenizer, pretty=False)
 
 
 if __name__ == "__main__":

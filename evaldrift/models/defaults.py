@@ -19,9 +19,10 @@ from evaldrift.models import DEFAULT_MODEL
 from evaldrift.models.hub import download
 from evaldrift.models.inference import Batch
 
-GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
-_SLOWER = ["SkipLayerNormFusion"]  # The fused kernel is slower than its parts.
-_RECIPE = 1  # Raise it when conversion.py changes what it writes.
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+_DISABLED_OPTIMIZERS = ["SkipLayerNormFusion"]  # The fused kernel is slower than its parts.
+_CONVERSION_VERSION = 1  # Raise it when conversion.py changes what it writes.
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,21 @@ class DefaultNetwork:
 
     @property
     def version(self) -> str:
-        return f"{self.name.partition('/')[2]}-{self.revision[:12]}-{_RECIPE}"
+        return f"{self.name.partition('/')[2]}-{self.revision[:12]}-{_CONVERSION_VERSION}"
 
     def tokenise(self, inputs: list[Any]) -> list[list[int]]:
-        return [found.ids for found in _loaded(self)[0].encode_batch_fast(inputs)]
+        tokenizer, _ = _loaded(self)
+        return [encoding.ids for encoding in tokenizer.encode_batch_fast(inputs)]
 
     def run(self, batches: list[Batch]) -> Iterator[np.ndarray]:
         """A batch for each core is faster than all cores on one batch."""
-        session = _loaded(self)[1]
+        _, session = _loaded(self)
+
+        def run_one(batch: Batch) -> np.ndarray:
+            return session.run(None, {"ids": batch.tokens})[0]
+
         with ThreadPoolExecutor(os.cpu_count()) as cores:
-            yield from cores.map(lambda b: session.run(None, {"ids": b.tokens})[0], batches)
+            yield from cores.map(run_one, batches)
 
 
 EMBEDDING = DefaultNetwork(DEFAULT_MODEL, "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
@@ -50,7 +56,7 @@ ENTAILMENT = DefaultNetwork(
 
 
 def converted(network: DefaultNetwork) -> Path:
-    """Its folder. The first use on a machine makes it, from the publisher's weights."""
+    """Return the folder of the model's ONNX copy. The first use on a machine makes it."""
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
     home = Path(os.environ.get("EVALDRIFT_MODELS") or Path(HF_ASSETS_CACHE, "evaldrift"))
@@ -76,8 +82,9 @@ def _convert(network: DefaultNetwork, folder: Path) -> None:
         made = Path(scratch, "model")
         made.mkdir()
         # A process of its own keeps torch, its memory and its warnings out of this one.
-        script, job = Path(__file__).with_name("conversion.py"), network is EMBEDDING
-        command = [script, "embed" if job else "entail", source, made / GRAPH, made / TOKENIZER]
+        script = Path(__file__).with_name("conversion.py")
+        job = "embed" if network is EMBEDDING else "entail"
+        command = [script, job, source, made / GRAPH, made / TOKENIZER]
         done = subprocess.run([sys.executable, "-P", *map(str, command)], capture_output=True)
         if done.returncode:
             last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
@@ -90,16 +97,22 @@ def _convert(network: DefaultNetwork, folder: Path) -> None:
 
 @cache
 def _loaded(network: DefaultNetwork) -> tuple[Any, Any]:
+    """Return the model's tokenizer and its ONNX Runtime session."""
     # Its official builds report to Microsoft unless this is set before the import.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
     from tokenizers import Tokenizer
 
-    folder, options = converted(network), onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    folder = converted(network)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3  # Only errors are logged.
     try:
         session = onnxruntime.InferenceSession(
-            folder / GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER
+            folder / GRAPH,
+            options,
+            ["CPUExecutionProvider"],
+            disabled_optimizers=_DISABLED_OPTIMIZERS,
         )
         return Tokenizer.from_file(str(folder / TOKENIZER)), session
     except Exception as error:  # Neither library has a narrower base class.

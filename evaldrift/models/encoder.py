@@ -21,14 +21,14 @@ class ModelEncoder:
     def __init__(
         self, name: str, cache: DiskCache | None = None, progress: Progress | None = None
     ) -> None:
-        network: Network = EMBEDDING if is_default(name) else _LibraryNetwork(name)
+        network: Network = EMBEDDING if is_default(name) else _SentenceTransformerNetwork(name)
         self._network = CachedNetwork(network, cache, progress)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         return self._network.outputs(texts)
 
 
-class _LibraryNetwork:
+class _SentenceTransformerNetwork:
     def __init__(self, name: str) -> None:
         self._name = name
 
@@ -76,10 +76,10 @@ def _load(folder: Path, version: str) -> Any:
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
-    shown = logging.is_progress_bar_enabled()
+    showed_progress = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
         return SentenceTransformer(str(folder), device="cpu", local_files_only=True)
     finally:
-        if shown:  # Leave the setting as the host had it.
+        if showed_progress:  # Leave the setting as the host had it.
             logging.enable_progress_bar()

@@ -1,4 +1,4 @@
-"""Finding a named model on this machine, or fetching it."""
+"""Find a named model on this machine, or download it from the Hugging Face hub."""
 
 from contextlib import suppress
 from functools import partial
@@ -9,7 +9,7 @@ from evaldrift.errors import InputError
 from evaldrift.models import DEFAULT_MODEL
 
 # Every other weight format in a hub repository would be downloaded for nothing.
-_UNUSED = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.tflite", "*.md"]
+_UNUSED_FILES = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.tflite", "*.md"]
 _PAUSES = (2, 6, 18)  # seconds between attempts
 
 
@@ -17,17 +17,21 @@ def model_folder(name: str) -> Path:
     """The folder itself, the hub cache's copy, or else a fresh download."""
     if Path(name).is_dir():
         return Path(name)
-    return next(filter(None, map(_in_hub_cache, _hub_names(name))), None) or download(name)
+    for hub_name in _hub_names(name):
+        cached = _in_hub_cache(hub_name)
+        if cached:
+            return cached
+    return download(name)
 
 
 def download(name: str, revision: str | None = None) -> Path:
     errors = []
-    for known in _hub_names(name):
+    for hub_name in _hub_names(name):
         try:
-            return _patiently(known, revision)
+            return _fetch_with_retries(hub_name, revision)
         except Exception as error:  # The hub client raises its HTTP library's errors as well.
             errors.append(error)
-            if _may_pass(error):
+            if _is_temporary(error):
                 break
     raise InputError(
         f'Model "{name}" is not a folder and could not be downloaded from Hugging Face '
@@ -40,19 +44,21 @@ def is_default(name: str) -> bool:
 
 
 def _hub_names(name: str) -> list[str]:
-    """sentence-transformers takes a bare name for one of its own, but for old ones such as gpt2.
+    """Return the hub repositories that a name may stand for, likeliest first.
 
-    Both are tried, since reading its list of those would import torch for a cached run.
+    sentence-transformers reads a name without an owner as one of its own models, except for old
+    ones such as gpt2. Both are tried, since its list of those cannot be read without importing
+    torch.
     """
     return [name] if "/" in name else [f"sentence-transformers/{name}", name]
 
 
-def _patiently(name: str, revision: str | None) -> Path:
+def _fetch_with_retries(name: str, revision: str | None) -> Path:
     for pause in _PAUSES:
         try:
             return _fetch(name, revision)
         except Exception as error:
-            if not _may_pass(error):
+            if not _is_temporary(error):
                 raise
         sleep(pause)
     return _fetch(name, revision)
@@ -62,19 +68,22 @@ def _fetch(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
     fetch = partial(snapshot_download, name, revision=revision)
-    folder = Path(fetch(ignore_patterns=[*_UNUSED, "*.bin"]))
-    return folder if any(folder.glob("*.safetensors")) else Path(fetch(ignore_patterns=_UNUSED))
+    folder = Path(fetch(ignore_patterns=[*_UNUSED_FILES, "*.bin"]))
+    if any(folder.glob("*.safetensors")):
+        return folder
+    # An older model has its weights only in a .bin file.
+    return Path(fetch(ignore_patterns=_UNUSED_FILES))
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_temporary(error: Exception) -> bool:
     """Waiting cures a busy server or a lost connection, and not a wrong name or offline mode."""
     from huggingface_hub.errors import HFValidationError, OfflineModeIsEnabled
 
     cause = error.__cause__ or error
-    responses = (getattr(each, "response", None) for each in (error, cause))
-    status = next((response.status_code for response in responses if response is not None), None)
-    if status:
-        return status == 429 or status >= 500
+    for failure in (error, cause):
+        response = getattr(failure, "response", None)
+        if response is not None and response.status_code:
+            return response.status_code == 429 or response.status_code >= 500
     return not isinstance(cause, HFValidationError | OfflineModeIsEnabled)
 
 
@@ -83,6 +92,7 @@ def _in_hub_cache(name: str) -> Path | None:
 
     with suppress(ValueError):  # not a hub name
         for weights in ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"):
-            if isinstance(path := try_to_load_from_cache(name, weights), str):
+            path = try_to_load_from_cache(name, weights)
+            if isinstance(path, str):
                 return Path(path).parent
     return None

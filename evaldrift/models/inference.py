@@ -1,4 +1,4 @@
-"""Run a network on texts: in batches of equal length, and on no text twice."""
+"""Run a model on texts in batches, and cache its outputs so that no text is run twice."""
 
 import hashlib
 from collections import defaultdict
@@ -40,7 +40,9 @@ class CachedNetwork:
     def __init__(
         self, network: Network, cache: DiskCache | None = None, progress: Progress | None = None
     ) -> None:
-        self._network, self._cache, self._progress = network, cache, progress
+        self._network = network
+        self._cache = cache
+        self._progress = progress
         self._known: dict[Input, np.ndarray] = {}
 
     def outputs(self, inputs: Sequence[Input]) -> np.ndarray:
@@ -59,8 +61,8 @@ class CachedNetwork:
     def _compute(self, inputs: list[Input]) -> None:
         done = 0
         for start in range(0, len(inputs), _TOKENISED_AT_ONCE):
-            some = inputs[start : start + _TOKENISED_AT_ONCE]
-            batches = list(_batches(some, self._network.tokenise(some)))
+            chunk = inputs[start : start + _TOKENISED_AT_ONCE]
+            batches = list(_batches(chunk, self._network.tokenise(chunk)))
             for batch, rows in zip(batches, self._network.run(batches), strict=True):
                 self._known.update(zip(batch.inputs, rows.astype(np.float32), strict=True))
                 done += len(rows)

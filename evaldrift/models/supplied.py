@@ -1,4 +1,4 @@
-"""A user's own encoder, held to what the rest of the program expects of one."""
+"""Wrap a user's own encoder: check what it returns, and scale its vectors to unit length."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,12 +17,14 @@ class SuppliedEncoder:
         self._known: dict[str, np.ndarray] = {}
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        if new := sorted(set(texts) - self._known.keys()):
-            self._known.update(zip(new, _checked(self._encoder.encode(new), len(new)), strict=True))
+        new = sorted(set(texts) - self._known.keys())
+        if new:
+            rows = _checked_unit_rows(self._encoder.encode(new), len(new))
+            self._known.update(zip(new, rows, strict=True))
         return np.array([self._known[text] for text in texts], dtype=np.float32)
 
 
-def _checked(encoded: Any, count: int) -> np.ndarray:
+def _checked_unit_rows(encoded: Any, count: int) -> np.ndarray:
     try:
         rows = np.asarray(encoded, dtype=np.float32)
     except (TypeError, ValueError):

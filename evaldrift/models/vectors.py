@@ -1,4 +1,7 @@
-"""Array helpers that drift and the gate share. Row order changes none of their results."""
+"""Arithmetic on query vectors: duplicates, sampling and nearest neighbours.
+
+The order of the rows changes none of the results.
+"""
 
 import zlib
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ import numpy as np
 
 # Batching moves a text's embedding by about 1e-7, so equal texts need not have equal bytes.
 _SAME_ROW = 1e-5
-_BLOCK = 4_000_000  # similarities held at once
+_SIMILARITIES_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,12 @@ class Distinct:
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
-    """A random stream per purpose, so that adding an input changes no other figure."""
+    """Return a generator for one purpose, so that drawing from it changes no other figure."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
 
 
 def distinct(rows: np.ndarray) -> Distinct:
+    # Sorting along one fixed direction puts equal rows next to each other.
     direction = np.random.default_rng(0).normal(size=rows.shape[1])
     order = np.argsort(np.einsum("ij,j->i", rows, direction), kind="stable")
     steps = np.abs(np.diff(rows[order], axis=0)).max(axis=1)
@@ -37,9 +41,10 @@ def distinct(rows: np.ndarray) -> Distinct:
 
 
 def thin(counts: np.ndarray, limit: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """At most `limit` of the distinct rows, and how many input rows each then stands for.
+    """Sample at most `limit` distinct rows, given how often each occurs.
 
-    This is systematic sampling in proportion to the counts, so a busy query is never left out.
+    Return their row numbers, and how many input rows each then stands for. This is systematic
+    sampling in proportion to the counts, so a frequent query is never left out.
     """
     if len(counts) <= limit:
         return np.arange(len(counts)), counts.astype(float)
@@ -54,14 +59,14 @@ def unit(rows: np.ndarray) -> np.ndarray:
 
 
 def centred(*sides: np.ndarray) -> list[np.ndarray]:
-    """Take out what all queries share, which differs by model and domain and hides the topics."""
+    """Subtract the mean of all sides, which differs by model and domain and hides the topics."""
     mean = np.vstack(sides).mean(axis=0)
     return [unit(side - mean) for side in sides]
 
 
 def nearest(queries: np.ndarray, targets: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Row numbers and similarities of each query's `k` nearest targets, nearest first."""
-    step = max(1, _BLOCK // len(targets))
+    step = max(1, _SIMILARITIES_AT_ONCE // len(targets))
     starts = range(0, max(len(queries), 1), step)
     blocks = [largest(queries[i : i + step] @ targets.T, k) for i in starts]
     return np.vstack([rows for rows, _ in blocks]), np.vstack([values for _, values in blocks])
@@ -72,7 +77,8 @@ def largest(table: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
 
     For a small `k`, repeated passes are several times faster than a partition.
     """
-    table, rows = table.copy(), np.arange(len(table))
+    table = table.copy()
+    rows = np.arange(len(table))
     columns, values = [], []
     for _ in range(min(k, table.shape[1])):
         columns.append(table.argmax(axis=1))
