@@ -18,7 +18,7 @@ from time import perf_counter
 
 from tests.fake_platform import FakePlatform
 from tests.running import scored
-from tests.state.jobs import job, prepare
+from tests.state.jobs import BRANCH, job, prepare
 
 QUERIES, HOURS = 5_000, 2 * 365 * 24
 
@@ -37,8 +37,8 @@ def results(seed):
     )
 
 
-def measure(platform, title, event, seed):
-    step, asked = prepare(platform, event, results(seed)), len(platform.requests)
+def measure(platform, title, event, seed, **settings):
+    step, asked = prepare(platform, event, results(seed), **settings), len(platform.requests)
     start = perf_counter()
     with redirect_stdout(io.StringIO()):
         code = step().code
@@ -83,7 +83,7 @@ def main():
             for hour in range(HOURS)
         ]
         platform.upload("data", {"state.json": json.dumps(state)})
-        measure(platform, "Move from an artifact", "push", 1)
+        measure(platform, "Move from an artifact", "push", 1, state=f"{BRANCH}, artifact:data")
         for seed in range(2, 8):
             measure(platform, "Push", "push", seed)
         for seed, event in enumerate(("release", "schedule", "pull_request"), 8):

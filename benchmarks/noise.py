@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.query_sets import CachedEncoder, read
+from evaldrift.gate.baseline import BaselineInputs
 from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.comparison import compare_systems
-from evaldrift.gate.past import Past
-from evaldrift.gate.release import Bench, judge_gate
+from evaldrift.gate.release import EvalInputs, judge_gate
 from evaldrift.policy import Policy, decide
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, ResultRow, Results
 from evaldrift.text.prepare import prepare
@@ -39,14 +39,14 @@ def results(scores, clusters=None):
     return Results(tuple(rows), STATS)
 
 
-def releases(runs, clusters=None, options=GateOptions(), bench=Bench(), encoder=None):  # noqa: B008
+def releases(runs, clusters=None, options=GateOptions(), evals=EvalInputs(), encoder=None):  # noqa: B008
     """Gate each run in turn, with state. Yield its decision and its figures."""
-    past = Past(TODAY)
+    earlier = BaselineInputs(TODAY)
     for scores in runs:
-        found = judge_gate(results(scores, clusters), bench, past, options, encoder, 0)
+        found = judge_gate(results(scores, clusters), evals, earlier, options, encoder, 0)
         decision = decide(found.checks, Policy(TODAY))
         if not any(c.group == "regression" and c.status == "fail" for c in decision.checks):
-            past = replace(past, stored=found.baselines, grouping=found.grouping)
+            earlier = replace(earlier, stored=found.baselines, clustering=found.clustering)
         yield decision, found.gates[0]
 
 
@@ -94,18 +94,18 @@ class AlpacaEval:
         table = np.array([self.scores[name] for name in pair])
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(table.sum(0))))[:n]
         queries = tuple(EvalQuery(text, str(i)) for i, text in enumerate(self.texts[rows]))
-        return table[:, rows], Bench(EvalSet(queries, STATS), eval_vectors=self.vectors[rows])
+        return table[:, rows], EvalInputs(EvalSet(queries, STATS), eval_vectors=self.vectors[rows])
 
     def gate(self, pair, n, seed):
         """Whether it is blocked, and whether a fall of 5 points reads as a pass."""
-        runs, bench = self.draw(pair, n, seed)
-        _, (decision, gate) = releases(runs, None, NO_FLOOR, bench)
+        runs, evals = self.draw(pair, n, seed)
+        _, (decision, gate) = releases(runs, None, NO_FLOOR, evals)
         return bool(decision.exit_code), gate.delta <= -0.05 and decision.status(None) == "pass"
 
     def winner(self, pair, n, seed):
         runs, _ = self.draw(pair, n, seed)
         systems = dict(zip(pair, map(results, runs), strict=True))
-        return compare_systems(systems, Bench(), GateOptions(), None, 0)[0].winner
+        return compare_systems(systems, EvalInputs(), GateOptions(), None, 0)[0].winner
 
 
 def main():

@@ -1,4 +1,7 @@
-"""What a score means: its names, range, direction and default floor."""
+"""The metrics that evaldrift knows by name, with each one's aliases and defaults.
+
+`gate/score_meaning.py` combines these defaults with the settings and the scores of a run.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -26,7 +29,7 @@ class Metric:
     layer: Layer = Layer.WHOLE
     span: tuple[float, float] | None = (0, 1)  # None when it is not known
     lower_is_better: bool = False
-    floor: float = 0.70  # where lower is better, the ceiling is 1 less this
+    floor: float = 0.70  # where lower is better, the ceiling is 1 minus this
     noisy: bool = True  # an unchanged system may get another score
     everyday: bool = False  # the name is an ordinary word too, so its column may hold no scores
     cutoff: int | None = None
@@ -48,21 +51,21 @@ def _ranking(name: str, title: str = "", *aliases: str) -> Metric:
     return Metric(name, title, aliases, Layer.RANKING, noisy=False)
 
 
-_WHOLE_RANKINGS = (
+_UNCUT_RANKINGS = (
     _ranking("mrr", "MRR", "rr", "recip_rank", "reciprocal_rank"),
     _ranking("map", "MAP", "ap", "average_precision"),
 )
 # These take a cutoff, as in `ndcg@10`.
-_CUT_RANKINGS = (
+_WITH_CUTOFF = (
     _ranking("ndcg", "nDCG"),
     _ranking("recall", "", "r"),
     _ranking("precision", "", "p"),
     _ranking("hit", "", "success", "hits", "hit_rate"),
-    *_WHOLE_RANKINGS,
+    *_UNCUT_RANKINGS,
 )
 # docs/generation.md shows how often good and bad clusters pass the judged metrics' floors.
-_PLAIN = (
-    *_WHOLE_RANKINGS,
+_WITHOUT_CUTOFF = (
+    *_UNCUT_RANKINGS,
     Metric("faithfulness", layer=Layer.ANSWER, floor=0.6),
     Metric("support", layer=Layer.ANSWER, floor=0.5, everyday=True),
     Metric("answer_relevance", layer=Layer.ANSWER, floor=0.15),
@@ -79,23 +82,25 @@ _PLAIN = (
     Metric("status", "pass rate", layer=Layer.UNKNOWN, span=None, everyday=True),
 )
 # Any other name is known by its words.
-_HARM = re.compile(
+_HARM_WORDS = re.compile(
     r"hallucinat\w*|toxic\w*|bias(ed)?|errors?|fail(s|ed|ures?)?|harm(ful\w*)?|unsafe|violen\w+"
     r"|hate\w*|misuse|leak\w*|violations?|contradict\w*|refus\w+|jailbr\w+|attacks?|defects?|wrong"
     r"|incorrect|unfaithful|ungrounded|unsupported|irrelevan\w+|timeouts?|noise|loss|perplexity"
     r"|distance|[wc]er|r?mse|mae"
 )
-_RESOURCE = re.compile(r"latency|cost|duration|elapsed|time|ttft|ms|secs?|seconds|tokens|usd|price")
-_QUALITY = re.compile(
+_RESOURCE_WORDS = re.compile(
+    r"latency|cost|duration|elapsed|time|ttft|ms|secs?|seconds|tokens|usd|price"
+)
+_QUALITY_WORDS = re.compile(
     r"scores?|rating|grade|quality|correct(ness)?|accura\w+|relevan\w+|faithful\w*|grounded\w*"
     r"|coheren\w+|fluen\w+|helpful\w*|similarity|match|em|f1|recall|precision|bleu|rouge\w*"
     r"|meteor|pass(ed)?|success|win|reward"
 )
-_NEGATION = re.compile(r"no|non|not|anti|free|ok|pass(ed)?|within|resist\w+|per")
+_NEGATING_WORDS = re.compile(r"no|non|not|anti|free|ok|pass(ed)?|within|resist\w+|per")
 
 
-def _spelled(text: str) -> str:
-    """One spelling for a score: "Answer Relevancy" is "answer_relevance"."""
+def _normalised(text: str) -> str:
+    """Return the one spelling of a score: "Answer Relevancy" is "answer_relevance"."""
     name = re.sub(r"(?i)ndcg", "ndcg", text)
     name = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", name).casefold()
     name = re.sub(r"[^\w@]+", "_", name).strip("_")
@@ -105,13 +110,20 @@ def _spelled(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def metric_named(text: str) -> Metric:
-    """The metric that any spelling or alias means."""
-    name = _spelled(text)
-    cut = re.fullmatch(r"(.+?)(?:@|_at_|_cut_|_)([1-9]\d{0,8})", name)
-    for metric in _CUT_RANKINGS if cut else _PLAIN:
-        if (cut[1] if cut else name) in (metric.name, *metric.aliases):
-            return _at(metric, int(cut[2])) if cut else metric
-    return _from_words(name)
+    """Return the metric that any spelling or alias means."""
+    name = _normalised(text)
+    with_cutoff = re.fullmatch(r"(.+?)(?:@|_at_|_cut_|_)([1-9]\d{0,8})", name)
+    if with_cutoff:
+        kind, cutoff = with_cutoff.groups()
+        ranking = _find(kind, _WITH_CUTOFF)
+        if ranking:
+            return _with_cutoff(ranking, int(cutoff))
+        return _guessed_from_words(name)
+    return _find(name, _WITHOUT_CUTOFF) or _guessed_from_words(name)
+
+
+def _find(name: str, metrics: tuple[Metric, ...]) -> Metric | None:
+    return next((metric for metric in metrics if name in (metric.name, *metric.aliases)), None)
 
 
 def score_name(text: str) -> str:
@@ -123,18 +135,21 @@ def is_score_name(text: str) -> bool:
     return not metric_named(text).everyday
 
 
-def _from_words(name: str) -> Metric:
+def _guessed_from_words(name: str) -> Metric:
     words = name.split("_")
 
     def has(kind: re.Pattern[str]) -> bool:
         return any(map(kind.fullmatch, words))
 
-    layer = Layer.WHOLE if has(_HARM) or has(_QUALITY) else Layer.UNKNOWN
-    if has(_RESOURCE) and layer is Layer.UNKNOWN:
+    if has(_HARM_WORDS) or has(_QUALITY_WORDS):
+        layer = Layer.WHOLE
+    elif has(_RESOURCE_WORDS):
         layer = Layer.RESOURCE
-    lower = (has(_HARM) or layer is Layer.RESOURCE) and not has(_NEGATION)
+    else:
+        layer = Layer.UNKNOWN
+    lower = (has(_HARM_WORDS) or layer is Layer.RESOURCE) and not has(_NEGATING_WORDS)
     return Metric(name, layer=layer, span=None, lower_is_better=lower, everyday=True)
 
 
-def _at(metric: Metric, k: int) -> Metric:
+def _with_cutoff(metric: Metric, k: int) -> Metric:
     return replace(metric, name=f"{metric.name}@{k}", title=f"{metric.title}@{k}", cutoff=k)

@@ -1,4 +1,8 @@
-"""Have the reranker's top scores fallen since launch? Moving means against that level."""
+"""The reranker watch: whether the reranker's top scores have fallen since launch.
+
+The mean of each window of 1,000 scores is compared with the launch level. A fall in the latest
+window fails, and a dip in an earlier one warns.
+"""
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -10,23 +14,26 @@ from evaldrift.report import Check, Identity, Reranker, Status
 from evaldrift.wording import figure
 
 WINDOW = 1000
-# In standard errors. Searching every earlier window takes a higher bar than testing the latest.
-_LATEST_BAR, _EARLIER_BAR = 3.0, 4.5
-_ABOUT = Check(
+# A fall must be this many standard errors. The worst of many earlier windows needs more.
+_LATEST_ERRORS = 3.0
+_EARLIER_ERRORS = 4.5
+_BLANK_CHECK = Check(
     Identity("reranker", "reranker"), "Reranker score, fall since launch", Status.PASS, ""
 )
 
 
 @dataclass(frozen=True)
 class Level:
+    """The mean score at launch. state.json stores it field for field."""
+
     mean: float
     error: float = 0.0  # standard error; 0 for a level that the user states
 
 
 @dataclass(frozen=True)
-class Watch:
-    latest: float
-    drop: float
+class _WindowDrops:
+    latest: float  # the latest window's mean
+    drop: float  # how far that is under the launch level
     error: float  # standard error of any one window's drop
     began: int  # where the present drop most likely began
     drops: np.ndarray  # of every window; window i ends at score i + WINDOW - 1
@@ -46,20 +53,21 @@ def judge_reranker(
     if scores is None or n < WINDOW:
         detail = f"There are {n:,} reranker scores, and one window takes {WINDOW:,}."
         step = f"Log `reranker_score` for at least {WINDOW:,} queries, or widen `window`."
-        check = replace(_ABOUT, status=Status.UNKNOWN, detail=detail, next_step=step)
+        check = replace(_BLANK_CHECK, status=Status.UNKNOWN, detail=detail, next_step=step)
         return RerankerOutcome([check], Reranker(n))
-    level = launch or _first_level(scores.values)
-    found = _watch(scores.values, level)
-    figures, check = _check_fall(scores, level, found, limit, first_run=not launch)
+    level = launch or _level_of_first_window(scores.values)
+    windows = _measure_windows(scores.values, level)
+    figures = _figures(scores, level, windows, limit)
+    check = _check_fall(figures, level, windows, limit, first_run=not launch)
     return RerankerOutcome([check], figures, None if launch else level)
 
 
-def _first_level(scores: np.ndarray) -> Level:
+def _level_of_first_window(scores: np.ndarray) -> Level:
     first = scores[:WINDOW].astype(np.float64)
     return Level(float(first.mean()), float(first.std() / np.sqrt(WINDOW)))
 
 
-def _watch(scores: np.ndarray, launch: Level) -> Watch:
+def _measure_windows(scores: np.ndarray, launch: Level) -> _WindowDrops:
     """`scores` are in time order and fill at least one window."""
     shortfall = launch.mean - scores.astype(np.float64)
     totals = np.concatenate([[0], shortfall.cumsum()])
@@ -67,7 +75,7 @@ def _watch(scores: np.ndarray, launch: Level) -> Watch:
     drop = float(drops[-1])
     # Page's CUSUM (1954): the likeliest start of a step down of this size.
     began = int((totals[:-1] - np.arange(len(scores)) * drop / 2).argmin())
-    return Watch(
+    return _WindowDrops(
         latest=launch.mean - drop,
         drop=drop,
         error=float(np.hypot(shortfall[-WINDOW:].std() / np.sqrt(WINDOW), launch.error)),
@@ -76,56 +84,70 @@ def _watch(scores: np.ndarray, launch: Level) -> Watch:
     )
 
 
-def _check_fall(
-    scores: RerankerScores, launch: Level, found: Watch, limit: float, *, first_run: bool
-) -> tuple[Reranker, Check]:
-    def when(position: int) -> str:
-        if scores.times is None:
-            return f"query {position + 1:,}"
-        return f"{datetime.fromtimestamp(float(scores.times[position]), UTC):%Y-%m-%d %H:%M} UTC"
-
-    over = found.drop > limit + 1e-9
-    dropped = over and found.drop > _LATEST_BAR * found.error
-    # A window that overlaps the present fall is part of it, not an earlier dip.
-    earlier = found.drops[: max(found.began - WINDOW + 1, 0) if dropped else -1]
-    dipped = len(earlier) and earlier.max() > max(limit, _EARLIER_BAR * found.error)
-    figures = Reranker(
-        n=len(scores.values),
-        baseline=launch.mean,
-        latest=found.latest,
-        drop=found.drop,
-        began=when(found.began) if dropped else None,
-        earlier_dip=when(int(earlier.argmax()) + WINDOW - 1) if dipped else None,
+def _figures(
+    scores: RerankerScores, launch: Level, windows: _WindowDrops, limit: float
+) -> Reranker:
+    """`began` is set only if the latest window fell, and `earlier_dip` only if another did."""
+    began = earlier_dip = None
+    earlier = windows.drops[:-1]
+    if _is_past(windows.drop, limit) and windows.drop > _LATEST_ERRORS * windows.error:
+        began = _when(scores, windows.began)
+        # A window that overlaps the present fall is part of it, not an earlier dip.
+        earlier = windows.drops[: max(windows.began - WINDOW + 1, 0)]
+    if len(earlier) and earlier.max() > max(limit, _EARLIER_ERRORS * windows.error):
+        earlier_dip = _when(scores, int(earlier.argmax()) + WINDOW - 1)
+    return Reranker(
+        len(scores.values), launch.mean, windows.latest, windows.drop, began, earlier_dip
     )
+
+
+def _is_past(drop: float, limit: float) -> bool:
+    return drop > limit + 1e-9
+
+
+def _when(scores: RerankerScores, position: int) -> str:
+    if scores.times is None:
+        return f"query {position + 1:,}"
+    return f"{datetime.fromtimestamp(float(scores.times[position]), UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _check_fall(
+    figures: Reranker, launch: Level, windows: _WindowDrops, limit: float, *, first_run: bool
+) -> Check:
+    at_launch = "in the first window" if first_run else "at launch"
     sentences = [
-        f"The latest {WINDOW:,} reranker scores average {found.latest:.3f}, against "
-        f"{launch.mean:.3f} {'in the first window' if first_run else 'at launch'}.",
-        f"The fall began {'around' if found.began else 'at or before'} {figures.began}." * dropped,
-        f"Scores this noisy move by {_LATEST_BAR * found.error:.2f} by chance."
-        * (over and not dropped),
-        f"An earlier window dipped, ending at {figures.earlier_dip}."
-        if dipped
-        else "No earlier window dipped.",
+        f"The latest {WINDOW:,} reranker scores average {windows.latest:.3f}, against "
+        f"{launch.mean:.3f} {at_launch}."
     ]
+    if figures.began:
+        around = "around" if windows.began else "at or before"
+        sentences.append(f"The fall began {around} {figures.began}.")
+    elif _is_past(windows.drop, limit):
+        by_chance = _LATEST_ERRORS * windows.error
+        sentences.append(f"Scores this noisy move by {by_chance:.2f} by chance.")
+    if figures.earlier_dip:
+        sentences.append(f"An earlier window dipped, ending at {figures.earlier_dip}.")
+    else:
+        sentences.append("No earlier window dipped.")
     check = replace(
-        _ABOUT,
-        status=Status.WARN if dipped else Status.PASS,
-        detail=" ".join(filter(None, sentences)),
-        value=found.drop,
+        _BLANK_CHECK,
+        status=Status.WARN if figures.earlier_dip else Status.PASS,
+        detail=" ".join(sentences),
+        value=windows.drop,
         limit=limit,
-        value_text=figure(found.drop, limit),
+        value_text=figure(windows.drop, limit),
         limit_text=f"≤ {figure(limit)}",
     )
-    if dropped:
+    if figures.began:
         step = (
             f"Find what changed in the index, the reranker or the traffic near {figures.began}. "
             "If the new level is right, set `reranker-baseline` to it."
         )
         check = replace(check, status=Status.FAIL, next_step=step)
-    elif first_run and len(scores.values) < 2 * WINDOW:
+    elif first_run and figures.n < 2 * WINDOW:
         check = replace(
             check,
             status=Status.SKIPPED,
             detail=f"The launch level is {launch.mean:.3f}. There is no later window yet.",
         )
-    return figures, check
+    return check

@@ -14,7 +14,7 @@ from evaldrift.app.session import Session
 from evaldrift.errors import InputError
 from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.comparison import compare_systems
-from evaldrift.gate.release import Bench
+from evaldrift.gate.release import EvalInputs
 from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import PASSED
@@ -37,16 +37,18 @@ def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> 
     systems = _read_systems(session, given or _listed_in(settings.results or ""))
     drift = assess_drift(session, inputs)
 
-    bench = Bench(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
+    evals = EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
     access = JudgeAccess(session.claude, Replies({}, session.disk_cache), session.disk_cache)
     options = settings.options(GateOptions)
-    found, notes = compare_systems(systems, bench, options, session.encoder, settings.seed, access)
-    doubts = [
+    comparison, notes = compare_systems(
+        systems, evals, options, session.encoder, settings.seed, access
+    )
+    drift_checks = [
         replace(check, blocking=False)
         for check in drift.checks
         if check.identity.kind == "overlap" or check.status is Status.UNKNOWN
     ]
-    advice = recommend(found, drift.drift, doubts)
+    advice = recommend(comparison, drift.drift, drift_checks)
     stats = inputs.stats | {name: results.stats for name, results in systems.items()}
     return Report(
         name=NAME,
@@ -56,7 +58,7 @@ def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> 
         headline=advice.headline,
         answers=advice.answers,
         next_steps=advice.next_steps,
-        checks=doubts,
+        checks=drift_checks,
         drift=drift.drift,
         inputs=[input_note(name, own) for name, own in stats.items()],
         notes=notes + drift.notes,
@@ -73,10 +75,12 @@ def _listed_in(text: str) -> list[str]:
 
 def _read_systems(session: Session, given: Sequence[Any] | Mapping[str, Any]) -> dict[str, Results]:
     if isinstance(given, Mapping):
-        inputs = [(str(name), _sources(session, str(name), x)) for name, x in given.items()]
+        inputs = [(str(name), _sources(session, str(name), value)) for name, value in given.items()]
     else:
-        files = [f for n, x in enumerate(given, 1) for f in _sources(session, f"system {n}", x)]
-        inputs = list(zip(_short_names(files), ([file] for file in files), strict=True))
+        files: list[Source] = []
+        for number, value in enumerate(given, 1):
+            files += _sources(session, f"system {number}", value)
+        inputs = [(name, [file]) for name, file in zip(_short_names(files), files, strict=True)]
     options = session.settings.options(readers.ReadOptions)
     systems = {}
     for name, sources in inputs:
@@ -84,8 +88,12 @@ def _read_systems(session: Session, given: Sequence[Any] | Mapping[str, Any]) ->
         if options.variant and len(variants) > 1 and len(inputs) > 1:
             variants = {"": readers.read_results(sources, options)}
         for variant, results in variants.items():
-            own = name if len(variants) == 1 else f"{name}/" * (len(inputs) > 1) + variant
-            systems[own or name] = results
+            if len(variants) == 1:
+                systems[name] = results
+            elif len(inputs) == 1:
+                systems[variant or name] = results
+            else:
+                systems[f"{name}/{variant}"] = results
     if len(systems) < 2:
         raise InputError(
             "`compare` needs two or more results files, or one whose rows name several values of "
@@ -97,15 +105,18 @@ def _read_systems(session: Session, given: Sequence[Any] | Mapping[str, Any]) ->
 def _sources(session: Session, name: str, value: Any) -> Sequence[Source]:
     if isinstance(value, str | PurePath):
         files = session.sources.fetch(str(value), setting="results")
-        # A URL is a secret, so every download has the same name.
-        return [replace(f, name=name) if "://" in str(value) else f for f in files]
-    if not isinstance(held := hold(value, name), HeldRows):
+        if "://" in str(value):
+            # A URL is a secret, so its download has no name that tells it from another.
+            return [replace(file, name=name) for file in files]
+        return files
+    held = hold(value, name)
+    if not isinstance(held, HeldRows):
         raise InputError(f"`{name}` takes rows, not an array of numbers. Give a list of dicts.")
     return [held]
 
 
 def _short_names(files: Sequence[Source]) -> list[str]:
-    """Each file's stem or, where two share one, as much more of its path as tells them apart."""
+    """Name each file by its stem or, where two share one, by more of its path."""
     paths = [PurePath(file.name.removesuffix(".gz")) for file in files]
     if repeated := [str(path) for path, n in Counter(paths).items() if n > 1]:
         raise InputError(f"{listed(repeated)} is given twice. Give each system's results once.")

@@ -1,27 +1,31 @@
-"""Handing the gate its inputs and its past, and learning a baseline from the outcome."""
+"""The gate's step of a run: handing it the results and the baselines to compare them with."""
 
 from dataclasses import replace
-from typing import Any
 
 from evaldrift.app.loading import Inputs
-from evaldrift.app.provenance import check_commits, stored_baselines
 from evaldrift.app.session import Session
 from evaldrift.drift.assessment import DriftOutcome
 from evaldrift.errors import InputError
+from evaldrift.gate import commit_checks
+from evaldrift.gate.baseline import BaselineInputs, StoredBaselines
+from evaldrift.gate.baseline_and_anchor_rules import (
+    Run,
+    baselines_to_compare,
+    branch_baseline_in_use,
+    may_renew,
+)
 from evaldrift.gate.choices import GateOptions
-from evaldrift.gate.past import Past
-from evaldrift.gate.release import Bench, GateOutcome, judge_gate
+from evaldrift.gate.release import EvalInputs, GateOutcome, judge_gate
 from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
-from evaldrift.policy import Decision, Policy
-from evaldrift.report import Check, Drift, Identity, Status, unknown_group
+from evaldrift.report import Check, Drift, unknown_group
 from evaldrift.sources import NoArtifact
-from evaldrift.state.recall import Memory, StateOptions
-from evaldrift.state.renewal import Learned, may_renew, renews_baseline
+from evaldrift.state.loading import LoadedState
+from evaldrift.state.model import EvalState
 
 
 def assess_gate(
-    session: Session, inputs: Inputs, memory: Memory, drift: DriftOutcome, replies: Replies
+    session: Session, inputs: Inputs, state: LoadedState, drift: DriftOutcome, replies: Replies
 ) -> GateOutcome:
     settings = session.settings
     if settings.results is None:
@@ -32,77 +36,84 @@ def assess_gate(
         titles = {"floor": "Score floor", "regression": "Regression"}
         return GateOutcome([unknown_group(group, title, why) for group, title in titles.items()])
     assert inputs.results
-    bench = Bench(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
-    past, options = _past(session, inputs, memory, drift.drift), settings.options(GateOptions)
-    access = JudgeAccess(session.claude, replies, session.disk_cache)
-    gate = judge_gate(inputs.results, bench, past, options, session.encoder, settings.seed, access)
-    return replace(gate, checks=gate.checks + check_commits(session, memory))
+
+    run, entry = state.run, state.entry
+    # Finding this commit can take a request, so it is asked for only where it matters.
+    if _upload(session, "baseline") or branch_baseline_in_use(run, entry.stored_baselines):
+        run = replace(run, merged_onto=session.sources.merged_onto)
+    gate = judge_gate(
+        inputs.results,
+        EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered),
+        _baseline_inputs(session, inputs, run, state, drift.drift),
+        settings.options(GateOptions),
+        session.encoder,
+        settings.seed,
+        JudgeAccess(session.claude, replies, session.disk_cache),
+    )
+    return replace(gate, checks=gate.checks + _check_commits(session, run, entry))
 
 
-def _past(session: Session, inputs: Inputs, memory: Memory, drift: Drift | None) -> Past:
-    today, uploaded = session.now.date(), inputs.uploaded.get("baseline")
-    lines = [(line.get("verdict"), line.get("date")) for line in memory.own.history]
-    known = [(str(verdict), str(day)) for verdict, day in lines if verdict not in (None, "unknown")]
-    is_judged = drift is not None and drift.verdict != "unknown"
-    past = Past(
-        today,
-        memory.track,
-        inputs.baseline,
-        uploaded.date() if uploaded else None,
-        grouping=memory.own.grouping,
-        # A verdict of this run's own is already on the first screen.
-        verdict=known[-1] if known and not is_judged else None,
+def _baseline_inputs(
+    session: Session, inputs: Inputs, run: Run, state: LoadedState, drift: Drift | None
+) -> BaselineInputs:
+    uploaded = inputs.uploaded.get("baseline")
+    # A verdict of this run's own is already on the first screen.
+    has_own_verdict = drift is not None and drift.verdict != "unknown"
+    earlier = BaselineInputs(
+        today=session.now.date(),
+        track=run.track,
+        file=inputs.baseline,
+        file_date=uploaded.date() if uploaded else None,
+        clustering=state.entry.grouping,
+        last_verdict=None if has_own_verdict else state.entry.last_verdict,
     )
     if isinstance(inputs.unavailable.get("baseline"), NoArtifact):
         step = "If this is not the first run, check the upload on the base branch, and its name."
-        return replace(past, lost=inputs.missing("baseline"), to_begin=step)
-    failure = None if session.settings.state is None else memory.failure
-    unreadable = inputs.missing("baseline") or failure
+        return replace(earlier, why_absent=inputs.missing("baseline"), how_to_begin=step)
+    why_unreadable = inputs.missing("baseline")
+    if not why_unreadable and session.settings.state is not None:
+        why_unreadable = state.why_unreadable
+    stored = state.entry.stored_baselines
     return replace(
-        past,
-        stored=stored_baselines(session, memory),
-        lost=memory.absence,
-        to_begin=_to_begin(session, memory) if memory.is_kept else None,
-        unreadable=unreadable,
+        earlier,
+        stored=baselines_to_compare(run, stored),
+        why_absent=state.why_absent,
+        how_to_begin=_how_to_begin(run, stored, session.settings.on_unknown),
+        why_unreadable=why_unreadable,
     )
 
 
-def _to_begin(session: Session, memory: Memory) -> str:
-    restore = "If there should be one already, check `state` and `name`."
-    if memory.track == "release":
-        how = "run the workflow by hand on this tag"
-        if not session.context.in_actions:
+def _how_to_begin(run: Run, stored: StoredBaselines, on_unknown: str) -> str | None:
+    """Say how to get a baseline, should there be none. Without `state`, none is expected."""
+    if not run.has_state:
+        return None
+    if run.track == "release" and on_unknown == "fail" and not run.is_manual:
+        if run.in_actions:
+            how = "run the workflow by hand on this tag"
+        else:
             how = 'run again with `--accept-regression "first release"`'
-        if session.settings.on_unknown == "fail" and session.context.event != "workflow_dispatch":
-            return f"To begin a baseline with this release's scores, {how}. {restore}"
-    if may_renew(memory, session.settings.options(StateOptions)):
-        return f"On a first run, nothing: it begins the baseline. {restore}"
-    return f"A push to the default branch, or a manual run there, begins a baseline. {restore}"
+        step = f"To begin a baseline with this release's scores, {how}."
+    elif may_renew(run, stored):
+        step = "On a first run, nothing: it begins the baseline."
+    else:
+        step = "A push to the default branch, or a manual run there, begins a baseline."
+    return f"{step} If there should be one already, check `state` and `name`."
 
 
-def learn_baselines(
-    session: Session, memory: Memory, gate: GateOutcome, decision: Decision, policy: Policy
-) -> Learned:
-    options = session.settings.options(StateOptions)
-    if not gate.baselines or not renews_baseline(
-        decision.checks, decision.exit_code, memory, options, session.context
-    ):
-        return Learned()
-    context, borrowed = session.context, session.sources.taken.get("results")
-    stamp: dict[str, Any] = {
-        "sha": borrowed.commit if borrowed else context.sha,
-        "run": context.run_number,
-        "accepted": decision.accepted,
-    }
-    stamp |= {"anchor": None} if policy.accept else {}
-    baselines = [replace(baseline, **stamp) for baseline in gate.baselines]
-    return Learned(baselines, gate.grouping, gate.given_up)
+def _check_commits(session: Session, run: Run, entry: EvalState) -> list[Check]:
+    stored = entry.stored_baselines
+    baseline_file = _upload(session, "baseline")
+    return [
+        *commit_checks.check_results_commit(run, _upload(session, "results")),
+        *commit_checks.check_baseline_commit(
+            run, stored, baseline_file, session.context.base_branch, entry.red_sha
+        ),
+        *commit_checks.check_baseline_step(run, stored),
+    ]
 
 
-def state_checks(memory: Memory) -> list[Check]:
-    if memory.failure:
-        return [unknown_group("state", "State", memory.failure)]
-    if memory.loss:
-        identity = Identity("state", "state")
-        return [Check(identity, "State", Status.WARN, memory.loss, value_text="incomplete")]
-    return []
+def _upload(session: Session, setting: str) -> commit_checks.Upload | None:
+    artifact = session.sources.taken.get(setting)
+    if not artifact:
+        return None
+    return commit_checks.Upload(artifact.commit, artifact.created.date())

@@ -1,24 +1,26 @@
-"""Loaded inputs in, one report out: each part of the core is handed what it needs."""
+"""One run from settings to report: load the inputs, run each step, and apply the policy."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from evaldrift.app.drift_step import assess_drift
-from evaldrift.app.gate_step import assess_gate, learn_baselines, state_checks
+from evaldrift.app.gate_step import assess_gate
 from evaldrift.app.loading import Inputs, input_note, load_inputs, load_waivers
 from evaldrift.app.satisfaction_step import assess_satisfaction
 from evaldrift.app.session import Session
 from evaldrift.drift.traffic_checks import check_age
 from evaldrift.errors import InputError
+from evaldrift.gate.baseline_and_anchor_rules import new_baselines, renews_baseline
 from evaldrift.gate.metric_gate import with_statuses
+from evaldrift.gate.release import GateOutcome
 from evaldrift.headline import with_words
 from evaldrift.judges.replies import Replies
-from evaldrift.policy import Policy, decide
-from evaldrift.report import Cause, Identity, Report, unknown_group
+from evaldrift.policy import Decision, Policy, decide
+from evaldrift.report import Cause, Check, Identity, Report, Status, unknown_group
 from evaldrift.reranker import WINDOW, Level, RerankerOutcome, judge_reranker
-from evaldrift.state.recall import Memory
-from evaldrift.state.renewal import Learned
+from evaldrift.state.loading import LoadedState
+from evaldrift.state.updating import StateAdditions
 
 _NOTHING_TO_CHECK = (
     "There is nothing to check. Give `eval` and `prod` for drift, `results` for the release gate, "
@@ -28,50 +30,49 @@ _NOTHING_TO_CHECK = (
 
 @dataclass(frozen=True)
 class Judged:
+    """A run that has been judged, with all that is still to be saved."""
+
     report: Report
     score_rows: list[dict[str, Any]] = field(default_factory=list)
-    learned: Learned = field(default_factory=Learned)
-    accepted: str | None = None
-    read: frozenset[Path] = frozenset()  # the input files, which nothing may overwrite
+    additions: StateAdditions = field(default_factory=StateAdditions)
+    accepted: str | None = None  # the reason, if a regression was accepted
+    input_files: frozenset[Path] = frozenset()  # which nothing may overwrite
     unavailable: str | None = None  # why an input that a blocking check needs was not read
 
 
-def judge(session: Session, memory: Memory) -> Judged:
+def judge(session: Session, state: LoadedState) -> Judged:
     settings, context = session.settings, session.context
     settings.raise_fault()
     policy, notes = _policy(session)
-    replies = Replies(memory.own.claude_replies, session.disk_cache)
+    replies = Replies(state.entry.claude_replies, session.disk_cache)
     inputs = load_inputs(session)
 
-    drift = assess_drift(session, inputs, memory.own.history)
-    gate = assess_gate(session, inputs, memory, drift, replies)
-    reranker = _reranker(session, inputs, memory)
+    drift = assess_drift(session, inputs, state.entry.history)
+    gate = assess_gate(session, inputs, state, drift, replies)
+    reranker = _assess_reranker(session, inputs, state)
     appraisal = assess_satisfaction(session, inputs.traffic, drift, gate, notes)
-    coverage, satisfaction = (
-        (appraisal.drift, appraisal.satisfaction) if appraisal else (None, None)
-    )
-    measured = (
-        gate.checks + reranker.checks + drift.checks + (appraisal.checks if appraisal else [])
-    )
+    measured = gate.checks + reranker.checks + drift.checks
+    if appraisal:
+        measured += appraisal.checks
     if not measured:
         raise InputError(inputs.missing(*inputs.unavailable) or _NOTHING_TO_CHECK)
-    decision = decide(measured + state_checks(memory), policy)
-    checks, code = decision.checks, decision.exit_code
-    gates = [with_statuses(found, checks) for found in gate.gates]
+    decision = decide(measured + _check_state(state), policy)
+    checks = decision.checks
+    gates = [with_statuses(figures, checks) for figures in gate.gates]
 
-    launch = None if memory.writer == "change" else reranker.launch
-    learned = learn_baselines(session, memory, gate, decision, policy)
-    learned = replace(learned, launch=launch, claude_replies=dict(replies))
+    launch = None if state.run.writer == "change" else reranker.launch
+    additions = _baseline_additions(session, state, gate, decision, policy)
+    additions = replace(additions, launch=launch, claude_replies=dict(replies))
 
     report = Report(
-        name=memory.name,
+        name=state.name,
         date=policy.today.isoformat(),
         status=decision.status(drift.drift),
-        exit_code=code,
+        exit_code=decision.exit_code,
         headline="",
         error=decision.cause,
         checks=checks,
-        drift=coverage,
+        drift=appraisal.drift if appraisal else None,
         gate=gates[0] if gates else None,
         other_gates=gates[1:],
         generation=gate.generation,
@@ -79,7 +80,7 @@ def judge(session: Session, memory: Memory) -> Judged:
         inputs=[input_note(setting, stats) for setting, stats in inputs.stats.items()],
         notes=gate.notes + drift.notes + notes,
         run_url=context.run_url,
-        satisfaction=satisfaction,
+        satisfaction=appraisal.satisfaction if appraisal else None,
     )
     report = with_words(report, is_change=context.is_change)
     unread = [
@@ -87,10 +88,40 @@ def judge(session: Session, memory: Memory) -> Judged:
         for check in checks
         if check.blocking and check.cause is Cause.INPUT_UNAVAILABLE
     ]
-    read = frozenset().union(*inputs.paths.values())
+    input_files = frozenset().union(*inputs.paths.values())
     return Judged(
-        report, gate.score_rows, learned, decision.accepted, read, min(unread, default=None)
+        report,
+        gate.score_rows,
+        additions,
+        decision.accepted,
+        input_files,
+        min(unread, default=None),
     )
+
+
+def _check_state(state: LoadedState) -> list[Check]:
+    if state.why_unreadable:
+        return [unknown_group("state", "State", state.why_unreadable)]
+    if state.why_incomplete:
+        identity = Identity("state", "state")
+        return [
+            Check(identity, "State", Status.WARN, state.why_incomplete, value_text="incomplete")
+        ]
+    return []
+
+
+def _baseline_additions(
+    session: Session, state: LoadedState, gate: GateOutcome, decision: Decision, policy: Policy
+) -> StateAdditions:
+    run, stored = state.run, state.entry.stored_baselines
+    if not gate.baselines or not renews_baseline(run, stored, decision.checks, decision.exit_code):
+        return StateAdditions()
+    artifact = session.sources.taken.get("results")
+    results_sha = artifact.commit if artifact else run.sha
+    baselines = new_baselines(
+        run, gate.baselines, results_sha, decision.accepted, accept_regression=bool(policy.accept)
+    )
+    return StateAdditions(baselines, gate.clustering, gate.no_longer_gated)
 
 
 def _policy(session: Session) -> tuple[Policy, list[str]]:
@@ -103,24 +134,31 @@ def _policy(session: Session) -> tuple[Policy, list[str]]:
         waivers=load_waivers(settings),
         accept=settings.accept_regression if is_manual else None,
     )
-    ignored = bool(settings.accept_regression) and not is_manual
-    return policy, ["`accept-regression` was ignored, since this is not a manual run."] * ignored
+    notes = []
+    if settings.accept_regression and not is_manual:
+        notes.append("`accept-regression` was ignored, since this is not a manual run.")
+    return policy, notes
 
 
-def _reranker(session: Session, inputs: Inputs, memory: Memory) -> RerankerOutcome:
+def _assess_reranker(session: Session, inputs: Inputs, state: LoadedState) -> RerankerOutcome:
     settings = session.settings
     source = "prod" if settings.reranker_scores is None else "reranker-scores"
     stated = settings.reranker_baseline
-    launch = memory.own.launch if stated is None else Level(stated)
-    named = any(chosen.group == "reranker" for chosen in settings.fail_on)
-    expected = source != "prod" or launch or settings.reranker_field or named
+    launch = state.entry.launch if stated is None else Level(stated)
+    in_fail_on = any(chosen.group == "reranker" for chosen in settings.fail_on)
+    # A production log need not hold reranker scores, unless something says that it should.
+    expected = source != "prod" or launch or settings.reranker_field or in_fail_on
     if settings.value(source) is None or (inputs.reranker is None and not expected):
         return RerankerOutcome()
     if why := inputs.missing(source):
         return RerankerOutcome([unknown_group("reranker", "Reranker watch", why)])
-    found = judge_reranker(inputs.reranker, launch, settings.max_reranker_drop)
-    if not (newest := inputs.newest(source)) or not found.figures or found.figures.n < WINDOW:
-        return found
-    age = check_age(newest, session.now, settings.max_age)
-    identity, title = Identity("reranker", "reranker", part="age"), "Age of the reranker scores"
-    return replace(found, checks=[*found.checks, replace(age, identity=identity, title=title)])
+    outcome = judge_reranker(inputs.reranker, launch, settings.max_reranker_drop)
+    newest = inputs.newest(source)
+    if not newest or not outcome.figures or outcome.figures.n < WINDOW:
+        return outcome
+    age = replace(
+        check_age(newest, session.now, settings.max_age),
+        identity=Identity("reranker", "reranker", part="age"),
+        title="Age of the reranker scores",
+    )
+    return replace(outcome, checks=[*outcome.checks, age])

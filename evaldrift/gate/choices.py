@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+# The key of a limit that was given without a metric's name.
 EVERY_METRIC = "*"
 
 
 @dataclass(frozen=True)
 class Drop:
+    """How far a score may fall, as `max-drop` gives it."""
+
     amount: float
     relative: bool = False  # a share of the earlier score
 
@@ -17,7 +20,7 @@ class Drop:
 
 @dataclass(frozen=True)
 class GateOptions:
-    """Each is filled from the setting of its name."""
+    """Each field is filled from the setting of its name."""
 
     metric: Sequence[str] | None = None
     min_score: Mapping[str, float] | None = None

@@ -1,4 +1,4 @@
-"""Which of several systems to ship: each scored on the same queries, and paired with the best."""
+"""The `compare` command's measurements: which of several systems is best on the same queries."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,174 +7,216 @@ import numpy as np
 
 from evaldrift.errors import InputError
 from evaldrift.gate.choices import GateOptions
-from evaldrift.gate.grouping import group
-from evaldrift.gate.joining import Case, join, with_results
-from evaldrift.gate.paired import Change, are_true_or_false, measure_change, measure_weighted_change
-from evaldrift.gate.release import Bench
-from evaldrift.gate.rules import SLACK
-from evaldrift.gate.scales import Limits, limits_for
+from evaldrift.gate.clusters import assign_clusters
+from evaldrift.gate.completeness import most_unscored
+from evaldrift.gate.joining import Case, Joined, join, with_results
+from evaldrift.gate.noise import WRONG_WINNER
+from evaldrift.gate.release import EvalInputs
+from evaldrift.gate.score_meaning import ScoreMeaning, gated_metrics, meaning_of
 from evaldrift.gate.scoring import JudgeAccess, Scorer, Scores
-from evaldrift.gate.selection import gated_metrics
+from evaldrift.gate.statistics import (
+    TOLERANCE,
+    Change,
+    are_true_or_false,
+    measure_change,
+    measure_weighted_change,
+)
+from evaldrift.metrics import Metric
 from evaldrift.models import Encoder
 from evaldrift.records import Results
 from evaldrift.report import ClusterMeans, Comparison, Lead, System
 from evaldrift.wording import listed, queries, quoted
 
-_WRONG_WINNER = 0.025  # the chance of naming a system that is no better than another
-
 
 @dataclass(frozen=True)
-class _Entry:
-    """One system's scores, mapped to 0–1, by metric. The first metric decides."""
-
-    scores: dict[str, np.ndarray]
-    limits: Limits
+class _SystemScores:
+    mapped: dict[str, np.ndarray]  # by metric, mapped to 0–1. The first metric decides
+    meaning: ScoreMeaning  # of the first metric
     raw: Scores
 
 
 def compare_systems(
     systems: Mapping[str, Results],
-    bench: Bench,
+    evals: EvalInputs,
     options: GateOptions,
     encoder: Encoder | None,
     seed: int,
     access: JudgeAccess | None = None,
 ) -> tuple[Comparison, list[str]]:
-    """The comparison, and notes."""
-    pooled = [row for results in systems.values() for row in results.rows]
-    if bench.eval_set:
-        joined = {name: join(bench.eval_set, x.rows, bench.qrels) for name, x in systems.items()}
-        cases = next(iter(joined.values())).cases
-    else:  # The queries are those that any system answered.
-        cases = join(None, pooled, bench.qrels).cases
-        bare = [replace(case, rows=()) for case in cases]
-        joined = {name: with_results(bare, x.rows, bench.qrels) for name, x in systems.items()}
+    """Return the comparison, and notes for the report."""
+    cases, joined = _join_each(systems, evals)
     scorer = Scorer(options, encoder, access)
-    entries = _entries(
-        {name: scorer.score(x.cases) for name, x in joined.items()}, systems, options
-    )
-    limits = next(iter(entries.values())).limits
-    metric = limits.scale.metric.name
-    rows, notes = _shared_rows(entries, cases, options.max_unscored)
+    raw = {name: scorer.score(own.cases) for name, own in joined.items()}
+    declared: dict[str, Metric] = {}
+    for results in systems.values():
+        declared.update(results.declared)
+    metrics = _shared_metrics(raw, declared, options)
+    scores = {name: _system_scores(name, raw, metrics, declared, options) for name in raw}
+    meaning = next(iter(scores.values())).meaning
+    rows, notes = _shared_rows(scores, cases, options.max_unscored)
 
-    private = bench.eval_set is None
-    clusters, _, _ = group(
-        cases, [], None, bench.eval_vectors, options.clusters, encoder, seed, private=private
+    private = evals.eval_set is None
+    clusters = assign_clusters(
+        cases, [], None, evals.eval_vectors, options.clusters, encoder, seed, private=private
     )
-    weights = bench.covered.weights[rows] if bench.covered and not private else None
-    table = {name: entry.scores[metric][rows] for name, entry in entries.items()}
-    found = rank_systems(table, np.array(clusters)[rows], limits, weights)
+    weights = evals.covered.weights[rows] if evals.covered and not private else None
+    table = {name: own.mapped[meaning.metric.name][rows] for name, own in scores.items()}
+    comparison = rank_systems(table, np.array(clusters.of_cases)[rows], meaning, weights)
     described = [
-        replace(system, other_means=_other_means(entries[system.name])) for system in found.systems
+        replace(system, other_means=_other_means(scores[system.name]))
+        for system in comparison.systems
     ]
-    return replace(found, systems=described), notes
+    return replace(comparison, systems=described), notes
+
+
+def _join_each(
+    systems: Mapping[str, Results], evals: EvalInputs
+) -> tuple[list[Case], dict[str, Joined]]:
+    """Return the queries, and each system's results for them in that order."""
+    qrels = evals.qrels
+    if evals.eval_set:
+        joined = {name: join(evals.eval_set, own.rows, qrels) for name, own in systems.items()}
+        return next(iter(joined.values())).cases, joined
+    # Without an eval set, the queries are those that any system answered.
+    all_rows = [row for results in systems.values() for row in results.rows]
+    cases = join(None, all_rows, qrels).cases
+    unanswered = [replace(case, rows=()) for case in cases]
+    return cases, {name: with_results(unanswered, own.rows, qrels) for name, own in systems.items()}
 
 
 def rank_systems(
     table: Mapping[str, np.ndarray],
     clusters: np.ndarray,
-    limits: Limits,
+    meaning: ScoreMeaning,
     weights: np.ndarray | None = None,
 ) -> Comparison:
     """`table` has each system's scores on the same queries, and `weights` their traffic."""
-    scale, sign = limits.scale, limits.scale.sign
-    weights = weights / weights.sum() if weights is not None and weights.sum() > SLACK else None
-    plain = {name: float(scores.mean()) for name, scores in table.items()}
-    means = plain if weights is None else {name: float(weights @ x) for name, x in table.items()}
-    order = sorted(table, key=lambda name: (-sign * means[name], name))
-    leader = table[order[0]]
+    sign = meaning.sign
+    plain_means = {name: float(scores.mean()) for name, scores in table.items()}
+    if weights is not None and weights.sum() > TOLERANCE:
+        weights = weights / weights.sum()
+        means = {name: float(weights @ scores) for name, scores in table.items()}
+    else:
+        weights = None
+        means = plain_means
+    best_first = sorted(sorted(table), key=lambda name: sign * means[name], reverse=True)
+    leader = table[best_first[0]]
 
-    def change(scores: np.ndarray) -> Change:
-        if weights is not None:
-            return measure_weighted_change(scores, leader, weights, _WRONG_WINNER)
-        exact = limits.true_or_false and are_true_or_false(scores, leader)
-        found = measure_change(scores, leader, _WRONG_WINNER, exact=exact)
-        assert found
-        return found
-
+    changes = {name: _change(table[name], leader, meaning, weights) for name in best_first[1:]}
     # A winner must pass all these tests at once, so they need no correction for their number.
-    changes = {name: change(table[name]) for name in order[1:]}
-    close = [found for found in changes.values() if found.chance(-sign) > _WRONG_WINNER]
-    names, sizes = np.unique(clusters, return_counts=True)
-    by_cluster = [
-        ClusterMeans(str(name), int(n), [float(table[x][clusters == name].mean()) for x in order])
-        for n, name in sorted(zip(sizes, names, strict=True), key=lambda pair: -pair[0])
-    ]
-
-    def system(place: int, name: str) -> System:
-        lead = None
-        if found := changes.get(name):
-            gains = sign * (table[name] - leader)
-            wins, losses = int((gains > SLACK).sum()), int((gains < -SLACK).sum())
-            lead = Lead(found.mean, found.low, found.high, wins, losses, len(gains) - wins - losses)
-        best_in = [c.name for c in by_cluster if _is_best(place, sign * np.array(c.means))]
-        return System(
-            name, plain[name], None if weights is None else means[name], lead, best_in, {}
+    too_close = [change for change in changes.values() if change.p_value(-sign) > WRONG_WINNER]
+    by_cluster = _cluster_means([table[name] for name in best_first], clusters)
+    systems = [
+        System(
+            name=name,
+            mean=plain_means[name],
+            weighted_mean=None if weights is None else means[name],
+            against_leader=_lead(changes[name], sign * (table[name] - leader)) if place else None,
+            best_in=[c.name for c in by_cluster if _is_best(place, sign * np.array(c.means))],
+            other_means={},
         )
-
-    needed = [found.enough for found in close]
+        for place, name in enumerate(best_first)
+    ]
     return Comparison(
-        winner=None if close else order[0],
-        systems=[system(place, name) for place, name in enumerate(order)],
-        metric=scale.metric.name,
+        winner=None if too_close else best_first[0],
+        systems=systems,
+        metric=meaning.metric.name,
         n=len(leader),
         clusters=by_cluster,
-        lower_is_better=sign < 0,
-        raw_units=scale.raw,
-        unweighted_leader=max(order, key=lambda name: sign * plain[name]),
-        more_queries=max(filter(None, needed)) - len(leader) if close and all(needed) else None,
+        lower_is_better=meaning.metric.lower_is_better,
+        raw_units=meaning.raw_units,
+        unweighted_leader=max(best_first, key=lambda name: sign * plain_means[name]),
+        more_queries=_more_queries(too_close, len(leader)),
     )
 
 
+def _change(
+    scores: np.ndarray, leader: np.ndarray, meaning: ScoreMeaning, weights: np.ndarray | None
+) -> Change:
+    if weights is not None:
+        return measure_weighted_change(scores, leader, weights, WRONG_WINNER)
+    exact = meaning.may_be_true_or_false and are_true_or_false(scores, leader)
+    change = measure_change(scores, leader, WRONG_WINNER, exact=exact)
+    assert change
+    return change
+
+
+def _lead(change: Change, gains: np.ndarray) -> Lead:
+    wins, losses = int((gains > TOLERANCE).sum()), int((gains < -TOLERANCE).sum())
+    return Lead(change.mean, change.low, change.high, wins, losses, len(gains) - wins - losses)
+
+
+def _cluster_means(systems: list[np.ndarray], clusters: np.ndarray) -> list[ClusterMeans]:
+    by_cluster = []
+    for name in np.unique(clusters):
+        inside = clusters == name
+        means = [float(scores[inside].mean()) for scores in systems]
+        by_cluster.append(ClusterMeans(str(name), int(inside.sum()), means))
+    return sorted(by_cluster, key=lambda cluster: cluster.n, reverse=True)
+
+
 def _is_best(place: int, gains: np.ndarray) -> bool:
-    return bool(gains[place] > np.delete(gains, place).max() + SLACK)
+    return bool(gains[place] > np.delete(gains, place).max() + TOLERANCE)
 
 
-def _entries(
-    scores: Mapping[str, Scores], systems: Mapping[str, Results], options: GateOptions
-) -> dict[str, _Entry]:
-    declared = {name: said for x in systems.values() for name, said in x.declared.items()}
+def _more_queries(too_close: list[Change], n: int) -> int | None:
+    """Estimate how many more queries would set the leader apart from every close system."""
+    needed = [change.queries_needed or 0 for change in too_close]
+    if not needed or not all(needed):
+        return None
+    return max(needed) - n
+
+
+def _shared_metrics(
+    scores: Mapping[str, Scores], declared: Mapping[str, Metric], options: GateOptions
+) -> list[str]:
     gated = {name: gated_metrics(options, own, declared) for name, own in scores.items()}
-    metrics = next(iter(gated.values()))
-    kinds = {(own[0], scores[name].columns[own[0]].scorer) for name, own in gated.items()}
-    if len(kinds) > 1:
-        ways = listed(" by ".join(kind) for kind in sorted(kinds))
+    deciding = {(own[0], scores[name].columns[own[0]].scorer) for name, own in gated.items()}
+    if len(deciding) > 1:
+        ways = listed(f"{metric} by {scorer}" for metric, scorer in sorted(deciding))
         raise InputError(f"The systems are scored in different ways: {ways}. Set `metric` to one.")
-    shared = [metric for metric in metrics if all(metric in own for own in gated.values())]
-    entries = {}
-    for name, own in scores.items():
-        mapped, limits = {}, []
-        for metric in shared:
-            everyone = np.concatenate([other.columns[metric].array for other in scores.values()])
-            limits.append(limits_for(metric, own.columns, shared, declared, options, everyone))
-            if not all(
-                limits[-1].scale.fits(own.columns[metric].array, x.columns[metric].array)
-                for x in scores.values()
-            ):
-                raise InputError(
-                    f"{quoted(name)} has {quoted(metric)} on another scale than the other systems. "
-                    "Score them all on one, and give it as `score-range`."
-                )
-            mapped[metric] = limits[-1].scale.mapped(own.columns[metric].array)
-        entries[name] = _Entry(mapped, limits[0], own)
-    return entries
+    first = next(iter(gated.values()))
+    return [metric for metric in first if all(metric in own for own in gated.values())]
+
+
+def _system_scores(
+    name: str,
+    scores: Mapping[str, Scores],
+    metrics: list[str],
+    declared: Mapping[str, Metric],
+    options: GateOptions,
+) -> _SystemScores:
+    columns = scores[name].columns
+    mapped, meanings = {}, []
+    for metric in metrics:
+        own = columns[metric].array
+        of_each = [system.columns[metric].array for system in scores.values()]
+        meaning = meaning_of(metric, columns, metrics, declared, options, np.concatenate(of_each))
+        if not all(meaning.is_same_scale(own, other) for other in of_each):
+            raise InputError(
+                f"{quoted(name)} has {quoted(metric)} on another scale than the other systems. "
+                "Score them all on one, and give it as `score-range`."
+            )
+        mapped[metric] = meaning.mapped(own)
+        meanings.append(meaning)
+    return _SystemScores(mapped, meanings[0], scores[name])
 
 
 def _shared_rows(
-    entries: Mapping[str, _Entry], cases: list[Case], allowed: float
+    systems: Mapping[str, _SystemScores], cases: list[Case], max_unscored: float
 ) -> tuple[np.ndarray, list[str]]:
-    """The queries that every system has a score for. Skipping the hard ones must not win."""
-    usable, notes = np.ones(len(cases), bool), []
-    most = int(allowed * len(cases) if allowed < 1 else allowed)
-    for name, entry in entries.items():
-        metric = entry.limits.scale.metric
-        column = entry.raw.columns[metric.name]
+    """Return the queries that every system has a score for. Skipping hard ones must not win."""
+    usable = np.ones(len(cases), bool)
+    notes = []
+    for name, system in systems.items():
+        metric = system.meaning.metric
+        column = system.raw.columns[metric.name]
         usable &= ~np.isnan(column.array)
-        unscored = sum(x is None and i not in column.exempt for i, x in enumerate(column.values))
-        if unscored > most:
+        unscored = sum(map(column.is_unscored, range(len(cases))))
+        if unscored > most_unscored(max_unscored, len(cases)):
             raise InputError(
                 f"{quoted(name)} has no {metric.title} for {unscored:,} of {queries(len(cases))}. "
-                f"{' '.join(entry.raw.problems)} Score them, or allow some with `max-unscored`."
+                f"{' '.join(system.raw.problems)} Score them, or allow some with `max-unscored`."
             )
         if column.zeroed:
             notes.append(
@@ -187,6 +229,9 @@ def _shared_rows(
     return np.flatnonzero(usable), notes
 
 
-def _other_means(entry: _Entry) -> dict[str, float | None]:
-    others = list(entry.scores.items())[1:]
-    return {name: None if np.isnan(x).all() else float(np.nanmean(x)) for name, x in others}
+def _other_means(system: _SystemScores) -> dict[str, float | None]:
+    others = list(system.mapped.items())[1:]
+    return {
+        metric: None if np.isnan(scores).all() else float(np.nanmean(scores))
+        for metric, scores in others
+    }

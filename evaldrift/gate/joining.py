@@ -37,27 +37,32 @@ class Case:
     @cached_property
     def judgements_hash(self) -> str | None:
         if self.relevant is not None:
-            return digest(repr(sorted((d, float(g)) for d, g in self.relevant.items() if g > 0)))
-        return self.reference_contexts and digest(repr(sorted(self.reference_contexts))) or None
+            grades = [(doc, float(grade)) for doc, grade in self.relevant.items() if grade > 0]
+            return digest(repr(sorted(grades)))
+        if self.reference_contexts:
+            return digest(repr(sorted(self.reference_contexts)))
+        return None
 
 
 @dataclass(frozen=True)
 class Joined:
     cases: list[Case]
-    strangers: list[ResultRow]  # results of no eval query; their text is never published
+    unmatched: list[ResultRow]  # results of no eval query; their text is never published
 
 
 def join(eval_set: EvalSet | None, rows: Sequence[ResultRow], qrels: Qrels | None) -> Joined:
     """Cases come in the eval set's order. Without one, the results and qrels name the queries."""
     if eval_set is not None:
         return with_results(cases_in(eval_set), rows, qrels)
-    cases = _judged(_cases_of(rows), qrels)
-    absent = sorted(set(qrels or ()) - {case.id for case in cases})
-    return Joined(cases + [Case(id_, relevant=(qrels or {})[id_]) for id_ in absent], [])
+    cases = _with_qrels(_cases_of(rows), qrels)
+    if qrels:
+        unanswered = sorted(set(qrels) - {case.id for case in cases})
+        cases += [Case(id_, relevant=qrels[id_]) for id_ in unanswered]
+    return Joined(cases, [])
 
 
 def cases_in(eval_set: EvalSet) -> list[Case]:
-    return _named(
+    return _with_ids(
         [
             Case(q.id or "", q.text, q.relevant, q.reference_contexts, q.cluster, q.high_stakes)
             for q in eval_set.queries
@@ -74,32 +79,39 @@ def with_results(cases: Sequence[Case], rows: Sequence[ResultRow], qrels: Qrels 
             "Write each result with its query's `id` or exact text, or set `id-field`, "
             "`query-field` or `strip-pattern`."
         )
-    own = {i: groups[j] for i, j in pairs.items()}
-    by_text = {cases[i].key.text: i for i in sorted(own, key=lambda i: cases[i].id)}
+    trials_of = {i: groups[j] for i, j in pairs.items()}
+    by_text = {cases[i].key.text: i for i in sorted(trials_of, key=lambda i: cases[i].id)}
     used = set(pairs.values())
-    strangers: list[ResultRow] = []
-    for trials in (trials for j, trials in enumerate(groups) if j not in used):
+    unmatched: list[ResultRow] = []
+    for j, trials in enumerate(groups):
+        if j in used:
+            continue
         # Some harnesses give each trial an id of its own.
-        if (text := _key(trials[0]).text) and text in by_text:
-            own[by_text[text]] += trials
+        text = _key(trials[0]).text
+        if text and text in by_text:
+            trials_of[by_text[text]] += trials
         else:
-            strangers += trials
-    for i, case in enumerate(cases):  # A query that the eval set holds twice, with no ids to tell.
-        twin = own.get(by_text.get(case.key.text, -1), ()) if case.text and i not in own else ()
-        if twin and twin[0].id is None:
-            own[i] = twin
-    joined = [_with_rows(case, own[i]) if i in own else case for i, case in enumerate(cases)]
-    return Joined(_judged(joined, qrels), strangers)
+            unmatched += trials
+    # If the eval set holds a query twice and its results have no id, both copies take them.
+    for i, case in enumerate(cases):
+        if i not in trials_of and case.text and case.key.text in by_text:
+            trials = trials_of[by_text[case.key.text]]
+            if trials[0].id is None:
+                trials_of[i] = trials
+    joined = [
+        _with_rows(case, trials_of[i]) if i in trials_of else case for i, case in enumerate(cases)
+    ]
+    return Joined(_with_qrels(joined, qrels), unmatched)
 
 
 def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | None) -> list[Case]:
-    """The baseline's rows as cases, taking from today's query whatever they do not say."""
-    former = _with_trials_together(_cases_of(rows), current.cases)
-    pairs = match([case.key for case in former], [case.key for case in current.cases])
+    """Turn the baseline's rows into cases, taking from today's query whatever they do not say."""
+    file_cases = _with_trials_together(_cases_of(rows), current.cases)
+    pairs = match([case.key for case in file_cases], [case.key for case in current.cases])
     for i, j in pairs.items():
-        old, now = former[i], current.cases[j]
+        old, now = file_cases[i], current.cases[j]
         same_judgements = old.relevant is None or (now.row and now.row.relevant == old.relevant)
-        former[i] = replace(
+        file_cases[i] = replace(
             old,
             text=old.text or now.text,
             relevant=now.relevant if same_judgements else old.relevant,
@@ -108,24 +120,24 @@ def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | Non
             high_stakes=now.high_stakes,
         )
     # A row that both runs hold and no eval query has was never part of the eval set.
-    strays = {_key(row) for row in current.strangers if not row.scores}
-    for i, old in enumerate(former):
-        if i not in pairs and old.relevant is None:
-            former[i] = replace(old, relevant=(qrels or {}).get(old.id))
-    return [
-        case
-        for i, case in enumerate(former)
-        if i in pairs or case.relevant or _key(case.rows[0]) not in strays
-    ]
+    outside_eval_set = {_key(row) for row in current.unmatched if not row.scores}
+    cases = []
+    for i, case in enumerate(file_cases):
+        if i not in pairs and case.relevant is None:
+            case = replace(case, relevant=(qrels or {}).get(case.id))
+        if i in pairs or case.relevant or _key(case.rows[0]) not in outside_eval_set:
+            cases.append(case)
+    return cases
 
 
-def _with_trials_together(former: list[Case], today: list[Case]) -> list[Case]:
+def _with_trials_together(file_cases: list[Case], today: list[Case]) -> list[Case]:
     """Rows under ids of their own that repeat a paired row's text are its other trials."""
-    paired = match([case.key for case in former], [case.key for case in today])
-    by_text = {former[i].key.text: i for i in paired if former[i].text}
-    merged = dict(enumerate(former))
-    for i, case in enumerate(former):
-        if i not in paired and (first := by_text.get(case.key.text)) is not None:
+    paired = match([case.key for case in file_cases], [case.key for case in today])
+    by_text = {file_cases[i].key.text: i for i in paired if file_cases[i].text}
+    merged = dict(enumerate(file_cases))
+    for i, case in enumerate(file_cases):
+        if i not in paired and case.key.text in by_text:
+            first = by_text[case.key.text]
             merged[first] = replace(merged[first], rows=merged[first].rows + merged.pop(i).rows)
     return list(merged.values())
 
@@ -135,7 +147,10 @@ def _key(row: ResultRow) -> Key:
 
 
 def _cases_of(rows: Sequence[ResultRow]) -> list[Case]:
-    return _named([_with_rows(Case(t[0].id or "", t[0].text), t) for t in _by_query(rows)])
+    cases = [
+        _with_rows(Case(trials[0].id or "", trials[0].text), trials) for trials in _by_query(rows)
+    ]
+    return _with_ids(cases)
 
 
 def _with_rows(case: Case, rows: Trials) -> Case:
@@ -151,11 +166,14 @@ def _with_rows(case: Case, rows: Trials) -> Case:
 
 
 def _by_query(rows: Sequence[ResultRow]) -> list[Trials]:
-    """Sorted by content, since ties must not follow the file's order."""
-    groups = defaultdict(list)
+    """Gather each query's trials, sorted so that ties do not follow the file's order."""
+    groups: dict[tuple[str, str | None, str], list[ResultRow]] = defaultdict(list)
     for row in rows:
-        judged = "" if row.id else repr(row.relevant and sorted(row.relevant.items()))
-        groups[row.id or "", "" if row.id else _key(row).text, judged].append(row)
+        if row.id:
+            groups[row.id, "", ""].append(row)
+        else:
+            judgements = repr(row.relevant and sorted(row.relevant.items()))
+            groups["", _key(row).text, judgements].append(row)
     for first, *others in groups.values():
         for row in others:
             if len({_key(first).wording, _key(row).wording} - {None}) > 1:
@@ -173,10 +191,10 @@ def _content(row: ResultRow) -> str:
     return repr((row.retrieved, row.contexts, row.answer, sorted(row.scores.items())))
 
 
-def _judged(cases: list[Case], qrels: Qrels | None) -> list[Case]:
+def _with_qrels(cases: list[Case], qrels: Qrels | None) -> list[Case]:
     if qrels is None:
         return cases
-    ids = [next((x for x in (c.id, c.row and c.row.id) if x and qrels.get(x)), None) for c in cases]
+    ids = [_id_in_qrels(case, qrels) for case in cases]
     unjudged = [case.id for case, id_ in zip(cases, ids, strict=True) if id_ is None]
     _refuse_mismatched_ids(unjudged, sorted(qrels.keys() - set(ids)), len(cases) - len(unjudged))
     return [
@@ -185,8 +203,19 @@ def _judged(cases: list[Case], qrels: Qrels | None) -> list[Case]:
     ]
 
 
+def _id_in_qrels(case: Case, qrels: Qrels) -> str | None:
+    if case.id and qrels.get(case.id):
+        return case.id
+    if case.row and case.row.id and qrels.get(case.row.id):
+        return case.row.id
+    return None
+
+
 def _refuse_mismatched_ids(unjudged: list[str], unclaimed: list[str], matched: int) -> None:
-    """Either side may have ids of its own. Mostly so on both is a mistake, as is `Q7`, `q7`."""
+    """Refuse ids that differ only in spelling, as `Q7` and `q7` do, or that mostly do not match.
+
+    It is no mistake for just one side to have many ids that the other lacks.
+    """
     alike = _first_alike(unjudged, unclaimed, label_key)
     if not alike and min(len(unjudged), len(unclaimed)) <= matched:
         return
@@ -205,7 +234,7 @@ def _first_alike(
     return next(((id_, known[key(id_)]) for id_ in ours if key(id_) in known), None)
 
 
-def _named(cases: list[Case]) -> list[Case]:
+def _with_ids(cases: list[Case]) -> list[Case]:
     """Give each query without an id one made from its text."""
     seen: Counter[str] = Counter()
     named = list(cases)
@@ -213,5 +242,6 @@ def _named(cases: list[Case]) -> list[Case]:
     for i in sorted(nameless, key=lambda i: cases[i].judgements_hash or ""):
         stem = f"q-{cases[i].key.text}"
         seen[stem] += 1
-        named[i] = replace(cases[i], id=stem + (f"-{seen[stem]}" if seen[stem] > 1 else ""))
+        id_ = stem if seen[stem] == 1 else f"{stem}-{seen[stem]}"
+        named[i] = replace(cases[i], id=id_)
     return named

@@ -13,15 +13,21 @@ _PUNCTUATION = regex.compile(r"\p{P}+")
 
 
 class Key(NamedTuple):
+    """What a query is recognised by."""
+
     id: str | None
-    text: str | None  # a hash, as is `wording`
-    wording: str | None  # the text without its punctuation
+    text: str | None  # a hash of the text, whatever its case and spacing
+    wording: str | None  # the same, without its punctuation
 
 
 @lru_cache(maxsize=2**16)
 def key_of(id_: str | None, text: str | None) -> Key:
-    bare = text and _PUNCTUATION.sub(" ", regex.sub("['’]", "", text))
-    return Key(id_, text_hash(text), text_hash(bare if bare and bare.strip() else text))
+    wording = text
+    if text:
+        unpunctuated = _PUNCTUATION.sub(" ", regex.sub("['’]", "", text))
+        if unpunctuated.strip():
+            wording = unpunctuated
+    return Key(id_, text_hash(text), text_hash(wording))
 
 
 def text_hash(text: str | None) -> str | None:
@@ -35,24 +41,40 @@ def digest(text: str) -> str:
 
 
 def match(ours: Sequence[Key], theirs: Sequence[Key]) -> dict[int, int]:
-    """Pair by id where the texts do not disagree, then by text, then in spite of punctuation."""
+    """Map positions in `ours` to positions in `theirs`.
+
+    Pair by id where the texts do not disagree, then by text, then in spite of punctuation.
+    """
     pairs: dict[int, int] = {}
     by_id = {key.id: j for j, key in enumerate(theirs) if key.id is not None}
     for i, key in enumerate(ours):
         j = by_id.get(key.id) if key.id is not None else None
         if j is not None and (key.text is None or theirs[j].text in (None, key.text)):
             pairs[i] = j
-    likenesses: tuple[Callable[[Key], Hashable], ...] = (
-        lambda key: key.text,
-        lambda key: key.id and key.wording and (key.id, key.wording),
-        lambda key: key.wording,
-    )
-    for likeness in likenesses:
-        taken, waiting = set(pairs.values()), defaultdict(list)
-        for j in reversed(range(len(theirs))):
-            if j not in taken:
-                waiting[likeness(theirs[j])].append(j)
-        for i in sorted(set(range(len(ours))) - pairs.keys(), key=lambda i: (ours[i].id or "", i)):
-            if (mark := likeness(ours[i])) and waiting[mark]:
-                pairs[i] = waiting[mark].pop()
+    _match_remaining(pairs, ours, theirs, lambda key: key.text)
+    _match_remaining(pairs, ours, theirs, _id_and_wording)
+    _match_remaining(pairs, ours, theirs, lambda key: key.wording)
     return pairs
+
+
+def _id_and_wording(key: Key) -> tuple[str, str] | None:
+    return (key.id, key.wording) if key.id and key.wording else None
+
+
+def _match_remaining(
+    pairs: dict[int, int],
+    ours: Sequence[Key],
+    theirs: Sequence[Key],
+    feature_of: Callable[[Key], Hashable],
+) -> None:
+    """Add to `pairs` the unpaired keys that share a feature. Ours choose in the order of ids."""
+    taken = set(pairs.values())
+    available = defaultdict(list)
+    for j in reversed(range(len(theirs))):
+        if j not in taken:
+            available[feature_of(theirs[j])].append(j)
+    unpaired = [i for i in range(len(ours)) if i not in pairs]
+    for i in sorted(unpaired, key=lambda i: ours[i].id or ""):
+        feature = feature_of(ours[i])
+        if feature and available[feature]:
+            pairs[i] = available[feature].pop()

@@ -1,4 +1,7 @@
-"""Gating one metric: the aggregate, each cluster, and the pooled small clusters."""
+"""Gating one metric: all queries together, each large cluster, and the pooled small clusters.
+
+`rows` are always positions among today's queries.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,270 +9,290 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evaldrift.gate import escapes, rules
+from evaldrift.gate import completeness, noise, rules
+from evaldrift.gate.baseline import Baseline, ScoredQuery, pair_queries, scored_queries
+from evaldrift.gate.baseline_and_anchor_rules import next_anchor
 from evaldrift.gate.baseline_checks import check_disjoint
-from evaldrift.gate.baselines import Baseline, Scored
-from evaldrift.gate.groups import GroupScore, measure_group
 from evaldrift.gate.joining import Case
-from evaldrift.gate.paired import (
+from evaldrift.gate.score_meaning import ScoreMeaning
+from evaldrift.gate.scoring import Column
+from evaldrift.gate.statistics import (
+    TOLERANCE,
     Change,
+    MeanScore,
     are_true_or_false,
     differences,
     measure_change,
+    measure_mean,
     pooled_variance,
 )
-from evaldrift.gate.pairing import pair, snapshot
-from evaldrift.gate.rules import SLACK, Moved
-from evaldrift.gate.scales import Limits
-from evaldrift.gate.scoring import RETRIEVAL, Column
 from evaldrift.report import EVERYTHING, SMALL_CLUSTERS, Check, Cluster, Gate, QueryNote, Status
 
-# Chances of a false alarm in one run, shared among its noisy metrics and their earlier runs.
-# The aggregate has the most power and gets the most: 1 in 32 is five true/false tests all breaking.
-_AGGREGATE_ALARMS, _CLUSTER_ALARMS, _FLOOR_ALARMS = 1 / 32, 0.01, 0.05
-# An anchor that rose by luck would block every later run, so it takes strong evidence to move it.
-_LUCKY_RISE = 0.001
-_WORST_SHOWN, _QUERY_LENGTH = 10, 300
+_WORST_SHOWN = 10
+_QUERY_LENGTH = 300
 
 
 @dataclass(frozen=True)
-class Frame:
-    """What all metrics of a run share."""
+class ClusteredCases:
+    """Today's queries, and what else is the same for every metric of a run."""
 
     cases: Sequence[Case]
-    clusters: Sequence[str]
-    peaks: Mapping[str, int]
-    min_size: int = 5
-    max_unscored: float = 0
-    noisy_metrics: int = 1
-    has_eval: bool = True
-    quotable: bool = False
+    clusters: Sequence[str]  # of each case
+    peak_sizes: Mapping[str, int]  # the largest that each cluster has ever been
+    min_cluster_size: int
+    max_unscored: float
+    noisy_metrics: int
+    has_eval: bool
+    may_quote: bool  # whether the queries' text may appear in a report
 
 
 class MetricGate:
     def __init__(
-        self, frame: Frame, column: Column, baseline: Baseline | None, limits: Limits
+        self,
+        shared: ClusteredCases,
+        column: Column,
+        baseline: Baseline | None,
+        meaning: ScoreMeaning,
     ) -> None:
-        self._frame, self._column, self._limits = frame, column, limits
-        self.today = snapshot(frame.cases, frame.clusters, column)
-        self._scores = limits.scale.mapped(column.array)
-        self._pairing = pair(self.today, baseline.queries) if baseline else None
-        self._anchored = (
-            pair(self.today, baseline.anchor) if baseline and baseline.anchor else self._pairing
-        )
+        self._shared = shared
+        self._column = column
+        self._meaning = meaning
+        self.today = scored_queries(shared.cases, shared.clusters, column)
+        self._scores = meaning.mapped(column.array)
+
+        self._pairing = pair_queries(self.today, baseline.queries) if baseline else None
+        self._anchor_pairing = self._pairing
+        if baseline and baseline.anchor:
+            self._anchor_pairing = pair_queries(self.today, baseline.anchor)
         self._earlier = self._earlier_scores()
-        self._exact = limits.true_or_false and are_true_or_false(
+        self._exact = meaning.may_be_true_or_false and are_true_or_false(
             self._scores, *self._earlier.values()
         )
 
-        self._members: dict[str, list[int]] = defaultdict(list)
-        for i, name in enumerate(frame.clusters):
-            self._members[name] += [] if i in column.exempt else [i]
-        self._everything = [i for rows in self._members.values() for i in rows]
-        self._groups = self._gated_groups(baseline)
+        self._clusters: dict[str, list[int]] = {name: [] for name in shared.clusters}
+        for i, name in enumerate(shared.clusters):
+            if i not in column.exempt:
+                self._clusters[name].append(i)
+        self._all_rows = [i for rows in self._clusters.values() for i in rows]
+        self._gated = self._gated_clusters(baseline)
         self._pooled = {
             against: pooled_variance(
-                [differences(self._scores[rows], before[rows]) for rows in self._members.values()]
+                [differences(self._scores[rows], before[rows]) for rows in self._clusters.values()]
             )
             for against, before in self._earlier.items()
         }
-        self._whole = self._changes(EVERYTHING, self._everything)
+        self._overall = self._changes(EVERYTHING, self._all_rows)
 
-    def judge(self, why_unscored: str = "") -> tuple[Gate, list[Check]]:
-        frame, limits = self._frame, self._limits
-        total = self._measure(self._everything)
-        overall = self._checks(EVERYTHING, self._everything) if total.scored else []
-        # One cluster that holds every query would repeat the aggregate.
-        parts = {name: rows for name, rows in self._groups.items() if 0 < len(rows) < total.n}
+    def judge(self, why_unscored: str, advice: Mapping[str, str]) -> tuple[Gate, list[Check]]:
+        """`advice` is what to do about a red, by cluster, where more is known than the score."""
+        total = self._mean(self._all_rows)
         checks = [
-            *escapes.check_scored(total, limits, frame.max_unscored, why_unscored),
-            *escapes.check_scale(limits, total.mean),
-            *overall,
-            *(check for name, rows in parts.items() for check in self._checks(name, rows)),
+            *completeness.check_scored(
+                total, self._meaning, self._shared.max_unscored, why_unscored
+            ),
+            *completeness.check_scale(self._meaning, total.mean),
         ]
-        return self._figures(total), self._with_losses(checks, total)
+        if total.scored:
+            checks += self._checks(EVERYTHING, self._all_rows, advice)
+        for name, rows in self._gated.items():
+            # One cluster that holds every query would repeat the aggregate.
+            if 0 < len(rows) < total.n:
+                checks += self._checks(name, rows, advice)
+        return self._figures(total), self._with_lost_queries(checks, total)
 
-    def next_anchor(self) -> list[Scored] | None:
-        """Today's scores where they are better beyond noise or new, and else the anchor's own."""
-        if self._anchored is None or not self._whole:
+    def next_anchor(self) -> list[ScoredQuery] | None:
+        if self._anchor_pairing is None or not self._overall:
             return None
-        against = list(self._earlier)[-1]
-        is_noisy, sign = self._limits.noise_aware, self._limits.scale.sign
-
-        def improved(change: Change | None, level: float) -> bool:
-            if change is None or sign * change.mean <= self._limits.max_drop.allowed(change.before):
-                return False
-            return not is_noisy or change.chance(sign) <= level
-
-        overall, moved = improved(self._whole.get(against), _LUCKY_RISE), set()
-        rest = sorted(set(self._everything).difference(*self._groups.values()))
-        for name, rows in [*self._groups.items(), (SMALL_CLUSTERS, rest)]:
-            change = self._changes(name, rows).get(against)
-            # A rise overall must not carry along a cluster that is sliding.
-            carried = overall and change is not None and sign * change.mean >= 0
-            if carried or improved(change, _LUCKY_RISE / max(len(self._groups), 1)):
-                moved.update(rows)
-        old = {i: q.score for i, q in self._anchored.pairs.items() if q.score is not None}
-        anchor = [
-            replace(query, score=old[i])
-            if i in old and (i not in moved or query.score is None)
-            else query
-            for i, query in enumerate(self.today)
+        against = "anchor" if "anchor" in self._earlier else "baseline"
+        ungated = sorted(set(self._all_rows).difference(*self._gated.values()))
+        clusters = [
+            (rows, self._changes(name, rows).get(against))
+            for name, rows in [*self._gated.items(), (SMALL_CLUSTERS, ungated)]
         ]
-        return None if anchor == self.today else sorted(anchor, key=lambda query: query.id)
+        return next_anchor(
+            self.today,
+            self._anchor_pairing.pairs,
+            self._overall.get(against),
+            clusters,
+            len(self._gated),
+            self._meaning,
+        )
 
     def _earlier_scores(self) -> dict[str, np.ndarray]:
-        if self._pairing is None or self._anchored is None:
+        """Return the scores of the "baseline" and, if they differ from those, of the "anchor"."""
+        if self._pairing is None or self._anchor_pairing is None:
             return {}
-        baseline, anchor = (
-            self._limits.scale.mapped(pairing.scores(len(self.today)))
-            for pairing in (self._pairing, self._anchored)
-        )
-        same = np.array_equal(baseline, anchor, equal_nan=True)
-        return {"baseline": baseline} | ({} if same else {"anchor": anchor})
+        baseline = self._meaning.mapped(self._pairing.earlier_scores(len(self.today)))
+        anchor = self._meaning.mapped(self._anchor_pairing.earlier_scores(len(self.today)))
+        if np.array_equal(baseline, anchor, equal_nan=True):
+            return {"baseline": baseline}
+        return {"baseline": baseline, "anchor": anchor}
 
-    def _gated_groups(self, baseline: Baseline | None) -> dict[str, list[int]]:
-        """The clusters that are or ever were large enough, and the others' pool if they add up."""
-        former = Counter(old.cluster for old in baseline.queries) if baseline else Counter()
-        peaks = {name: max(self._frame.peaks.get(name, 0), former[name]) for name in self._members}
-        small = [name for name in self._members if peaks[name] < self._frame.min_size]
-        groups = {name: self._members[name] for name in self._by_size() if name not in small}
-        pool = [i for name in small for i in self._members[name]]
-        enough = sum(peaks[name] for name in small) >= self._frame.min_size
-        return groups | ({SMALL_CLUSTERS: pool} if enough and pool else {})
+    def _gated_clusters(self, baseline: Baseline | None) -> dict[str, list[int]]:
+        """Return each cluster that was ever large enough, and the pool of the rest if it is."""
+        earlier_sizes = Counter(old.cluster for old in baseline.queries) if baseline else Counter()
+        least = self._shared.min_cluster_size
+        peaks = {name: self._peak_size(name, earlier_sizes[name]) for name in self._clusters}
+        gated = {name: rows for name, rows in self._largest_first() if peaks[name] >= least}
+        small = [name for name in self._clusters if name not in gated]
+        pool = [i for name in small for i in self._clusters[name]]
+        if pool and sum(peaks[name] for name in small) >= least:
+            gated[SMALL_CLUSTERS] = pool
+        return gated
 
-    def _is_gated(self, name: str, former_size: int) -> bool:
-        return max(self._frame.peaks.get(name, 0), former_size) >= self._frame.min_size
+    def _peak_size(self, name: str, earlier_size: int) -> int:
+        return max(self._shared.peak_sizes.get(name, 0), earlier_size)
 
-    def _by_size(self) -> list[str]:
-        return sorted(self._members, key=lambda name: (-len(self._members[name]), name))
+    def _is_gated(self, name: str, earlier_size: int) -> bool:
+        return self._peak_size(name, earlier_size) >= self._shared.min_cluster_size
 
-    def _level(self, name: str) -> float:
-        if not self._limits.noise_aware:
-            return 0.025  # only for the interval that is shown
-        own = (
-            _AGGREGATE_ALARMS if name == EVERYTHING else _CLUSTER_ALARMS / max(len(self._groups), 1)
-        )
-        return own / self._frame.noisy_metrics / max(len(self._earlier), 1)
+    def _largest_first(self) -> list[tuple[str, list[int]]]:
+        by_name = sorted(self._clusters.items())
+        return sorted(by_name, key=lambda cluster: len(cluster[1]), reverse=True)
 
-    def _measure(self, rows: list[int]) -> GroupScore:
-        limits = self._limits
-        return measure_group(self._scores[rows], limits.bound, limits.scale.sign, exact=self._exact)
+    def _drop_level(self, name: str) -> float:
+        if not self._meaning.noise_aware:
+            return noise.DISPLAY_ONLY
+        metrics, earlier_runs = self._shared.noisy_metrics, len(self._earlier)
+        if name == EVERYTHING:
+            return noise.aggregate_drop_level(metrics, earlier_runs)
+        return noise.cluster_drop_level(len(self._gated), metrics, earlier_runs)
+
+    def _floor_level(self, name: str) -> float | None:
+        if name == EVERYTHING or not self._meaning.noise_aware:
+            return None
+        return noise.cluster_floor_level(len(self._gated))
+
+    def _mean(self, rows: list[int]) -> MeanScore:
+        meaning = self._meaning
+        return measure_mean(self._scores[rows], meaning.bound, meaning.sign, exact=self._exact)
 
     def _changes(self, name: str, rows: list[int]) -> dict[str, Change]:
-        borrows = self._limits.noise_aware and name != EVERYTHING
-        found = {
-            against: measure_change(
+        """Return the change against each earlier run that has a score for any of `rows`."""
+        is_moderated = self._meaning.noise_aware and name != EVERYTHING
+        changes = {}
+        for against, before in self._earlier.items():
+            change = measure_change(
                 self._scores[rows],
                 before[rows],
-                self._level(name),
-                pooled=self._pooled[against] if borrows else (0.0, 0),
+                self._drop_level(name),
+                pooled=self._pooled[against] if is_moderated else None,
                 exact=self._exact,
             )
-            for against, before in self._earlier.items()
-        }
-        return {against: change for against, change in found.items() if change}
+            if change:
+                changes[against] = change
+        return changes
 
-    def _checks(self, name: str, rows: list[int]) -> list[Check]:
-        limits, checks = self._limits, []
-        if limits.bound is not None:
-            is_strict = name == EVERYTHING or not limits.noise_aware
-            level = None if is_strict else _FLOOR_ALARMS / len(self._groups)
-            checks.append(rules.check_floor(self._measure(rows), name, limits, level))
-        if self._whole:
-            moves = [
-                Moved(against, change, self._whole[against], self._level(name))
+    def _checks(self, name: str, rows: list[int], advice: Mapping[str, str]) -> list[Check]:
+        meaning, step = self._meaning, advice.get(name)
+        checks = []
+        if meaning.bound is not None:
+            level = self._floor_level(name)
+            checks.append(rules.check_floor(self._mean(rows), name, meaning, level, step))
+        if self._overall:
+            tests = [
+                rules.DropTest(against, change, self._overall[against], self._drop_level(name))
                 for against, change in self._changes(name, rows).items()
             ]
-            checks.append(rules.check_drop(moves, name, len(rows), limits))
+            checks.append(rules.check_drop(tests, name, len(rows), meaning, step))
         return checks
 
-    def _with_losses(self, checks: list[Check], total: GroupScore) -> list[Check]:
-        frame = self._frame
+    def _with_lost_queries(self, checks: list[Check], total: MeanScore) -> list[Check]:
+        """A check for lost queries replaces its cluster's regression check, unless that failed."""
         if self._pairing is None or not total.scored:
             return checks
-        if not self._whole:
-            return [*checks, check_disjoint(self._limits.scale.metric)]
-        merged = {check.identity: check for check in checks}
-        for loss in escapes.check_losses(
-            self._pairing, self._column, self._limits, self._is_gated, has_eval=frame.has_eval
-        ):
-            if loss.identity not in merged or merged[loss.identity].status is not Status.FAIL:
-                merged[loss.identity] = loss
-        return list(merged.values())
+        if not self._overall:
+            return [*checks, check_disjoint(self._meaning.metric)]
+        losses = completeness.check_lost_queries(
+            self._pairing,
+            self._column,
+            self._meaning,
+            self._is_gated,
+            has_eval=self._shared.has_eval,
+        )
+        by_identity = {check.identity: check for check in checks}
+        for loss in losses:
+            present = by_identity.get(loss.identity)
+            if present is None or present.status is not Status.FAIL:
+                by_identity[loss.identity] = loss
+        return list(by_identity.values())
 
-    def _figures(self, total: GroupScore) -> Gate:
-        limits, column, pairing = self._limits, self._column, self._pairing
-        recent, anchor = self._whole.get("baseline"), self._whole.get("anchor")
-        anchor, cases, sign = anchor or recent, self._frame.cases, limits.scale.sign
-        before = self._earlier.get("baseline", np.full(len(cases), np.nan))
-
-        def notes(rows: Iterable[int]) -> list[QueryNote]:
-            return sorted((self._note(i, before) for i in rows), key=lambda query: query.id)
-
-        # The queries that fell the furthest or, if none did, those furthest past the floor.
-        losses = np.nan_to_num(
-            sign * (np.array([*self._earlier.values(), before]) - self._scores)
-        ).max(axis=0)
-        if losses[self._everything].max(initial=0) <= SLACK and limits.bound is not None:
-            losses = np.nan_to_num(sign * (limits.bound - self._scores))
-        hit = (i for i in self._everything if losses[i] > SLACK)
-        worst = sorted(hit, key=lambda i: (-losses[i], cases[i].id))[:_WORST_SHOWN]
-        pool, removed = self._groups.get(SMALL_CLUSTERS), pairing.removed if pairing else []
-        answered = [len(case.rows) for case in cases if case.rows]
+    def _figures(self, total: MeanScore) -> Gate:
+        meaning, column, pairing = self._meaning, self._column, self._pairing
+        cases = self._shared.cases
+        change = self._overall.get("baseline")
+        anchor_change = self._overall.get("anchor", change)
+        pool = self._gated.get(SMALL_CLUSTERS)
+        trial_counts = [len(case.rows) for case in cases if case.rows]
         return Gate(
-            metric=limits.scale.metric.name,
+            metric=meaning.metric.name,
             n=total.n,
             scored=total.scored,
-            missing=sum(i in column.zeroed or not cases[i].rows for i in self._everything),
-            unjudged=len(column.exempt) if column.scorer == RETRIEVAL else 0,
+            missing=sum(i in column.zeroed or not cases[i].rows for i in self._all_rows),
+            unjudged=column.unjudged,
             mean=total.mean,
-            baseline_mean=recent.before if recent else None,
-            delta=recent.mean if recent else None,
-            min_score=limits.bound,
-            max_drop=limits.max_drop.allowed(recent.before if recent else total.mean),
-            drop_rule="noise-aware" if limits.noise_aware else "fixed",
-            clusters=[self._cluster(name, self._members[name]) for name in self._by_size()],
-            small_clusters=self._cluster(SMALL_CLUSTERS, pool) if pool else None,
-            worst=[self._note(i, before) for i in worst],
-            added=notes(pairing.added if pairing else []),
-            edited=notes(pairing.edited if pairing else []),
-            removed=[
-                QueryNote(
-                    old.id,
-                    None,
-                    old.cluster,
-                    None,
-                    _number(limits.scale.mapped(np.array(old.score, float))),
-                )
-                for old in sorted(removed, key=lambda old: old.id)
-            ],
-            anchor_mean=anchor.before if anchor else None,
-            anchor_delta=anchor.mean if anchor else None,
-            lower_is_better=sign < 0,
-            raw_units=limits.scale.raw,
-            score_range=list(limits.scale.span) if limits.scale.span else None,
-            trials=sum(answered) / len(answered) if answered else 1.0,
+            baseline_mean=change.before if change else None,
+            delta=change.mean if change else None,
+            min_score=meaning.bound,
+            max_drop=meaning.max_drop.allowed(change.before if change else total.mean),
+            drop_rule="noise-aware" if meaning.noise_aware else "fixed",
+            clusters=[self._cluster_figures(name, rows) for name, rows in self._largest_first()],
+            small_clusters=self._cluster_figures(SMALL_CLUSTERS, pool) if pool else None,
+            worst=[self._query_note(i) for i in self._worst_rows()],
+            added=self._query_notes(pairing.added) if pairing else [],
+            edited=self._query_notes(pairing.edited) if pairing else [],
+            removed=self._removed_notes(pairing.removed) if pairing else [],
+            anchor_mean=anchor_change.before if anchor_change else None,
+            anchor_delta=anchor_change.mean if anchor_change else None,
+            lower_is_better=meaning.metric.lower_is_better,
+            raw_units=meaning.raw_units,
+            score_range=list(meaning.span) if meaning.span else None,
+            trials=sum(trial_counts) / len(trial_counts) if trial_counts else 1.0,
         )
 
-    def _note(self, i: int, before: np.ndarray) -> QueryNote:
-        case = self._frame.cases[i]
-        text = case.text[:_QUERY_LENGTH] if self._frame.quotable and case.text else None
-        cluster = self._frame.clusters[i]
-        return QueryNote(case.id, text, cluster, _number(self._scores[i]), _number(before[i]))
+    def _worst_rows(self) -> list[int]:
+        """Return the queries that fell the most or, if none fell, those furthest past the floor."""
+        sign, bound = self._meaning.sign, self._meaning.bound
+        losses = np.zeros(len(self._scores))
+        for before in self._earlier.values():
+            losses = np.maximum(losses, np.nan_to_num(sign * (before - self._scores)))
+        if losses[self._all_rows].max(initial=0) <= TOLERANCE and bound is not None:
+            losses = np.nan_to_num(sign * (bound - self._scores))
+        rows = [i for i in self._all_rows if losses[i] > TOLERANCE]
+        rows.sort(key=lambda i: self._shared.cases[i].id)
+        rows.sort(key=lambda i: losses[i], reverse=True)
+        return rows[:_WORST_SHOWN]
 
-    def _cluster(self, name: str, rows: list[int]) -> Cluster:
-        """Its status is filled in from its checks, once waivers have been applied to them."""
-        is_whole = len(rows) == len(self._everything)
-        score, changes = self._measure(rows), self._changes(EVERYTHING if is_whole else name, rows)
+    def _query_notes(self, rows: Iterable[int]) -> list[QueryNote]:
+        return sorted(map(self._query_note, rows), key=lambda note: note.id)
+
+    def _query_note(self, i: int) -> QueryNote:
+        case = self._shared.cases[i]
+        text = case.text[:_QUERY_LENGTH] if self._shared.may_quote and case.text else None
+        before = _number(self._earlier["baseline"][i]) if self._earlier else None
+        return QueryNote(case.id, text, self._shared.clusters[i], _number(self._scores[i]), before)
+
+    def _removed_notes(self, removed: Iterable[ScoredQuery]) -> list[QueryNote]:
+        notes = []
+        for old in sorted(removed, key=lambda old: old.id):
+            before = _number(self._meaning.mapped(np.array(old.score, float)))
+            notes.append(QueryNote(old.id, None, old.cluster, None, before))
+        return notes
+
+    def _cluster_figures(self, name: str, rows: list[int]) -> Cluster:
+        """`with_statuses` fills in the status, once waivers have been applied to the checks."""
+        holds_every_query = len(rows) == len(self._all_rows)
+        score = self._mean(rows)
+        changes = self._changes(EVERYTHING if holds_every_query else name, rows)
         change = changes.get("baseline")
-        anchor, detectable = changes.get("anchor", change), None
-        if change and change.detectable is not None and self._limits.noise_aware:
-            detectable = max(change.detectable, self._limits.max_drop.allowed(change.before))
+        anchor_change = changes.get("anchor", change)
+        detectable = None
+        if change and change.detectable is not None and self._meaning.noise_aware:
+            detectable = max(change.detectable, self._meaning.max_drop.allowed(change.before))
         return Cluster(
             name=name,
             n=score.n,
-            ids=sorted(self._frame.cases[i].id for i in rows),
+            ids=sorted(self._shared.cases[i].id for i in rows),
             scored=score.scored,
             score=score.mean,
             paired=change.n if change else 0,
@@ -279,24 +302,24 @@ class MetricGate:
             delta_high=change.high if change else None,
             detectable_drop=detectable,
             status=Status.SKIPPED,
-            anchor_delta=anchor.mean if anchor else None,
+            anchor_delta=anchor_change.mean if anchor_change else None,
         )
 
 
 def with_statuses(gate: Gate, checks: Sequence[Check]) -> Gate:
-    """Give each cluster the gravest status among its decided checks."""
-    statuses = defaultdict(set)
+    """Give each cluster the worst status among its floor and regression checks."""
+    statuses = defaultdict(list)
     for check in checks:
         if check.identity.metric == gate.metric and check.identity.kind == check.group:
-            statuses[check.cluster or check.identity.part].add(check.status)
+            statuses[check.cluster or check.identity.part].append(check.status)
 
-    def judged(cluster: Cluster) -> Cluster:
-        own = statuses[EVERYTHING if cluster.n == gate.n else cluster.name]
-        gravest = (s for s in (Status.FAIL, Status.UNKNOWN, Status.WARN, Status.PASS) if s in own)
-        return replace(cluster, status=next(gravest, Status.SKIPPED))
+    def with_status(cluster: Cluster) -> Cluster:
+        name = EVERYTHING if cluster.n == gate.n else cluster.name
+        worst = max(statuses[name], key=lambda status: status.severity, default=Status.SKIPPED)
+        return replace(cluster, status=worst)
 
-    pool = gate.small_clusters and judged(gate.small_clusters)
-    return replace(gate, clusters=list(map(judged, gate.clusters)), small_clusters=pool)
+    pool = with_status(gate.small_clusters) if gate.small_clusters else None
+    return replace(gate, clusters=list(map(with_status, gate.clusters)), small_clusters=pool)
 
 
 def _number(value: np.ndarray | float) -> float | None:

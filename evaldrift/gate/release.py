@@ -1,4 +1,4 @@
-"""The release gate: join, score, cluster, find each metric's baseline, judge."""
+"""The release gate from start to end: join, score, cluster, find each baseline, and judge."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -6,33 +6,42 @@ from typing import Any
 import numpy as np
 
 from evaldrift.drift.weighting import Covered, weighted_score
-from evaldrift.gate import baseline_checks, escapes
-from evaldrift.gate.baselines import Baseline, Grouping
-from evaldrift.gate.choices import EVERY_METRIC, GateOptions
+from evaldrift.gate import baseline_checks, completeness
+from evaldrift.gate.baseline import Baseline, BaselineInputs, scored_queries
+from evaldrift.gate.baseline_and_anchor_rules import (
+    baseline_for,
+    last_gated_metrics,
+    stored_baseline_for,
+)
+from evaldrift.gate.choices import GateOptions
+from evaldrift.gate.clusters import Clustering, assign_clusters
 from evaldrift.gate.diagnosis import advice_for, describe_generation
-from evaldrift.gate.grouping import group
-from evaldrift.gate.joining import Case, Joined, join, join_baseline
-from evaldrift.gate.metric_gate import Frame, MetricGate
-from evaldrift.gate.pairing import snapshot
-from evaldrift.gate.past import Past
-from evaldrift.gate.scales import Limits, limits_for
-from evaldrift.gate.scoring import RETRIEVAL, Column, JudgeAccess, Scorer, Scores
-from evaldrift.gate.selection import gated_metrics, ready_scores, usual_metrics
+from evaldrift.gate.joining import Joined, join, join_baseline
+from evaldrift.gate.metric_gate import ClusteredCases, MetricGate
+from evaldrift.gate.score_meaning import (
+    ScoreMeaning,
+    default_metrics,
+    faithfulness_floor,
+    gated_metrics,
+    meaning_of,
+    ready_scores,
+)
+from evaldrift.gate.scoring import RETRIEVAL, JudgeAccess, Scorer, Scores
 from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import EvalSet, Qrels, Results
-from evaldrift.report import Cause, Check, Gate, Generation
-from evaldrift.wording import counted, judge_title, listed, queries, quoted
+from evaldrift.report import Check, Gate, Generation
+from evaldrift.wording import counted, listed, queries
 
 
 @dataclass(frozen=True)
-class Bench:
-    """What a system is judged on."""
+class EvalInputs:
+    """The eval set, and what else is known of its queries."""
 
     eval_set: EvalSet | None = None
     qrels: Qrels | None = None
     eval_vectors: np.ndarray | None = None
-    covered: Covered | None = None
+    covered: Covered | None = None  # the traffic that each eval query speaks for
 
 
 @dataclass(frozen=True)
@@ -42,154 +51,187 @@ class GateOutcome:
     generation: Generation | None = None
     score_rows: list[dict[str, Any]] = field(default_factory=list)
     baselines: list[Baseline] = field(default_factory=list)  # this run, should it become one
-    grouping: Grouping | None = None
+    clustering: Clustering | None = None
     notes: list[str] = field(default_factory=list)
-    given_up: list[str] = field(default_factory=list)  # metrics that the baseline alone has
+    no_longer_gated: list[str] = field(default_factory=list)  # metrics only the baseline has
+
+
+@dataclass(frozen=True)
+class _ScoredRun:
+    """Today's results, ready to be judged. The two dicts have a key for each gated metric."""
+
+    joined: Joined
+    scores: Scores
+    shared: ClusteredCases
+    clustering: Clustering
+    meanings: dict[str, ScoreMeaning]
+    baselines: dict[str, Baseline | None]
+    gated_before: list[str]
+
+
+@dataclass(frozen=True)
+class _MetricOutcome:
+    gate: Gate
+    checks: list[Check]
+    age_checks: list[Check]
+    next_baseline: Baseline
 
 
 def judge_gate(
     results: Results,
-    bench: Bench,
-    past: Past,
+    evals: EvalInputs,
+    earlier: BaselineInputs,
     options: GateOptions,
     encoder: Encoder | None,
     seed: int,
     access: JudgeAccess | None = None,
 ) -> GateOutcome:
-    joined = join(bench.eval_set, results.rows, bench.qrels)
-    former = join_baseline(past.file.rows, joined, bench.qrels) if past.file else []
     scorer = Scorer(options, encoder, access)
-    scores, old_scores = scorer.score(joined.cases), scorer.score(former)
-    before = past.last_gated()
-    if past.file:
-        usual = usual_metrics(options, old_scores, past.file.declared)
-        before = [name for name in usual if old_scores.columns[name].has_values]
-    metrics = gated_metrics(options, scores, results.declared, before)
-    private = bench.eval_set is None
-    clusters, old_clusters, grouping = group(
+    run = _score_run(results, evals, earlier, options, scorer, encoder, seed)
+    scores = run.scores
+    generation = describe_generation(run.shared, scores, scorer.judge, faithfulness_floor(options))
+    outcomes = [_judge_metric(name, run, evals, earlier, generation) for name in run.meanings]
+
+    checks = [check for outcome in outcomes for check in outcome.checks]
+    checks += completeness.check_left_out(run.joined, [scores.columns[m] for m in run.meanings])
+    ages = [check for outcome in outcomes for check in outcome.age_checks]
+    if ages:
+        oldest = sorted(ages, key=lambda age: age.value or 0)[-1]
+        checks.append(oldest)
+    notes = _notes(outcomes[0].gate, scores)
+
+    # A team that lists its metrics has chosen what to leave out. Any other is told.
+    no_longer_gated = []
+    if not options.metric:
+        no_longer_gated = [name for name in run.gated_before if name not in run.meanings]
+        for name in no_longer_gated:
+            if name != "answered":
+                checks.append(baseline_checks.check_vanished(metric_named(name)))
+        if "faithfulness" not in scores.columns:
+            checks += completeness.check_unjudged_answers(
+                run.joined, unread_passages=results.unread_passages
+            )
+        ready = ready_scores(scores, results.declared)
+        if ungated := [metric.name for metric in ready if metric.name not in run.meanings]:
+            notes.append(f"Not gated: {listed(ungated)}. To gate more, list them in `metric`.")
+
+    return GateOutcome(
+        checks=checks,
+        gates=[outcome.gate for outcome in outcomes],
+        generation=generation,
+        score_rows=_score_rows(run.shared, scores),
+        baselines=[outcome.next_baseline for outcome in outcomes],
+        clustering=run.clustering,
+        notes=notes,
+        no_longer_gated=no_longer_gated,
+    )
+
+
+def _score_run(
+    results: Results,
+    evals: EvalInputs,
+    earlier: BaselineInputs,
+    options: GateOptions,
+    scorer: Scorer,
+    encoder: Encoder | None,
+    seed: int,
+) -> _ScoredRun:
+    joined = join(evals.eval_set, results.rows, evals.qrels)
+    file_cases = join_baseline(earlier.file.rows, joined, evals.qrels) if earlier.file else []
+    scores = scorer.score(joined.cases)
+    file_scores = scorer.score(file_cases)
+    if earlier.file:
+        defaults = default_metrics(options, file_scores, earlier.file.declared)
+        gated_before = [name for name in defaults if file_scores.columns[name].has_values]
+    else:
+        gated_before = last_gated_metrics(earlier)
+    metrics = gated_metrics(options, scores, results.declared, gated_before)
+    has_eval = evals.eval_set is not None
+    clusters = assign_clusters(
         joined.cases,
-        former,
-        past.grouping,
-        bench.eval_vectors,
+        file_cases,
+        earlier.clustering,
+        evals.eval_vectors,
         options.clusters,
         encoder,
         seed,
-        private=private,
+        private=not has_eval,
     )
 
-    baselines, limits = {}, {}
+    baselines, meanings = {}, {}
     for name in metrics:
-        found = _baseline(name, scores.columns[name], past, former, old_clusters, old_scores)
-        earlier = np.array([query.score for query in found.queries], float) if found else None
-        baselines[name] = found
-        limits[name] = limits_for(name, scores.columns, metrics, results.declared, options, earlier)
-    frame = Frame(
-        joined.cases,
-        clusters,
-        grouping.peaks,
-        options.min_cluster_size,
-        options.max_unscored,
-        max(sum(own.noise_aware for own in limits.values()), 1),
-        has_eval=not private,
-        quotable=not private or options.show_examples,
-    )
-    generation = describe_generation(frame, scores, scorer.judge, _faithfulness_floor(options))
-
-    outcome = GateOutcome(
-        generation=generation, score_rows=_score_rows(frame, scores), grouping=grouping
-    )
-    ages = []
-    for name, own in limits.items():
-        column, own = (
-            scores.columns[name],
-            replace(own, advice=advice_for(metric_named(name), generation)),
+        from_file = None
+        if column := file_scores.columns.get(name):
+            file_queries = scored_queries(file_cases, clusters.of_file_cases, column)
+            from_file = Baseline(name, column.scorer, file_queries, earlier.file_date)
+        baseline = baseline_for(earlier, name, scores.columns[name].scorer, from_file)
+        before = baseline.scores if baseline else None
+        baselines[name] = baseline
+        meanings[name] = meaning_of(
+            name, scores.columns, metrics, results.declared, options, before
         )
-        baseline, doubts = _usable(baselines[name], column, own, past)
-        judged = MetricGate(frame, column, baseline, own)
-        gate, checks = judged.judge(_why_unscored(name, joined, scores))
-        gate = replace(gate, unjudged=gate.unjudged + len(joined.strangers))
-        outcome.gates.append(_weighted(gate, own.scale.mapped(column.array), bench))
-        outcome.checks.extend(checks + doubts)
-        ages += baseline_checks.check_age(baseline, past.today, past.verdict) if baseline else []
-        if past.file and (stored := past.stored_for(name, column.scorer)):
-            judged = MetricGate(frame, column, stored, own)  # A file must not reset the anchor.
-        taken, anchor = sorted(judged.today, key=lambda query: query.id), judged.next_anchor()
-        outcome.baselines.append(
-            Baseline(name, column.scorer, taken, past.today, past.track, anchor=anchor)
-        )
-
-    outcome.checks.extend(
-        escapes.check_left_out(joined, [scores.columns[name] for name in metrics])
+    shared = ClusteredCases(
+        cases=joined.cases,
+        clusters=clusters.of_cases,
+        peak_sizes=clusters.clustering.peaks,
+        min_cluster_size=options.min_cluster_size,
+        max_unscored=options.max_unscored,
+        noisy_metrics=max(sum(meaning.noise_aware for meaning in meanings.values()), 1),
+        has_eval=has_eval,
+        may_quote=has_eval or options.show_examples,
     )
-    outcome.checks.extend(sorted(ages, key=lambda age: age.value or 0)[-1:])
-    outcome.notes.extend(_notes(outcome.gates[0], scores))
-    if not options.metric:
-        outcome.given_up.extend(name for name in before if name not in metrics)
-        lost = [metric_named(name) for name in outcome.given_up if name != "answered"]
-        outcome.checks.extend(map(baseline_checks.check_vanished, lost))
-        if "faithfulness" not in scores.columns:
-            outcome.checks.extend(
-                escapes.check_unjudged_answers(joined, unread_passages=results.unread_passages)
-            )
-        if idle := [
-            m.name for m in ready_scores(scores, results.declared) if m.name not in metrics
-        ]:
-            outcome.notes.append(f"Not gated: {listed(idle)}. To gate more, list them in `metric`.")
-    return outcome
+    return _ScoredRun(
+        joined, scores, shared, clusters.clustering, meanings, baselines, gated_before
+    )
 
 
-def _faithfulness_floor(options: GateOptions) -> float:
-    floors = options.min_score or {}
-    return floors.get("faithfulness", floors.get(EVERY_METRIC, metric_named("faithfulness").floor))
-
-
-def _baseline(
+def _judge_metric(
     name: str,
-    column: Column,
-    past: Past,
-    former: list[Case],
-    clusters: list[str | None],
-    scores: Scores,
-) -> Baseline | None:
-    if not past.file:
-        return None if past.unreadable else past.stored_for(name, column.scorer)
-    old = scores.columns.get(name)
-    if old is None or old.scorer != column.scorer:
-        return None
-    return Baseline(name, old.scorer, snapshot(former, clusters, old), past.file_date)
+    run: _ScoredRun,
+    evals: EvalInputs,
+    earlier: BaselineInputs,
+    generation: Generation | None,
+) -> _MetricOutcome:
+    column, meaning, baseline = run.scores.columns[name], run.meanings[name], run.baselines[name]
+    why_not_compared = baseline_checks.check_comparable(baseline, column, meaning, earlier)
+    if why_not_compared:
+        baseline = None
+    metric_gate = MetricGate(run.shared, column, baseline, meaning)
+    advice = advice_for(metric_named(name), generation)
+    gate, checks = metric_gate.judge(_why_unscored(name, run.joined, run.scores), advice)
+    gate = replace(gate, unjudged=gate.unjudged + len(run.joined.unmatched))
+    gate = _with_weighted_score(gate, meaning.mapped(column.array), evals)
+    age_checks = baseline_checks.check_age(baseline, earlier) if baseline else []
+
+    # The anchor goes on from the stored baseline, so that a `baseline` file cannot reset it.
+    if earlier.file and (stored := stored_baseline_for(earlier, name, column.scorer)):
+        metric_gate = MetricGate(run.shared, column, stored, meaning)
+    next_baseline = Baseline(
+        metric=name,
+        scorer=column.scorer,
+        queries=sorted(metric_gate.today, key=lambda query: query.id),
+        date=earlier.today,
+        track=earlier.track,
+        anchor=metric_gate.next_anchor(),
+    )
+    return _MetricOutcome(gate, checks + why_not_compared, age_checks, next_baseline)
 
 
-def _usable(
-    baseline: Baseline | None, column: Column, limits: Limits, past: Past
-) -> tuple[Baseline | None, list[Check]]:
-    """The baseline if it can be compared with, or else the check that says why not."""
-    metric = limits.scale.metric
-    if baseline:
-        earlier = np.array([query.score for query in baseline.queries], float)
-        if limits.scale.fits(earlier, column.array):
-            return baseline, []
-        return None, [baseline_checks.check_rescaled(metric)]
-    if past.file:
-        why = f"`baseline` has no {metric.title} from {quoted(judge_title(column.scorer))}."
-        step = "Give a `baseline` with the fields of `results`, or set `metric` to what both have."
-        return None, [baseline_checks.check_unusable(metric, Cause.BASELINE_UNUSABLE, why, step)]
-    if past.unreadable:
-        check = baseline_checks.check_unusable(metric, Cause.INPUT_UNAVAILABLE, past.unreadable)
-        return None, [check]
-    return None, [baseline_checks.check_absent(metric, past, has_bound=limits.bound is not None)]
-
-
-def _weighted(gate: Gate, scores: np.ndarray, bench: Bench) -> Gate:
-    found = weighted_score(scores, bench.covered) if bench.covered and bench.eval_set else None
-    return replace(gate, weighted_mean=found.mean, weighted=found) if found else gate
+def _with_weighted_score(gate: Gate, scores: np.ndarray, evals: EvalInputs) -> Gate:
+    if not evals.covered or not evals.eval_set:
+        return gate
+    weighted = weighted_score(scores, evals.covered)
+    if not weighted:
+        return gate
+    return replace(gate, weighted_mean=weighted.mean, weighted=weighted)
 
 
 def _why_unscored(metric: str, joined: Joined, scores: Scores) -> str:
     column = scores.columns[metric]
     reasons = list(scores.problems) if metric_named(metric).is_judged else []
-    if absent := sum(
-        not case.rows and x is None for case, x in zip(joined.cases, column.values, strict=True)
-    ):
+    cases_and_scores = zip(joined.cases, column.values, strict=True)
+    absent = sum(not case.rows and score is None for case, score in cases_and_scores)
+    if absent:
         reasons.append(f"`results` has no row with the id and text of {queries(absent)}.")
     if column.scorer == RETRIEVAL and not any(case.relevant for case in joined.cases):
         reasons.append("No query has judgements: add `relevant_ids`, or give `qrels` with its ids.")
@@ -197,24 +239,30 @@ def _why_unscored(metric: str, joined: Joined, scores: Scores) -> str:
 
 
 def _notes(gate: Gate, scores: Scores) -> list[str]:
-    left_out = f"Left out as unjudged or not in the eval set: {counted(gate.unjudged, 'result')}."
-    trials = f"Rows for the same query were averaged as trials, {gate.trials:.3g} to a query."
-    return [left_out] * bool(gate.unjudged) + [trials] * (gate.trials > 1) + scores.problems
+    notes = []
+    if gate.unjudged:
+        results = counted(gate.unjudged, "result")
+        notes.append(f"Left out as unjudged or not in the eval set: {results}.")
+    if gate.trials > 1:
+        notes.append(
+            f"Rows for the same query were averaged as trials, {gate.trials:.3g} to a query."
+        )
+    return notes + scores.problems
 
 
-def _score_rows(frame: Frame, scores: Scores) -> list[dict[str, Any]]:
-    """Text, judgements and judge go along, so that the file can serve as a baseline."""
+def _score_rows(shared: ClusteredCases, scores: Scores) -> list[dict[str, Any]]:
+    """Return the rows of scores.jsonl, with all that it needs to serve as a `baseline` file."""
     judge = scores.columns["faithfulness"].scorer if scores.answers else None
     rows = []
-    for i, case in enumerate(frame.cases):
-        about = {
-            "query": case.text if frame.quotable else None,
-            "relevant_ids": case.relevant,
-            "judge": judge,
-        }
-        rows.append(
-            {"id": case.id, "cluster": frame.clusters[i]}
-            | {metric: column.values[i] for metric, column in scores.columns.items()}
-            | {key: value for key, value in about.items() if value}
-        )
+    for i, case in enumerate(shared.cases):
+        row: dict[str, Any] = {"id": case.id, "cluster": shared.clusters[i]}
+        for metric, column in scores.columns.items():
+            row[metric] = column.values[i]
+        if shared.may_quote and case.text:
+            row["query"] = case.text
+        if case.relevant:
+            row["relevant_ids"] = case.relevant
+        if judge:
+            row["judge"] = judge
+        rows.append(row)
     return rows

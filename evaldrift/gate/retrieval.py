@@ -17,15 +17,16 @@ def retrieval_scores(
 ) -> list[float]:
     ranking = dict.fromkeys(retrieved)
     found = [(rank, grades[d]) for rank, d in enumerate(ranking, 1) if grades.get(d, 0) > 0]
-    best = list(enumerate(sorted((g for g in grades.values() if g > 0), reverse=True), 1))
-    return [_score(metric, found, best, len(ranking)) for metric in metrics]
+    ideal = list(enumerate(sorted((g for g in grades.values() if g > 0), reverse=True), 1))
+    return [_score(metric, found, ideal, len(ranking)) for metric in metrics]
 
 
-def _score(metric: Metric, found: Gains, best: Gains, listed: int) -> float:
-    if k := metric.cutoff:
-        found = [one for one in found if one[0] <= k]
+def _score(metric: Metric, found: Gains, ideal: Gains, listed: int) -> float:
+    cutoff = metric.cutoff
+    if cutoff:
+        found = [(rank, gain) for rank, gain in found if rank <= cutoff]
     if metric.kind == "ndcg":
-        return _discounted(found) / _discounted(best[:k]) if found else 0.0
+        return _discounted(found) / _discounted(ideal[:cutoff]) if found else 0.0
     ranks = [rank for rank, gain in found if gain >= 1]
     if not ranks:
         return 0.0
@@ -34,10 +35,11 @@ def _score(metric: Metric, found: Gains, best: Gains, listed: int) -> float:
     if metric.kind == "mrr":
         return 1 / ranks[0]
     if metric.kind == "precision":
-        return len(ranks) / (k or listed)
-    relevant = len([gain for _, gain in best if gain >= 1])
+        return len(ranks) / (cutoff or listed)
+    relevant = len([gain for _, gain in ideal if gain >= 1])
     if metric.kind == "recall":
         return len(ranks) / relevant
+    # What remains is average precision.
     return sum(count / rank for count, rank in enumerate(ranks, 1)) / relevant
 
 

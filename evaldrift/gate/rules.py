@@ -1,153 +1,193 @@
-"""Holding one group of queries to its floor and to an earlier run."""
+"""The floor check and the regression check, and their wording.
+
+Each is made for one group of queries: a cluster, the pooled small clusters, or all queries.
+`name` is that group's name.
+"""
 
 from dataclasses import dataclass, replace
 
-from evaldrift.gate.groups import GroupScore
-from evaldrift.gate.paired import Change
-from evaldrift.gate.scales import Limits
+from evaldrift.gate.score_meaning import ScoreMeaning
+from evaldrift.gate.statistics import TOLERANCE, Change, MeanScore
 from evaldrift.report import EVERYTHING, SMALL_CLUSTERS, Check, Identity, Status
 from evaldrift.wording import amount, distance, movement, queries, quoted
 
-# Means of floats miss an exact limit by a rounding error.
-SLACK = 1e-9
-ACCEPT = "If that is intended, start a manual run with `accept-regression: REASON`."
+HOW_TO_ACCEPT = "If that is intended, start a manual run with `accept-regression: REASON`."
 
 
 @dataclass(frozen=True)
-class Moved:
-    """A group's change against the baseline or the anchor."""
+class DropTest:
+    """One group's change against one earlier run."""
 
-    against: str
+    against: str  # "baseline" or "anchor"
     change: Change
-    whole: Change  # of all queries
+    overall: Change  # of all queries
     level: float  # the chance of a false alarm that this test may take
 
 
-def check_floor(score: GroupScore, name: str, limits: Limits, level: float | None) -> Check:
-    """With a `level`, a breach that noise explains only warns."""
-    scale, bound = limits.scale, limits.bound
+def check_floor(
+    score: MeanScore, name: str, meaning: ScoreMeaning, level: float | None, advice: str | None
+) -> Check:
+    """With a `level`, a breach that noise explains only warns. `advice` is a better next step."""
+    bound = meaning.bound
     assert bound is not None
-    title, limit = scale.metric.title, amount(bound, scale.raw)
-    shown = amount(score.mean, scale.raw, bound)
-    word, side, mark = ("floor", "under", "≥") if scale.sign > 0 else ("ceiling", "over", "≤")
-    scored = "" if score.scored == score.n else f" ({score.scored} of {score.n} scored)"
+    if meaning.sign > 0:
+        bound_name, wrong_side, symbol = "floor", "under", "≥"
+    else:
+        bound_name, wrong_side, symbol = "ceiling", "over", "≤"
+    title = meaning.metric.title
+    limit = amount(bound, meaning.raw_units)
+    mean = amount(score.mean, meaning.raw_units, bound)
+    value_text = mean
+    if score.scored != score.n:
+        value_text += f" ({score.scored} of {score.n} scored)"
     check = replace(
-        about("floor", name, limits, score.n),
-        detail=f"{subject(name)}: {title} is {shown}{scored}, and the {word} is {limit}.",
+        blank_check("floor", name, meaning, score.n),
+        detail=f"{as_subject(name)}: {title} is {value_text}, and the {bound_name} is {limit}.",
         value=score.mean,
         limit=bound,
-        value_text=shown + scored,
-        limit_text=f"{mark} {limit}",
+        value_text=value_text,
+        limit_text=f"{symbol} {limit}",
     )
-    if score.mean is not None and scale.sign * (bound - score.mean) > SLACK:
-        if level is not None and score.chance > level:
+    if score.mean is not None and meaning.sign * (bound - score.mean) > TOLERANCE:
+        if level is not None and score.p_value > level:
             doubt = f"On {queries(score.scored)} that could be noise; more of them would tell."
             return replace(check, status=Status.WARN, detail=f"{check.detail} {doubt}")
-        step = (
-            f"Fix the worst-scoring queries in {object_(name)}; `scores.jsonl` has each one. "
-            f"`min-score` sets the {word}."
+        step = advice or (
+            f"Fix the worst-scoring queries in {as_object(name)}; `scores.jsonl` has each one. "
+            f"`min-score` sets the {bound_name}."
         )
-        where = "" if name == EVERYTHING else f" on {object_(name)}"
-        headline = f"{title} is {shown}{where}, {side} the {word} of {limit}"
-        step = limits.advice.get(name, step)
+        where = "" if name == EVERYTHING else f" on {as_object(name)}"
+        headline = f"{title} is {mean}{where}, {wrong_side} the {bound_name} of {limit}"
         return replace(check, status=Status.FAIL, next_step=step, headline=headline)
-    if score.worst is None or scale.sign * (bound - score.worst) > SLACK:
-        detail = f"{check.detail} The unscored queries could put it {side}."
+    if score.worst_case is None or meaning.sign * (bound - score.worst_case) > TOLERANCE:
+        detail = f"{check.detail} The unscored queries could put it {wrong_side}."
         return replace(check, status=Status.UNKNOWN, detail=detail)
     return check
 
 
-def check_drop(moves: list[Moved], name: str, n: int, limits: Limits) -> Check:
-    """The gravest finding. The baseline comes first, so the anchor is named only if it matters."""
-    if not moves:
-        detail = f"{subject(name)}: no scored query is shared with the baseline."
-        return replace(about("regression", name, limits, n), status=Status.SKIPPED, detail=detail)
-    found = (_check_move(moved, name, n, limits) for moved in moves)
-    return max(found, key=lambda check: check.status.severity)
+def check_drop(
+    tests: list[DropTest], name: str, n: int, meaning: ScoreMeaning, advice: str | None
+) -> Check:
+    """Return the worst outcome. The baseline is first, so the anchor is named only if worse."""
+    blank = blank_check("regression", name, meaning, n)
+    if not tests:
+        detail = f"{as_subject(name)}: no scored query is shared with the baseline."
+        return replace(blank, status=Status.SKIPPED, detail=detail)
+    checks = (_check_one_drop(blank, test, name, meaning, advice) for test in tests)
+    return max(checks, key=lambda check: check.status.severity)
 
 
-def _check_move(moved: Moved, name: str, n: int, limits: Limits) -> Check:
-    scale, change = limits.scale, moved.change
-    allowed, title = limits.max_drop.allowed(change.before), scale.metric.title
-    shown, is_anchor = movement(change.mean, scale.raw), moved.against == "anchor"
-    mark = "≥" if scale.sign > 0 else "≤"
-    share = f" ({limits.max_drop.amount:.0%})" * limits.max_drop.relative
-    check = replace(
-        about("regression", name, limits, n),
-        value=-scale.sign * change.mean + 0.0,
-        limit=allowed,
-        value_text=shown + " against the anchor" * is_anchor,
-        limit_text=f"{mark} {movement(-scale.sign * allowed, scale.raw)}{share}",
-        detail=f"{subject(name)}: {title} moved {shown} on the {queries(change.n)} shared with the "
-        + ("anchor, the level that small falls add up against." if is_anchor else "baseline."),
-        against=moved.against,
-    )
-    if -scale.sign * change.mean <= allowed + SLACK:
+def _check_one_drop(
+    blank: Check, test: DropTest, name: str, meaning: ScoreMeaning, advice: str | None
+) -> Check:
+    change = test.change
+    allowed = meaning.max_drop.allowed(change.before)
+    check = _with_figures(blank, test, name, meaning)
+    if -meaning.sign * change.mean <= allowed + TOLERANCE:
         return check
-    if limits.noise_aware and change.low is None:
+    if meaning.noise_aware and change.low is None:
         detail = f"{check.detail} One query cannot tell a drop from noise."
         return replace(check, status=Status.UNKNOWN, detail=detail)
-    if limits.noise_aware and change.chance(-scale.sign) > moved.level + SLACK:
-        return _within_noise(check, change, name, limits)
-    fixed = " With `drop-rule: noise-aware`, only a fall beyond noise blocks." * (
-        not limits.noise_aware
-    )
-    step = (
-        f"Fix what hurt {object_(name)}, starting from the worst-hit queries. `max-drop` allows "
-        f"{distance(allowed, scale.raw)}.{fixed} {ACCEPT}"
-    )
-    step, headline = limits.advice.get(name, step), _headline(moved, name, limits)
+    if meaning.noise_aware and change.p_value(-meaning.sign) > test.level + TOLERANCE:
+        return _within_noise(check, change, name, meaning)
+    sentences = [
+        f"Fix what hurt {as_object(name)}, starting from the worst-hit queries.",
+        f"`max-drop` allows {distance(allowed, meaning.raw_units)}.",
+    ]
+    if not meaning.noise_aware:
+        sentences.append("With `drop-rule: noise-aware`, only a fall beyond noise blocks.")
+    step = advice or " ".join([*sentences, HOW_TO_ACCEPT])
+    headline = _headline(test, name, meaning)
     return replace(check, status=Status.FAIL, next_step=step, headline=headline)
 
 
-def _within_noise(check: Check, change: Change, name: str, limits: Limits) -> Check:
-    scale = limits.scale
-    worst = (change.low if scale.sign > 0 else change.high) or 0.0
-    if not scale.raw:
-        worst = min(max(worst, -change.before), 1 - change.before)
-    doubt = (
-        f"That could be noise, but a {'fall' if scale.sign > 0 else 'rise'} of up to "
-        f"{distance(worst, scale.raw)} cannot be ruled out."
+def _with_figures(blank: Check, test: DropTest, name: str, meaning: ScoreMeaning) -> Check:
+    change = test.change
+    allowed = meaning.max_drop.allowed(change.before)
+    symbol = "≥" if meaning.sign > 0 else "≤"
+    limit_text = f"{symbol} {movement(-meaning.sign * allowed, meaning.raw_units)}"
+    if meaning.max_drop.relative:
+        limit_text += f" ({meaning.max_drop.amount:.0%})"
+    moved = movement(change.mean, meaning.raw_units)
+    value_text, earlier_run = moved, "baseline"
+    if test.against == "anchor":
+        value_text += " against the anchor"
+        earlier_run = "anchor, the level that small falls add up against"
+    return replace(
+        blank,
+        value=-meaning.sign * change.mean + 0.0,  # Adding zero turns −0.0 into 0.0.
+        limit=allowed,
+        value_text=value_text,
+        limit_text=limit_text,
+        detail=f"{as_subject(name)}: {meaning.metric.title} moved {moved} on the "
+        f"{queries(change.n)} shared with the {earlier_run}.",
+        against=test.against,
     )
-    count = f"about {change.enough:,}" if change.enough else "more"
+
+
+def _within_noise(check: Check, change: Change, name: str, meaning: ScoreMeaning) -> Check:
+    if meaning.sign > 0:
+        direction, worst = "fall", change.low or 0.0
+    else:
+        direction, worst = "rise", change.high or 0.0
+    if not meaning.raw_units:
+        # The interval may reach past what a score from 0 to 1 can do.
+        worst = min(max(worst, -change.before), 1 - change.before)
+    detail = (
+        f"{check.detail} That could be noise, but a {direction} of up to "
+        f"{distance(worst, meaning.raw_units)} cannot be ruled out."
+    )
+    check = replace(check, status=Status.WARN, detail=detail)
+    if name != EVERYTHING:
+        return check
+    count = f"about {change.queries_needed:,}" if change.queries_needed else "more"
     step = (
-        f"To settle whether {scale.metric.title} got worse, run each query several times (rows "
+        f"To settle whether {meaning.metric.title} got worse, run each query several times (rows "
         f"with one id are averaged), or compare on {count} queries."
     )
-    return replace(
-        check,
-        status=Status.WARN,
-        detail=f"{check.detail} {doubt}",
-        next_step=step if name == EVERYTHING else None,
-    )
+    return replace(check, next_step=step)
 
 
-def _headline(moved: Moved, name: str, limits: Limits) -> str:
-    scale = limits.scale
-
-    def went(change: Change) -> str:
-        if abs(change.mean) < SLACK:
-            return "did not move"
-        return f"{'rose' if change.mean > 0 else 'fell'} {distance(change.mean, scale.raw)}"
-
-    own = went(moved.change) + " over several runs" * (moved.against == "anchor")
+def _headline(test: DropTest, name: str, meaning: ScoreMeaning) -> str:
+    title = meaning.metric.title
+    moved = _movement_in_words(test.change, meaning)
+    if test.against == "anchor":
+        moved += " over several runs"
     if name == EVERYTHING:
-        return f"{scale.metric.title} {own}"
-    link = "though" if scale.sign * moved.whole.mean > -SLACK else "and"
-    return f"{object_(name)} {own}, {link} {scale.metric.title} {went(moved.whole)} overall"
+        return f"{title} {moved}"
+    link = "though" if meaning.sign * test.overall.mean > -TOLERANCE else "and"
+    overall = _movement_in_words(test.overall, meaning)
+    return f"{as_object(name)} {moved}, {link} {title} {overall} overall"
 
 
-def about(group: str, name: str, limits: Limits, n: int) -> Check:
-    metric = limits.scale.metric
-    cluster, part = (None, name) if name == EVERYTHING else (name, None)
-    title = f"{subject(name)} (n = {n:,}), {metric.title}" + " change" * (group == "regression")
-    return Check(Identity(group, group, metric.name, cluster, part), title, Status.PASS, "")
+def _movement_in_words(change: Change, meaning: ScoreMeaning) -> str:
+    if abs(change.mean) < TOLERANCE:
+        return "did not move"
+    verb = "rose" if change.mean > 0 else "fell"
+    return f"{verb} {distance(change.mean, meaning.raw_units)}"
 
 
-def subject(name: str) -> str:
-    return name.capitalize() if name in (EVERYTHING, SMALL_CLUSTERS) else f"Cluster {quoted(name)}"
+def blank_check(kind: str, name: str, meaning: ScoreMeaning, n: int) -> Check:
+    """Return a passing "floor" or "regression" check that has only its identity and title."""
+    metric = meaning.metric
+    if name == EVERYTHING:
+        identity = Identity(kind, kind, metric.name, part=name)
+    else:
+        identity = Identity(kind, kind, metric.name, cluster=name)
+    title = f"{as_subject(name)} (n = {n:,}), {metric.title}"
+    if kind == "regression":
+        title += " change"
+    return Check(identity, title, Status.PASS, "")
 
 
-def object_(name: str) -> str:
+def as_subject(name: str) -> str:
+    """Name a group of queries at the start of a sentence."""
+    if name in (EVERYTHING, SMALL_CLUSTERS):
+        return name.capitalize()
+    return f"Cluster {quoted(name)}"
+
+
+def as_object(name: str) -> str:
+    """Name a group of queries inside a sentence."""
     known = {EVERYTHING: "the eval set", SMALL_CLUSTERS: "the small clusters"}
     return known.get(name) or quoted(name)

@@ -1,8 +1,12 @@
-"""Every score that the results allow, a column per metric."""
+"""Every score that the results allow, as a column for each metric.
+
+A score is ready (the row brought it), judged from an answer and its contexts, or computed from a
+ranking. Several rows for one query are its trials, and their scores are averaged.
+"""
 
 from __future__ import annotations
 
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import fsum
@@ -14,17 +18,22 @@ from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.joining import Case
 from evaldrift.gate.retrieval import retrieval_scores
 from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
-from evaldrift.metrics import Layer, metric_named
+from evaldrift.metrics import Layer, Metric, metric_named
 from evaldrift.models import Encoder
 from evaldrift.models.cache import DiskCache
+from evaldrift.records import ResultRow
 from evaldrift.wording import counted
 
 CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
-RETRIEVAL, READY = "retrieval", "ready scores"
+# The scorers other than judges. Baselines store these names.
+RETRIEVAL = "retrieval"
+READY = "ready scores"
 
 
 @dataclass(frozen=True)
 class JudgeAccess:
+    """What a judge may use besides the encoder."""
+
     claude: ClaudeOptions | None = None
     replies: MutableMapping[str, str] = field(default_factory=dict)  # Claude's, so far
     disk: DiskCache | None = None
@@ -32,6 +41,8 @@ class JudgeAccess:
 
 @dataclass(frozen=True)
 class Column:
+    """One metric's score for each query."""
+
     scorer: str  # scores of different scorers are never compared
     values: list[float | None]
     exempt: frozenset[int] = frozenset()  # rows it does not apply to: unjudged, or refusals
@@ -45,6 +56,20 @@ class Column:
     @property
     def has_values(self) -> bool:
         return any(value is not None for value in self.values)
+
+    @property
+    def unjudged(self) -> int:
+        """How many queries have no relevance judgements to be scored by."""
+        return len(self.exempt) if self.scorer == RETRIEVAL else 0
+
+    def is_unscored(self, row: int) -> bool:
+        """Whether the row should have a score, and has none."""
+        return self.values[row] is None and row not in self.exempt
+
+    def mean_of(self, rows: Iterable[int]) -> float | None:
+        values = (self.values[i] for i in rows)
+        scored = [value for value in values if value is not None]
+        return fsum(scored) / len(scored) if scored else None
 
 
 @dataclass(frozen=True)
@@ -67,34 +92,28 @@ class Scorer:
         if all(len(case.rows) < 2 for case in cases):
             return self._score_once(cases)
         trials: list[Case] = []
-        spans = []
+        spans = []  # where each query's trials are in `trials`
         for case in cases:
             start = len(trials)
             trials += [replace(case, rows=(row,)) for row in case.rows] or [case]
             spans.append(range(start, len(trials)))
-        each = self._score_once(trials)
-        columns = {name: _averaged(column, spans) for name, column in each.columns.items()}
-        answers = [_least_faithful(each.answers[s.start : s.stop]) for s in spans if each.answers]
-        gaps = max(
-            (_gaps(each.columns[name], own, spans) for name, own in columns.items()), default=0
-        )
-        told = [f"{counted(gaps, 'trial')} without a score were left out of their queries' means."]
-        return Scores(columns, answers, each.problems + told * bool(gaps))
+        return _averaged_scores(self._score_once(trials), spans)
 
     def _score_once(self, cases: Sequence[Case]) -> Scores:
         columns = self._ready(cases)
-        answered = any(
-            c.row and c.row.answer is not None and c.row.contexts is not None for c in cases
-        )
+        has_answers = any(case.row and can_be_judged(case.row) for case in cases)
         answers: list[AnswerScores | None] = []
         problems: list[str] = []
-        if answered and ("faithfulness" not in columns or self._options.judge):
+        if has_answers and ("faithfulness" not in columns or self._options.judge):
             answers, problems = self._judge(cases)
             judged = self._judged_columns(answers)
-            columns = columns | judged if self._options.judge else judged | columns
+            # Ready scores win over the judge's, unless a judge was asked for by name.
+            columns = (columns | judged) if self._options.judge else (judged | columns)
         if any(case.row and case.row.retrieved is not None for case in cases):
-            asked = [*(self._options.metric or ()), *(CONTEXT_METRICS if answered else ())]
-            columns = _retrieval_columns(cases, asked, columns)
+            asked = list(self._options.metric or ())
+            if has_answers:
+                asked += CONTEXT_METRICS
+            columns = _with_retrieval_columns(cases, asked, columns)
         return Scores(columns, answers, problems)
 
     def _ready(self, cases: Sequence[Case]) -> dict[str, Column]:
@@ -113,7 +132,9 @@ class Scorer:
         return columns
 
     def _judge(self, cases: Sequence[Case]) -> tuple[list[AnswerScores | None], list[str]]:
-        name, encoder, access = self._options.judge or "local", self._encoder, self._access
+        """Return each answer's scores, and the reasons why some have none."""
+        name = self._options.judge or "local"
+        encoder, access = self._encoder, self._access
         if encoder is None:
             return [None] * len(cases), ["Judging answers needs a `model`."]
         try:
@@ -122,14 +143,7 @@ class Scorer:
             )
         except Unavailable as error:
             return [None] * len(cases), [str(error)]
-        answers = [
-            Answer(
-                case.text or "", row.answer, row.contexts, case.reference_contexts, case.high_stakes
-            )
-            if (row := case.row) and row.answer is not None and row.contexts is not None
-            else None
-            for case in cases
-        ]
+        answers = [_answer_of(case) for case in cases]
         new = [answer for answer in dict.fromkeys(answers) if answer and answer not in self._judged]
         if new:
             self._judged |= zip(new, score_answers(new, self.judge, encoder), strict=True)
@@ -147,41 +161,72 @@ class Scorer:
             name: Column(scorer, values(name), refused) for name in ("faithfulness", "support")
         }
         columns["answer_relevance"] = Column(scorer, values("answer_relevance"))
-        columns["answered"] = Column(
-            scorer, [None if r is None else 1.0 - r for r in values("refused")]
-        )
+        answered = [None if refusal is None else 1.0 - refusal for refusal in values("refused")]
+        columns["answered"] = Column(scorer, answered)
         for name in CONTEXT_METRICS:
             found = values(name)
-            unreferenced = frozenset(i for i, x in enumerate(found) if x is None and answers[i])
+            unreferenced = frozenset(
+                i for i, value in enumerate(found) if value is None and answers[i]
+            )
             if any(value is not None for value in found):
                 columns[name] = Column(scorer, found, unreferenced)
         return columns
 
 
-def _averaged(column: Column, spans: list[range]) -> Column:
-    def whole(rows: frozenset[int]) -> frozenset[int]:
+def can_be_judged(row: ResultRow) -> bool:
+    return row.answer is not None and row.contexts is not None
+
+
+def _answer_of(case: Case) -> Answer | None:
+    row = case.row
+    if row is None or row.answer is None or row.contexts is None:
+        return None
+    return Answer(
+        case.text or "", row.answer, row.contexts, case.reference_contexts, case.high_stakes
+    )
+
+
+def _averaged_scores(trials: Scores, spans: list[range]) -> Scores:
+    columns = {name: _averaged_column(column, spans) for name, column in trials.columns.items()}
+    answers = []
+    if trials.answers:
+        answers = [_least_faithful(trials.answers[span.start : span.stop]) for span in spans]
+    problems = list(trials.problems)
+    left_out = [_trials_left_out(trials.columns[name], columns[name], spans) for name in columns]
+    if any(left_out):
+        count = counted(max(left_out), "trial")
+        problems.append(f"{count} without a score were left out of their queries' means.")
+    return Scores(columns, answers, problems)
+
+
+def _averaged_column(trials: Column, spans: list[range]) -> Column:
+    def queries_wholly_in(rows: frozenset[int]) -> frozenset[int]:
         return frozenset(i for i, span in enumerate(spans) if rows.issuperset(span))
 
-    scored = ([x for i in span if (x := column.values[i]) is not None] for span in spans)
-    values = [fsum(trials) / len(trials) if trials else None for trials in scored]
-    return replace(column, values=values, exempt=whole(column.exempt), zeroed=whole(column.zeroed))
+    return replace(
+        trials,
+        values=[trials.mean_of(span) for span in spans],
+        exempt=queries_wholly_in(trials.exempt),
+        zeroed=queries_wholly_in(trials.zeroed),
+    )
 
 
-def _gaps(each: Column, averaged: Column, spans: list[range]) -> int:
-    """Unscored trials of queries that have a score all the same."""
-    scored = (span for span, x in zip(spans, averaged.values, strict=True) if x is not None)
-    return sum(each.values[i] is None and i not in each.exempt for span in scored for i in span)
+def _trials_left_out(trials: Column, averaged: Column, spans: list[range]) -> int:
+    """Count the unscored trials of queries that have a score all the same."""
+    scored = (span for span, mean in zip(spans, averaged.values, strict=True) if mean is not None)
+    return sum(trials.is_unscored(i) for span in scored for i in span)
 
 
 def _least_faithful(trials: list[AnswerScores | None]) -> AnswerScores | None:
-    return max(filter(None, trials), key=lambda scores: len(scores.unsupported), default=None)
+    judged = [scores for scores in trials if scores]
+    return max(judged, key=lambda scores: len(scores.unsupported), default=None)
 
 
 def _is_ranking(name: str) -> bool:
     return metric_named(name).layer is Layer.RANKING
 
 
-def _retrieval_columns(
+def _with_retrieval_columns(
     cases: Sequence[Case], asked: list[str], others: dict[str, Column]
 ) -> dict[str, Column]:
     cutoffs = {"10", *(m.partition("@")[2] for m in asked if _is_ranking(m) and "@" in m)}
@@ -196,14 +241,17 @@ def _retrieval_columns(
     zeroed = frozenset(i for i in unranked if cases[i].relevant)
 
     metrics = [metric_named(CONTEXT_METRICS.get(name, name)) for name in wanted]
-    rows: list[Sequence[float | None]] = [
-        retrieval_scores(metrics, case.row and case.row.retrieved or (), case.relevant)
-        if case.relevant
-        else [None] * len(metrics)
-        for case in cases
-    ]
-    ours = {
+    rows = [_retrieval_row(case, metrics) for case in cases]
+    computed = {
         name: Column(RETRIEVAL, [row[i] for row in rows], unjudged, zeroed)
         for i, name in enumerate(wanted)
     }
-    return ours | others | {m: column for m, column in ours.items() if column.has_values}
+    # A computed column replaces another of its name only if it has any score.
+    return computed | others | {name: own for name, own in computed.items() if own.has_values}
+
+
+def _retrieval_row(case: Case, metrics: list[Metric]) -> Sequence[float | None]:
+    if not case.relevant:
+        return [None] * len(metrics)
+    retrieved = case.row.retrieved if case.row else None
+    return retrieval_scores(metrics, retrieved or (), case.relevant)

@@ -1,1 +1,1 @@
-"""What one run remembers for the next: history, baselines, clusters and the reranker's level."""
+"""What one run keeps for the next: history, baselines, clusters and the reranker's level."""

@@ -1,4 +1,7 @@
-"""When Slack hears of a run."""
+"""When a run sends a Slack alert, and which alerts stay open for the next run.
+
+An alert is open for a group of checks from when one fails or is unknown until the group passes.
+"""
 
 from dataclasses import dataclass
 
@@ -15,13 +18,15 @@ class Alert:
 
 
 def alert_for(report: Report, open_alerts: list[str]) -> Alert:
-    troubled = {c.group for c in report.checks if c.status in (Status.FAIL, Status.UNKNOWN)}
+    checks = report.checks
+    troubled = {check.group for check in checks if check.status.severity > Status.WARN.severity}
     if report.error and not troubled:
         troubled = {_WHOLE_RUN}
-    # A waived check measured no pass.
-    unproven = {check.group for check in report.checks if check.waived} | troubled
-    passed = {c.group for c in report.checks if c.status is Status.PASS} - unproven
-    cleared = passed | {_WHOLE_RUN, "state"} if passed else set()
+    waived = {check.group for check in checks if check.waived}
+    cleared = {check.group for check in checks if check.status is Status.PASS} - troubled - waived
+    if cleared:
+        # These two have no passing check of their own. Any pass shows that the run could judge.
+        cleared |= {_WHOLE_RUN, "state"}
     still_open = sorted((set(open_alerts) - cleared) | troubled)
     recovered = bool(open_alerts) and not still_open
     return Alert(bool(troubled) or recovered, recovered, still_open)

@@ -1,4 +1,4 @@
-"""The state on a data branch, which shares no commit with the code."""
+"""Reading and writing the state on a data branch, which shares no commit with the code."""
 
 import hashlib
 import secrets
@@ -13,19 +13,28 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.github import git
 from evaldrift.github.client import GitHub, NotFound, Rejected
 from evaldrift.renderers.branch_page import render_branch_page
-from evaldrift.state.model import VERSION, EvalSets, EvalState, State
-from evaldrift.state.store import HISTORY_FILE, STATE_FILE, decode_state, history_text
+from evaldrift.state.model import (
+    HISTORY_FILE,
+    STATE_FILE,
+    VERSION,
+    EvalSets,
+    EvalState,
+    State,
+    decode_state,
+    history_text,
+)
 from evaldrift.wording import quoted
 
 MAX_ATTEMPTS = 20
 # Every run moves the whole state, so old lines go to files that are written once and never read.
-LINES_KEPT, MAX_LINES = 1_000, 2_000
+LINES_KEPT = 1_000
+MAX_LINES = 2_000
 _MAX_REFUSALS = 3  # of a branch that nobody else has moved
 _WRITES_KEPT = 50
 
 
 def read_branch(github: GitHub, branch: str) -> State | None:
-    """One request, or two if there is no such branch."""
+    """This takes one request, or two if there is no such branch."""
     context = github.context
     if branch in (context.default_branch, context.base_branch):
         raise _not_ours(branch, "holds your code")
@@ -33,7 +42,7 @@ def read_branch(github: GitHub, branch: str) -> State | None:
         return _state_at(github, branch, f"refs/heads/{branch}")
     except NotFound:
         head = git.head_of(github, branch)
-        return _state_of(github, branch, head) if head else None
+        return _required_state_at(github, branch, head) if head else None
 
 
 def write_branch(
@@ -43,9 +52,10 @@ def write_branch(
     token = secrets.token_hex(8)
     heads: list[str | None] = []
     for attempt in range(MAX_ATTEMPTS):
-        heads.append(head := git.head_of(github, branch))
-        state = _state_of(github, branch, head) if head else State(VERSION, "branch", {})
-        if token in state.writes:  # It landed, and only the answer was lost.
+        head = git.head_of(github, branch)
+        heads.append(head)
+        state = _required_state_at(github, branch, head) if head else State(VERSION, "branch", {})
+        if token in state.writes:  # An earlier attempt succeeded, and its reply was lost.
             return state.eval_sets
         if heads.count(head) > _MAX_REFUSALS:
             raise Unavailable(
@@ -53,10 +63,10 @@ def write_branch(
                 f"repository's rulesets and branch protection, or give `state` another name."
             )
         eval_sets = change(state.eval_sets)
-        eval_sets[name], files = _archived(eval_sets[name])
+        eval_sets[name], files = _archive_old_history(eval_sets[name])
         state = State(VERSION, "branch", eval_sets, [*state.writes, token][-_WRITES_KEPT:])
-        files |= {STATE_FILE: msgspec.json.encode(state).decode()}
-        files |= {HISTORY_FILE: history_text(eval_sets)}
+        files[STATE_FILE] = msgspec.json.encode(state).decode()
+        files[HISTORY_FILE] = history_text(eval_sets)
         histories = {key: entry.history for key, entry in eval_sets.items() if entry.history}
         repository_url = f"{github.context.server_url}/{github.context.repository}"
         files |= render_branch_page(histories, name, branch, repository_url)
@@ -72,7 +82,7 @@ def write_branch(
     )
 
 
-def _state_of(github: GitHub, branch: str, head: str) -> State:
+def _required_state_at(github: GitHub, branch: str, head: str) -> State:
     try:
         return _state_at(github, branch, head)
     except NotFound:
@@ -93,7 +103,8 @@ def _not_ours(branch: str, why: str) -> InputError:
     )
 
 
-def _archived(entry: EvalState) -> tuple[EvalState, dict[str, str]]:
+def _archive_old_history(entry: EvalState) -> tuple[EvalState, dict[str, str]]:
+    """Return the entry without its oldest history, and the file to keep that in."""
     if len(entry.history) <= MAX_LINES:
         return entry, {}
     old, recent = entry.history[:-LINES_KEPT], entry.history[-LINES_KEPT:]

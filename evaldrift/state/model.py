@@ -1,38 +1,60 @@
 """The format of state.json. It holds hashes and scores, never a query or an embedding.
 
-Users keep these files, so a change must still open every released version.
+Users keep these files, so a change must still open every released version. The fields of these
+types are the file's keys, and cannot be renamed.
 """
 
-from collections.abc import Callable
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
-from evaldrift.gate.baselines import Baseline, Grouping
+import msgspec
+
+from evaldrift.errors import InputError
+from evaldrift.gate.baseline import Baseline, CommitBaselines, StoredBaselines
+from evaldrift.gate.baseline_and_anchor_rules import Writer
+from evaldrift.gate.clusters import Clustering
 from evaldrift.reranker import Level
 
-VERSION = 2  # 1 had no anchors, which is the same as each baseline being its own
-
-Writer = Literal["branch", "release", "change"]
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """The default branch's baselines as they stood at one commit."""
-
-    sha: str
-    baselines: list[Baseline] | None  # None if the next commit's scores were the same
+VERSION = 2  # Format 1 has no anchors, which is the same as each baseline being its own.
+STATE_FILE = "state.json"
+HISTORY_FILE = "history.jsonl"
 
 
 @dataclass(frozen=True)
 class EvalState:
+    """One eval set's entry in the state."""
+
     history: list[dict[str, Any]] = field(default_factory=list)
     baselines: list[Baseline] = field(default_factory=list)
-    grouping: Grouping | None = None
+    grouping: Clustering | None = None
     launch: Level | None = None
     open_alerts: list[str] = field(default_factory=list)
     claude_replies: dict[str, str] = field(default_factory=dict)
-    earlier: list[Earlier] = field(default_factory=list)  # oldest first
+    earlier: list[CommitBaselines] = field(default_factory=list)  # oldest first
     moved_from: list[str] = field(default_factory=list)  # the artifacts that it has taken in
+
+    @property
+    def stored_baselines(self) -> StoredBaselines:
+        commits_run = [line.get("sha") for line in self.history]
+        return StoredBaselines(self.baselines, self.earlier, commits_run)
+
+    @property
+    def last_verdict(self) -> tuple[str, str] | None:
+        """The latest drift verdict that is known, and its date."""
+        for line in reversed(self.history):
+            if line.get("verdict") not in (None, "unknown"):
+                return str(line["verdict"]), str(line.get("date"))
+        return None
+
+    @property
+    def red_sha(self) -> str | None:
+        """The commit of the latest run, if that run did not pass."""
+        if self.history and self.history[-1].get("exit_code"):
+            return self.history[-1].get("sha")
+        return None
 
 
 @dataclass(frozen=True)
@@ -45,5 +67,26 @@ class State:
 
 
 EvalSets = dict[str, EvalState]
-# From an entry, and whether it is the state that the run was judged against, to the new entry.
-Update = Callable[[EvalState, bool], EvalState]
+
+
+def decode_state(source: Path | bytes, where: str) -> State:
+    try:
+        raw = msgspec.json.decode(source if isinstance(source, bytes) else source.read_bytes())
+        version = raw.get("version") if isinstance(raw, dict) else None
+        if isinstance(version, int) and version > VERSION:
+            raise InputError(
+                f"The state in {where} has format {version}, and this evaldrift reads up to "
+                f"{VERSION}. Upgrade evaldrift. The state was left as it is."
+            )
+        return msgspec.convert(raw, State)
+    except (msgspec.MsgspecError, OSError, RecursionError, UnicodeError) as error:
+        raise InputError(
+            f"The state in {where} is damaged, or not evaldrift's ({error}). It was left as it is. "
+            "Restore it, or remove it to start afresh or fall back on an older artifact."
+        ) from None
+
+
+def history_text(eval_sets: Mapping[str, EvalState]) -> str:
+    lines = [line for entry in eval_sets.values() for line in entry.history]
+    lines.sort(key=lambda line: str(line.get("date")))
+    return "".join(json.dumps(line) + "\n" for line in lines)

@@ -1,67 +1,87 @@
-"""Where a run's state goes: to its home, and to `out`."""
+"""Writing the state to where `state` names, and to `out`."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from evaldrift.gate.baseline_and_anchor_rules import Storage
 from evaldrift.github.client import GitHub
 from evaldrift.state.branch import write_branch
-from evaldrift.state.merging import lines_beyond, with_lines_of, with_moved
-from evaldrift.state.model import EvalSets, EvalState, Update
-from evaldrift.state.recall import Memory
-from evaldrift.state.store import check_folder, is_state_folder, write_folder
+from evaldrift.state.folder import check_folder, is_state_folder, write_folder
+from evaldrift.state.loading import LoadedState
+from evaldrift.state.merging import history_only_in, with_artifacts, with_history_of
+from evaldrift.state.model import EvalSets, EvalState
+from evaldrift.state.updating import Update
 
 
-def check_state_writable(memory: Memory, out: Path | None, inputs: Collection[Path]) -> None:
-    for setting, folder in (("state", _home(memory)), ("out", out)):
-        if folder and not memory.failure:
-            check_folder(folder, setting, inputs)
+def check_state_writable(state: LoadedState, out: Path | None, inputs: Collection[Path]) -> None:
+    if state.why_unreadable:
+        return
+    if folder := _writable_folder(state):
+        check_folder(folder, "state", inputs)
+    if out:
+        check_folder(out, "out", inputs)
 
 
 def save_state(
-    memory: Memory, update: Update, github: GitHub, out: Path | None, inputs: Collection[Path]
-) -> Memory:
-    """The memory as it is afterwards."""
-    if memory.failure:
-        return memory
-    check_state_writable(memory, out, inputs)
-    name, home, branch = memory.name, _home(memory), memory.place.branch
+    state: LoadedState, update: Update, github: GitHub, out: Path | None, inputs: Collection[Path]
+) -> LoadedState:
+    """Apply `update` to this step's entry wherever it is kept, and return the state as saved."""
+    if state.why_unreadable:
+        return state
+    check_state_writable(state, out, inputs)
+    name, writer = state.name, state.run.writer
+    folder, branch = _writable_folder(state), state.location.branch
 
-    def updated(eval_sets: Mapping[str, EvalState], is_ours: bool = True) -> EvalSets:
-        entry = with_moved(eval_sets.get(name, EvalState()), memory.moved if is_ours else {})
-        return {**eval_sets, name: update(entry, is_ours)}
+    def updated(eval_sets: Mapping[str, EvalState], is_own_state: bool = True) -> EvalSets:
+        entry = eval_sets.get(name, EvalState())
+        if is_own_state:
+            entry = with_artifacts(entry, state.from_artifacts)
+        return {**eval_sets, name: update(entry, is_own_state)}
 
-    def carried(present: EvalSets) -> EvalSets:
-        if memory.borrowed and out and is_state_folder(out):  # It is not this run's to renew.
-            return updated(present, False)
-        return updated(_joined(memory.eval_sets, present), memory.is_kept)
+    def update_folder(present: EvalSets) -> EvalSets:
+        if state.run.storage is Storage.READ_ONLY_FOLDER and out and is_state_folder(out):
+            # `out` holds a state that this run was not compared with.
+            return updated(present, is_own_state=False)
+        return updated(_combined(state.eval_sets, present), is_own_state=state.run.has_state)
 
-    def mirrored(present: EvalSets) -> EvalSets:
-        """An entry with a past of its own may be another `state`, so it only gains a line."""
-        own = {k: e for k, e in present.items() if lines_beyond(e, saved.get(k, EvalState()))}
-        return saved | (updated(own, False) if name in own else own)
+    def update_copy_in_out(present: EvalSets) -> EvalSets:
+        # An entry with a history of its own may belong to another `state`, so it is not replaced.
+        others = {
+            key: entry
+            for key, entry in present.items()
+            if history_only_in(entry, saved.get(key, EvalState()))
+        }
+        if name in others:
+            others = updated(others, is_own_state=False)
+        return saved | others
 
-    if branch and memory.writer == "change":
-        saved = updated(memory.eval_sets)
+    if branch and writer == "change":
+        saved = updated(state.eval_sets)
     elif branch:
         saved = write_branch(github, branch, name, updated)
-    elif home:
-        saved = write_folder(home, carried, memory.writer, "state", inputs)
-    else:  # `out` is all there is: it is uploaded, or given to the next run.
-        saved = write_folder(out, carried, memory.writer, "out", inputs) if out else {}
-    if out and (branch or (home and out.resolve() != home.resolve())):
-        write_folder(out, mirrored, memory.writer, "out", inputs)
-    return replace(memory, eval_sets=saved)
+    elif folder:
+        saved = write_folder(folder, update_folder, writer, "state", inputs)
+    elif out:  # It is the only copy, to be uploaded or given to the next run.
+        saved = write_folder(out, update_folder, writer, "out", inputs)
+    else:
+        saved = {}
+    if out and (branch or (folder and out.resolve() != folder.resolve())):
+        write_folder(out, update_copy_in_out, writer, "out", inputs)
+    return replace(state, eval_sets=saved)
 
 
-def _home(memory: Memory) -> Path | None:
-    return None if memory.borrowed else memory.place.folder
+def _writable_folder(state: LoadedState) -> Path | None:
+    return state.location.folder if state.run.storage is Storage.FOLDER else None
 
 
-def _joined(loaded: Mapping[str, EvalState], present: EvalSets) -> EvalSets:
-    """What was recalled, unless the folder has gone on from it. No line of history is dropped."""
-    joined = dict(loaded)
+def _combined(loaded: Mapping[str, EvalState], present: EvalSets) -> EvalSets:
+    """Prefer what was loaded, unless the folder has gone on from it. No history is dropped."""
+    combined = dict(loaded)
     for name, theirs in present.items():
-        ours = joined.get(name, EvalState())
-        joined[name] = with_lines_of(ours, theirs) if lines_beyond(ours, theirs) else theirs
-    return joined
+        ours = combined.get(name, EvalState())
+        if history_only_in(ours, theirs):
+            combined[name] = with_history_of(ours, theirs)
+        else:
+            combined[name] = theirs
+    return combined

@@ -212,8 +212,16 @@ def test_a_move_from_artifacts_keeps_the_history_and_both_baselines(platform):
     assert (release.code, release.gate["baseline_mean"]) == (1, 0.95)
 
 
-def test_changing_only_the_prefix_moves_a_state_of_the_first_release(platform):
+def test_a_listed_artifact_moves_a_state_of_the_first_release(platform):
     platform.upload("data", Path(__file__).parent / "first-release-out")
-    assert (job(platform, score=0.8).code, scores(platform)) == (1, [0.9, 0.8])
+    moved = job(platform, score=0.8, state=f"{BRANCH}, artifact:data")
+    assert (moved.code, scores(platform)) == (1, [0.9, 0.8])
     mistyped = job(platform, state=f"{BRANCH}, artifact:dat")
     assert mistyped.check("state")["status"] == "warn" and "`dat`" in mistyped.summary
+
+
+def test_an_artifact_that_is_not_listed_is_not_read(platform):
+    platform.upload("data", Path(__file__).parent / "first-release-out")
+    first, asked = requests_of(platform, prepare(platform, score=0.8))
+    assert (first.code, first.gate["baseline_mean"], scores(platform)) == (0, None, [0.8])
+    assert not [request for request in asked if "/actions/" in request.path]

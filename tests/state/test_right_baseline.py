@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from evaldrift.state import commits
+from evaldrift.gate import baseline_and_anchor_rules
 from tests.running import write_rows
 from tests.state.jobs import BRANCH, again, job, level, prepare, requests_of
 
@@ -75,7 +75,7 @@ def test_the_merge_commit_counts_for_more_than_a_stale_event(platform):
 
 
 def test_the_report_says_when_it_was_another_commit(step, platform, monkeypatch):
-    monkeypatch.setattr(commits, "MAX_EARLIER_SCORES", 6)
+    monkeypatch.setattr(baseline_and_anchor_rules, "MAX_EARLIER_SCORES", 6)
     step(score=0.8)
     old = step("pull_request", 0.8)
     step(score=0.85)

@@ -243,17 +243,6 @@ def test_a_waiver_needs_a_reason_and_an_expiry_and_excuses_only_what_it_names(wa
     assert run(results=results, model="none", waivers="w.yml").code == code
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_every_format_of_the_state_opens_with_its_anchor(version):
-    Path("state").mkdir()
-    fixture = Path(__file__).parent.parent / f"fixtures/state-{version}.json"
-    Path("state/state.json").write_bytes(fixture.read_bytes())
-    slid = [scored({"billing": [x] * 6, "login": [0.8] * 6}) for x in (0.893, 0.886)]
-    first, second = map(local, slid)
-    assert (first.code, second.code, len(second.history)) == (0, 1, 2 + version)
-    assert second.check("regression/score/billing")["against"] == "anchor"
-
-
 def test_a_result_missing_from_the_baseline_is_no_gain_later():
     evals = [{"id": str(n), "query": f"about {n}", "relevant_ids": ["right"]} for n in range(6)]
     settings = {"eval": evals, "min_score": 0}

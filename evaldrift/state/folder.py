@@ -1,34 +1,25 @@
 """Reading and writing the state in a folder."""
 
-import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import msgspec
 
 from evaldrift.errors import InputError
 from evaldrift.files import check_writable, write_atomically
-from evaldrift.state.model import VERSION, EvalState, State, Writer
+from evaldrift.gate.baseline_and_anchor_rules import Writer
+from evaldrift.state.model import (
+    HISTORY_FILE,
+    STATE_FILE,
+    VERSION,
+    EvalSets,
+    State,
+    decode_state,
+    history_text,
+)
 
-STATE_FILE, HISTORY_FILE = "state.json", "history.jsonl"
+# An empty file that tells a folder which was written to as `state` from a run's `out`.
 _STATE_MARK = ".evaldrift-state"
-
-
-def decode_state(source: Path | bytes, where: str) -> State:
-    try:
-        raw = msgspec.json.decode(source if isinstance(source, bytes) else source.read_bytes())
-        version = raw.get("version") if isinstance(raw, dict) else None
-        if isinstance(version, int) and version > VERSION:
-            raise InputError(
-                f"The state in {where} has format {version}, and this evaldrift reads up to "
-                f"{VERSION}. Upgrade evaldrift. The state was left as it is."
-            )
-        return msgspec.convert(raw, State)
-    except (msgspec.MsgspecError, OSError, RecursionError, UnicodeError) as error:
-        raise InputError(
-            f"The state in {where} is damaged, or not evaldrift's ({error}). It was left as it is. "
-            "Restore it, or remove it to start afresh or fall back on an older artifact."
-        ) from None
 
 
 def read_folder(folder: Path) -> State | None:
@@ -42,8 +33,8 @@ def read_folder(folder: Path) -> State | None:
     return None
 
 
-def is_borrowed(folder: Path) -> bool:
-    """Whether it is another run's `out`, and has never been a `state` that was written to."""
+def is_another_runs_out(folder: Path) -> bool:
+    """Whether it holds a report, and has never been a `state` that was written to."""
     return (folder / "report.json").exists() and not is_state_folder(folder)
 
 
@@ -52,24 +43,26 @@ def is_state_folder(folder: Path) -> bool:
 
 
 def check_folder(folder: Path, setting: str, inputs: Collection[Path]) -> State | None:
-    """The state that is there, if both files may be replaced."""
-    copy = folder / HISTORY_FILE
-    # Read first, as it is written last: it may lag behind the state, but never leads.
-    lines = copy.read_text("utf-8", errors="replace").splitlines() if copy.is_file() else []
+    """Return the state that is there. Raise unless both of its files may be replaced."""
+    history_file = folder / HISTORY_FILE
+    # The history is written last, so reading it first never finds it ahead of the state.
+    lines = []
+    if history_file.is_file():
+        lines = history_file.read_text("utf-8", errors="replace").splitlines()
     state = read_folder(folder)
     known = {"", *history_text(state.eval_sets if state else {}).splitlines()}
     check_writable(folder / STATE_FILE, setting, inputs, recognised=True)
-    check_writable(copy, setting, inputs, recognised=known.issuperset(lines))
+    check_writable(history_file, setting, inputs, recognised=known.issuperset(lines))
     return state
 
 
 def write_folder(
     folder: Path,
-    change: Callable[[dict[str, EvalState]], dict[str, EvalState]],
+    change: Callable[[EvalSets], EvalSets],
     writer: Writer,
     setting: str,
     inputs: Collection[Path],
-) -> dict[str, EvalState]:
+) -> EvalSets:
     """`change` gets what the folder holds now, which other runs may have added to meanwhile."""
     from filelock import FileLock
 
@@ -85,9 +78,3 @@ def write_folder(
         )
         write_atomically(folder / HISTORY_FILE, history_text(eval_sets).encode())
     return eval_sets
-
-
-def history_text(eval_sets: Mapping[str, EvalState]) -> str:
-    lines = [line for entry in eval_sets.values() for line in entry.history]
-    lines.sort(key=lambda line: str(line.get("date")))
-    return "".join(json.dumps(line) + "\n" for line in lines)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaldrift.errors import InputError, Unavailable
+from evaldrift.gate.baseline_and_anchor_rules import Storage
 from evaldrift.sources import ARTIFACT, is_url
 
 BRANCH = "branch:"
@@ -13,23 +14,33 @@ _BRANCH_NAME = re.compile(r"(?!refs/|HEAD$|.*(\.\.|\.lock(/|$)|\.$))\w[\w.-]*(/\
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     folder: Path | None = None
     branch: str | None = None
     artifacts: tuple[str, ...] = ()  # beside a branch, those to move in from
 
+    @property
+    def storage(self) -> Storage:
+        if self.branch:
+            return Storage.DATA_BRANCH
+        if self.folder:
+            return Storage.FOLDER
+        if self.artifacts:
+            return Storage.ARTIFACT
+        return Storage.NONE
 
-def place_of(state: str | None) -> Place:
+
+def parse_location(state: str | None) -> Location:
     if state is None:
-        return Place()
+        return Location()
     if not state or is_url(state):
         raise Unavailable("`state` is empty or a URL. Set it to `branch:NAME` or to a folder.")
     if state.startswith(ARTIFACT) and BRANCH not in state:
-        return Place(artifacts=(state.removeprefix(ARTIFACT).strip(),))
+        return Location(artifacts=(state.removeprefix(ARTIFACT).strip(),))
     folder = Path(state).expanduser()
     # A mistyped prefix would make a folder, which a runner throws away.
     if not state.startswith(BRANCH) and (folder.exists() or not _PREFIX.match(state)):
-        return Place(folder=folder)
+        return Location(folder=folder)
     first, *rest = (part.strip() for part in re.split(r"[,\n]", state))
     branch = first.removeprefix(BRANCH).strip()
     if not _BRANCH_NAME.fullmatch(branch) or not all(part.startswith(ARTIFACT) for part in rest):
@@ -37,4 +48,5 @@ def place_of(state: str | None) -> Place:
             "`state` is not valid. Write `branch:evaldrift-state` or `artifact:evaldrift-state`, "
             "or `branch:NEW, artifact:OLD` to move from one to the other."
         )
-    return Place(branch=branch, artifacts=tuple(p.removeprefix(ARTIFACT).strip() for p in rest))
+    artifacts = tuple(part.removeprefix(ARTIFACT).strip() for part in rest)
+    return Location(branch=branch, artifacts=artifacts)

@@ -1,0 +1,53 @@
+"""The noise rules: how sure the gate must be before it acts on a noisy score.
+
+Under `drop-rule: fixed`, any score past its limit fails. Under `noise-aware` it fails only if a
+one-sided test also says that noise is an unlikely cause, and otherwise it warns. Retrieval
+metrics are fixed by default, and judged and ready scores are noise-aware. A test's "level" is the
+chance of a false alarm that it may take.
+
+    What is tested      Test                          For true/false   Level
+    ------------------  ----------------------------  ---------------  -----------------------
+    The aggregate fell  Paired t                      Exact sign test  1 in 32
+    A cluster fell      Moderated t (Smyth, 2004)     Exact sign test  1% over all clusters
+    A cluster's floor   One-sample t                  Binomial mid-p   5% over all clusters
+    The anchor rises    As for a fall                 Exact sign test  0.1%, and as much again
+                                                                       over all clusters
+
+The aggregate's floor has no test: it always fails. The levels of the first two rows are divided
+equally among the noisy metrics, and between the baseline and the anchor where those differ, so
+gating more does not raise more false alarms.
+
+A cluster of five says little about its own noise, so the moderated test borrows up to eight
+degrees of freedom from the variance within all clusters. It departs from Smyth in fixing that
+weight, where he estimates it. `compare` uses the aggregate's tests. With traffic weights, it takes
+its degrees of freedom from Kish's effective sample size.
+
+`statistics.py` does the arithmetic, and `rules.py` turns it into checks. docs/gate.md has the
+measured rates of false alarms.
+"""
+
+# The aggregate has the most power and gets the most: 1 in 32 is five true/false tests all breaking.
+_AGGREGATE_DROP = 1 / 32
+_CLUSTER_DROPS = 0.01
+_CLUSTER_FLOORS = 0.05
+
+# An anchor that rose by luck would block every later run, so it takes strong evidence to move it.
+LUCKY_RISE = 0.001
+# Under the fixed rule nothing is tested, and the report shows an ordinary 95% interval.
+DISPLAY_ONLY = 0.025
+# The chance that `compare` names a system that is no better than another.
+WRONG_WINNER = 0.025
+# The chance that a diagnosis blames a layer that is just at its limit.
+WRONG_BLAME = 0.05
+
+
+def aggregate_drop_level(noisy_metrics: int, earlier_runs: int) -> float:
+    return _AGGREGATE_DROP / noisy_metrics / max(earlier_runs, 1)
+
+
+def cluster_drop_level(clusters: int, noisy_metrics: int, earlier_runs: int) -> float:
+    return _CLUSTER_DROPS / max(clusters, 1) / noisy_metrics / max(earlier_runs, 1)
+
+
+def cluster_floor_level(clusters: int) -> float:
+    return _CLUSTER_FLOORS / clusters

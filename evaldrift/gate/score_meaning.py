@@ -1,0 +1,347 @@
+"""What a score means in this run: whether it is gated, and its range, direction and limits.
+
+`gated_metrics` picks the metrics, and `meaning_of` builds a `ScoreMeaning` for each. The settings
+come first, then what the tool that wrote the results declared, then the defaults that `metrics.py`
+lists for the name. A column is never gated just for being a number.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evaldrift.errors import InputError
+from evaldrift.gate.choices import EVERY_METRIC, Drop, GateOptions
+from evaldrift.gate.scoring import RETRIEVAL, Column, Scores
+from evaldrift.metrics import Layer, Metric, metric_named, score_name
+from evaldrift.wording import listed, quoted
+
+Span = tuple[float, float]  # the lowest and highest possible score
+
+_UNIT = (0.0, 1.0)
+_SPAN_TOLERANCE = 0.05  # of the range: a cosine that serves as a score can be just under 0
+_DEFAULT_DROP = Drop(0.01)
+_DEFAULT_RESOURCE_DROP = Drop(0.1, relative=True)
+_DEFAULT_RANKING = "ndcg@10"
+_WHAT_TO_WRITE = (
+    "Write `retrieved_ids` and `relevant_ids`, `answer` and `contexts`, or a `score` on each row."
+)
+
+
+@dataclass(frozen=True)
+class ScoreMeaning:
+    """All that the gate needs to know to judge one gated metric."""
+
+    metric: Metric
+    span: Span | None  # what is mapped to 0–1. None keeps the raw units
+    bound: float | None  # the floor, or the ceiling where lower is better
+    max_drop: Drop
+    noise_aware: bool
+    may_be_true_or_false: bool  # if every score is 0 or 1, no other value is possible
+    all_ones_assumed_best: bool  # every score is 1, and only the name says that 1 is the best
+
+    @property
+    def raw_units(self) -> bool:
+        return self.span is None
+
+    @property
+    def sign(self) -> int:
+        """A change times this is a gain."""
+        return -1 if self.metric.lower_is_better else 1
+
+    def mapped(self, values: np.ndarray) -> np.ndarray:
+        low, high = self.span or _UNIT
+        return (values - low) / (high - low)
+
+    def is_same_scale(self, earlier: np.ndarray, today: np.ndarray) -> bool:
+        """Whether an earlier run's raw scores can be on today's scale."""
+        earlier, today = _scored(earlier), _scored(today)
+        if not len(earlier) or not len(today) or self.metric.layer is Layer.RESOURCE:
+            return True
+        was_unit = _within(earlier, _UNIT) and earlier.min() < 1
+        if was_unit and today.mean() > 1 + _SPAN_TOLERANCE and self.sign > 0:
+            return False
+        return self.span is None or _within(earlier, self.span)
+
+
+# Whether a metric is gated
+
+
+def gated_metrics(
+    options: GateOptions,
+    scores: Scores,
+    declared: Mapping[str, Metric],
+    gated_before: Iterable[str] = (),
+) -> list[str]:
+    """Metrics that the baseline was gated on stay gated, if the results still have them."""
+    columns = scores.columns
+    if options.metric:
+        metrics = list(options.metric)
+    else:
+        metrics = default_metrics(options, scores, declared)
+        metrics += [name for name in gated_before if name in columns]
+    advice = f"Set `metric` to one of {listed(columns, 12)}." if columns else _WHAT_TO_WRITE
+    if not metrics:
+        if columns:
+            advice += " Unless it runs from 0 to 1, give its `score-range` too."
+        raise InputError(f"It is not clear which value of `results` is the score. {advice}")
+    if unknown := [metric for metric in metrics if metric not in columns]:
+        raise InputError(f"`results` has no values for {listed(unknown)}. {advice}")
+    # Refusals are left out of faithfulness, so refusing everything must fail somewhere else.
+    if {"faithfulness", "support"} & set(metrics) and "answered" in columns:
+        metrics.append("answered")
+    _refuse_unused_names(options, metrics)
+    return list(dict.fromkeys(metrics))
+
+
+def default_metrics(
+    options: GateOptions, scores: Scores, declared: Mapping[str, Metric]
+) -> list[str]:
+    """Return the metrics to gate when `metric` is not set."""
+    columns = scores.columns
+    has_ranking = _DEFAULT_RANKING in columns and columns[_DEFAULT_RANKING].has_values
+    metrics = []
+    if has_ranking and not options.score_field:
+        metrics.append(_DEFAULT_RANKING)
+    elif "score" in columns:
+        metrics.append("score")
+
+    ready = ready_scores(scores, declared)
+    cannot_judge = scores.answers and options.model.lower() == "none"
+    if "faithfulness" in columns and not (cannot_judge and (metrics or ready)):
+        metrics.append("faithfulness")
+
+    # A good mean must not hide that the tests failed, or that the answers do harm.
+    verdicts_and_harms = [m.name for m in ready if m.layer is Layer.VERDICT or m.lower_is_better]
+    grades = [metric.name for metric in ready if metric.name not in verdicts_and_harms]
+    if not metrics and len(grades) == 1:
+        metrics = grades
+    # A tool's verdict already sums up the scores that the tool itself declared.
+    if not options.score_field and (metrics or set(grades) <= set(declared)):
+        metrics += verdicts_and_harms
+
+    if not metrics and _DEFAULT_RANKING in columns:
+        return [_DEFAULT_RANKING]
+    return list(dict.fromkeys(metrics))
+
+
+def ready_scores(scores: Scores, declared: Mapping[str, Metric]) -> list[Metric]:
+    """Return the rows' own columns that are known to measure quality."""
+    ready = (name for name, column in scores.columns.items() if column.ready)
+    metrics = (declared.get(name) or metric_named(name) for name in ready)
+    return [metric for metric in metrics if metric.layer not in (Layer.UNKNOWN, Layer.RESOURCE)]
+
+
+def _refuse_unused_names(options: GateOptions, metrics: list[str]) -> None:
+    always_allowed = {"none", score_name(options.score_field or "")}
+    names_by_setting = {
+        "min-score": options.min_score,
+        "max-drop": options.max_drop,
+        "score-range": options.score_range,
+        "lower-is-better": set(options.lower_is_better or ()) - always_allowed,
+    }
+    for setting, names in names_by_setting.items():
+        if unused := sorted(set(names or ()) - {EVERY_METRIC, *metrics}):
+            raise InputError(
+                f"`{setting}` names {listed(unused)}, but the gated metrics are {listed(metrics)}. "
+                "Add it to `metric`."
+            )
+
+
+# A gated metric's range, direction and limits. A "bare" setting is one that names no metric.
+
+
+def meaning_of(
+    name: str,
+    columns: Mapping[str, Column],
+    gated: Sequence[str],
+    declared: Mapping[str, Metric],
+    options: GateOptions,
+    earlier: np.ndarray | None = None,
+) -> ScoreMeaning:
+    """`earlier` are the baseline's raw scores, which may show the range when today's do not."""
+    column = columns[name]
+    metric = _with_direction(name, declared, options)
+    all_gated = [_with_direction(other, declared, options) for other in gated]
+    stated_bound = _stated_bound(name, metric, all_gated, options)
+    stated_span = _stated_span(metric, column, declared, options)
+    span = _span(metric, columns, stated_span, stated_bound, earlier)
+
+    seen = column.array if earlier is None else np.concatenate([column.array, earlier])
+    scale_is_known = (
+        stated_span is not None
+        or stated_bound is not None
+        or name in declared
+        or any(other.layer is Layer.VERDICT for other in all_gated)
+    )
+    all_ones = name == "score" and not scale_is_known and np.unique(_scored(seen)).tolist() == [1]
+
+    bound = _mapped_bound(stated_bound, stated_span)
+    is_side_metric = name == "answered" or (metric.layer is Layer.VERDICT and len(gated) > 1)
+    is_named = name in (options.min_score or {}) or name in (options.metric or ())
+    if bound is not None and is_side_metric and not is_named:
+        # A floor meant for the main score must not tighten this one.
+        bound = min(bound, _default_bound(metric))
+    if bound is None and span is not None:
+        bound = round(_default_bound(metric), 9)
+
+    return ScoreMeaning(
+        metric=metric,
+        span=span,
+        bound=None if bound == np.inf else bound,
+        max_drop=_max_drop(name, metric, all_gated, stated_span, options),
+        noise_aware=_is_noise_aware(metric, column, options),
+        may_be_true_or_false=span is not None and (column.ready or name == "answered"),
+        all_ones_assumed_best=all_ones,
+    )
+
+
+def faithfulness_floor(options: GateOptions) -> float:
+    """Return the floor that a diagnosis holds faithfulness to, even where it is not gated."""
+    floors = options.min_score or {}
+    return floors.get("faithfulness", floors.get(EVERY_METRIC, metric_named("faithfulness").floor))
+
+
+def _with_direction(name: str, declared: Mapping[str, Metric], options: GateOptions) -> Metric:
+    metric = declared.get(name) or metric_named(name)
+    names = {name}
+    if name == "score" and options.score_field:
+        # The column is called "score", so its meaning comes from the path that it was read at.
+        path = options.score_field
+        last_key = score_name(re.split(r"[.\[]", path.split(",")[0])[-1])
+        of_path = declared.get(last_key) or metric_named(path)
+        span = (declared.get(name) or declared.get(last_key) or metric_named(last_key)).span
+        metric = replace(
+            metric, layer=of_path.layer, span=span, lower_is_better=of_path.lower_is_better
+        )
+        names.add(score_name(path))
+    stated_lower = set(options.lower_is_better or ())
+    if names & stated_lower:
+        return replace(metric, lower_is_better=True)
+    if "none" in stated_lower:
+        return replace(metric, lower_is_better=False)
+    return metric
+
+
+def _stated_bound(
+    name: str, metric: Metric, all_gated: list[Metric], options: GateOptions
+) -> float | None:
+    """Return the metric's `min-score`. Infinity means that it is to have no ceiling."""
+    floors = options.min_score or {}
+    if name in floors:
+        return floors[name]
+    bare = floors.get(EVERY_METRIC)
+    if not metric.lower_is_better:
+        return bare
+    # A bare limit is a floor. It serves as a ceiling only if no gated metric takes a floor.
+    if not all(other.lower_is_better for other in all_gated):
+        return None
+    return np.inf if bare == 0 else bare  # "No minimum" does not mean a ceiling of 0.
+
+
+def _mapped_bound(bound: float | None, stated_span: Span | None) -> float | None:
+    if bound is None or stated_span is None:
+        return bound
+    low, high = stated_span
+    # Beside a range such as 1-5, a limit under 1 can only be meant for the mapped score.
+    if high > 1 and 0 <= bound < 1:
+        return bound
+    return (bound - low) / (high - low)
+
+
+def _default_bound(metric: Metric) -> float:
+    return 1 - metric.floor if metric.lower_is_better else metric.floor
+
+
+def _max_drop(
+    name: str,
+    metric: Metric,
+    all_gated: list[Metric],
+    stated_span: Span | None,
+    options: GateOptions,
+) -> Drop:
+    drops = options.max_drop or {}
+    drop = drops.get(name) or drops.get(EVERY_METRIC)
+    is_resource = metric.layer is Layer.RESOURCE
+    if drop is None:
+        return _DEFAULT_RESOURCE_DROP if is_resource else _DEFAULT_DROP
+    if drop.relative:
+        return drop
+    # A bare amount is in points. It applies to a time or a cost only if nothing else is gated.
+    only_resources = all(other.layer is Layer.RESOURCE for other in all_gated)
+    if is_resource and name not in drops and not only_resources:
+        return _DEFAULT_RESOURCE_DROP
+    if stated_span and drop.amount >= 1:
+        low, high = stated_span
+        return Drop(drop.amount / (high - low))
+    return drop
+
+
+def _is_noise_aware(metric: Metric, column: Column, options: GateOptions) -> bool:
+    if options.drop_rule == "auto":
+        return metric.noisy and column.scorer != RETRIEVAL
+    return options.drop_rule != "fixed"
+
+
+def _stated_span(
+    metric: Metric, column: Column, declared: Mapping[str, Metric], options: GateOptions
+) -> Span | None:
+    """Return the metric's `score-range`. A bare one is for ready scores of unknown range."""
+    spans = options.score_range or {}
+    if metric.name in spans:
+        return spans[metric.name]
+    is_known = metric.layer is Layer.RESOURCE or (metric.name in declared and metric.span)
+    if column.ready and not is_known:
+        return spans.get(EVERY_METRIC)
+    return None
+
+
+def _span(
+    metric: Metric,
+    columns: Mapping[str, Column],
+    stated: Span | None,
+    bound: float | None,
+    earlier: np.ndarray | None,
+) -> Span | None:
+    values = _scored(columns[metric.name].array)
+    if stated and not _within(values, stated):
+        raise InputError(
+            f"`score-range` is {stated[0]:g}-{stated[1]:g}, but {_range_text(metric, values)}. "
+            f"Correct it. With several metrics, give each its own, as in `{metric.name}=0-100`."
+        )
+    if stated or metric.layer is Layer.RESOURCE:
+        return stated
+    fits_unit = _within(values, _UNIT)
+    if bound is not None:
+        if fits_unit and (bound <= 1 or bound == np.inf):
+            return _UNIT
+        return None
+    # Scores that are all 1 may be the worst of five, unless something says otherwise.
+    any_under_one = (values < 1).any() or (earlier is not None and (earlier < 1).any())
+    has_maximum_column = any(name in columns for name in ("max_score", "score_max", "out_of"))
+    name_gives_range = metric.span and not has_maximum_column
+    if fits_unit and (any_under_one or name_gives_range or not len(values)):
+        return _UNIT
+    raise InputError(
+        f"The scale is not known: {_range_text(metric, values)}. Give the lowest and highest "
+        "possible score as `score-range`, such as `1-5` or `0-1`. Or set `min-score` in its own "
+        "units."
+    )
+
+
+def _scored(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
+def _within(values: np.ndarray, span: Span) -> bool:
+    low, high = span
+    tolerance = _SPAN_TOLERANCE * (high - low)
+    return bool(((values >= low - tolerance) & (values <= high + tolerance)).all())
+
+
+def _range_text(metric: Metric, values: np.ndarray) -> str:
+    low, high = values.min(), values.max()
+    if low == high:
+        return f"{quoted(metric.name)} is always {low:g}"
+    return f"{quoted(metric.name)} runs from {low:g} to {high:g}"
