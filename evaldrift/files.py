@@ -1,4 +1,8 @@
-"""Writing files, and which files may be written."""
+"""Writing files without destroying any that belong to the user.
+
+Whenever evaldrift writes an output, it adds a receipt to a hidden file in the same folder: a line
+with the output's digest and name. A later run overwrites only files whose digest has a receipt.
+"""
 
 import hashlib
 import os
@@ -8,9 +12,10 @@ from pathlib import Path
 
 from evaldrift.errors import InputError
 
-# Beside our files: the digest of each, by which a later run knows that nobody has touched it.
 RECEIPTS = ".evaldrift-written"
-_MAX_RECEIPTS, _RECEIPTS_KEPT = 1000, 10  # lines in all, and for each name after a trim
+# Past this many receipts, only the latest few for each file are kept.
+_MAX_RECEIPTS = 1000
+_RECEIPTS_KEPT_PER_FILE = 10
 
 
 class Occupied(InputError):
@@ -32,8 +37,11 @@ def check_writable(
         )
     if not path.is_file():
         raise Occupied(f"`{path}` is not a plain file, so it was left alone. Change `{setting}`.")
+    if recognised or path.stat().st_size == 0:
+        return
     # The file is read first, since another run adds its receipt before it replaces the file.
-    if not (recognised or not path.stat().st_size or _digest(path) in _receipts(path.parent)):
+    digest = _digest(path)
+    if digest not in _receipts(path.parent):
         raise Occupied(
             f"`{path}` was edited, or not written by evaldrift, so it was left alone. "
             f"Move or delete it, or change `{setting}`."
@@ -41,7 +49,7 @@ def check_writable(
 
 
 def is_among(path: Path, others: Collection[Path]) -> bool:
-    """By identity, which sees through links and letter case."""
+    """Whether `path` is the same file as one of `others`, even through a link or another case."""
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
 
 
@@ -53,8 +61,9 @@ def write_output(path: Path, content: bytes, setting: str, inputs: Collection[Pa
 
 
 def adopt(folder: Path, names: Iterable[str]) -> None:
-    """Take these files for our own."""
-    if digests := {name: _digest(folder / name) for name in names}:
+    """Add receipts for files that are already there, so that they may be overwritten."""
+    digests = {name: _digest(folder / name) for name in names}
+    if digests:
         _add_receipts(folder, digests)
 
 
@@ -69,15 +78,24 @@ def _receipts(folder: Path) -> str:
 
 
 def _add_receipts(folder: Path, digests: dict[str, str]) -> None:
-    """Appended, so that runs which share a folder need no lock."""
-    if len(lines := _receipts(folder).splitlines()) > _MAX_RECEIPTS:
-        by_name: dict[str, list[str]] = {}
-        for line in lines:
-            by_name.setdefault(line.partition(" ")[2], []).append(f"{line}\n")
-        kept = (line for own in by_name.values() for line in own[-_RECEIPTS_KEPT:])
-        write_atomically(folder / RECEIPTS, "".join(kept).encode())
+    """Receipts are appended, so that runs which share a folder need no lock."""
+    _trim_receipts(folder)
     with (folder / RECEIPTS).open("a", encoding="utf-8", errors="replace") as file:
         file.write("".join(f"{digest} {name}\n" for name, digest in digests.items()))
+
+
+def _trim_receipts(folder: Path) -> None:
+    lines = _receipts(folder).splitlines()
+    if len(lines) <= _MAX_RECEIPTS:
+        return
+    lines_by_file: dict[str, list[str]] = {}
+    for line in lines:
+        _, _, name = line.partition(" ")
+        lines_by_file.setdefault(name, []).append(f"{line}\n")
+    kept = []
+    for file_lines in lines_by_file.values():
+        kept += file_lines[-_RECEIPTS_KEPT_PER_FILE:]
+    write_atomically(folder / RECEIPTS, "".join(kept).encode())
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -90,23 +108,35 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
-    except OSError as error:  # A full disk names no file, and other faults the partial one.
+    except OSError as error:
+        # The error would name the partial file or, on a full disk, no file at all.
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
 
 
 def hand_over(paths: Iterable[Path], workspace: Path, runner_temp: Path) -> None:
-    """A container action runs as root, and later steps could not change or delete root's files."""
+    """Give what root wrote to the owner of the workspace.
+
+    A container action runs as root, and later steps could not change or delete root's files.
+    """
     owner = workspace.stat()
     if not hasattr(os, "geteuid") or os.geteuid() != 0 or owner.st_uid == 0:
         return
     roots = [root.resolve() for root in (workspace, runner_temp, Path.home())]
     written = list(paths)
-    written += [receipts for path in written if (receipts := path.parent / RECEIPTS).exists()]
+    receipts = [path.parent / RECEIPTS for path in written]
+    written += [path for path in receipts if path.exists()]
     for path in map(Path.resolve, written):
-        inside = [p for p in (path, *path.parents) if any(root in p.parents for root in roots)]
-        for made in [*inside, *path.rglob("*")] if inside else ():
+        # The folders above a file may be new too, but nothing outside the roots is touched.
+        below_roots = [each for each in (path, *path.parents) if _is_below(each, roots)]
+        if not below_roots:
+            continue
+        for created in [*below_roots, *path.rglob("*")]:
             with suppress(OSError):
-                if made.lstat().st_uid == 0:
-                    os.lchown(made, owner.st_uid, owner.st_gid)
+                if created.lstat().st_uid == 0:
+                    os.lchown(created, owner.st_uid, owner.st_gid)
+
+
+def _is_below(path: Path, folders: Iterable[Path]) -> bool:
+    return any(folder in path.parents for folder in folders)

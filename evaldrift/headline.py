@@ -1,6 +1,11 @@
-"""The three answers: can I ship, can I trust my eval score, what do I do next."""
+"""The words that open a report.
+
+They are the headline, and the answers to three questions: can I ship, can I trust my eval score,
+and what do I do next.
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from evaldrift.drift.checks import describe_uncovered
 from evaldrift.drift.verdict import Verdict
@@ -9,157 +14,260 @@ from evaldrift.policy import COULD_NOT_JUDGE, GATE_GROUPS, PASSED
 from evaldrift.report import EVERYTHING, Check, Drift, Gate, Report, Satisfaction, Status
 from evaldrift.wording import amount, counted, figure, movement, percent
 
-_ACTIONS = {
+_ADVICE_BY_VERDICT = {
     Verdict.FRESH: "trust the eval score when comparing models",
     Verdict.AGING: "add production prompts to a holdout set",
     Verdict.STALE: "rebuild the eval set before comparing models",
     Verdict.ROTTING: "stop comparing models",
 }
-_BLOCKED = {
+# When several groups block a run, the headline names the first of them in this order.
+_REASON_BY_BLOCKING_GROUP = {
     "regression": "scores fell against the baseline",
     "floor": "scores are under the floor",
     "reranker": "reranker scores have fallen since launch",
     "satisfaction": "users' experience contradicts the eval score",
 }
+_LEAST_UNCOVERED_RATINGS = 10
+
+
+class _Weight(NamedTuple):
+    """How well a failed check would serve as the headline. The second field breaks ties."""
+
+    is_about_all_queries: bool
+    distance_from_limit: float
+
+
+class _StepUrgency(NamedTuple):
+    """How soon a check's step should be taken. Each field only breaks ties in the ones above."""
+
+    blocks: bool
+    failed: bool
+    is_regression: bool
+    score_distance_from_limit: float
 
 
 def with_words(report: Report, *, is_change: bool) -> Report:
-    """On a proposed change, what the change did comes before the state of the eval set."""
-    verdict = _verdict_line(report)
-    headline = _headline(report, verdict, is_change)
-    trust = _trust_line(report, told=headline == verdict)
-    ship = _ship_line(report)
-    answers = [trust, ship] if headline == verdict else [ship, trust]
-    steps = _next_steps(report.checks)
-    return replace(report, headline=headline, answers=list(filter(None, answers)), next_steps=steps)
+    """Fill in the report's headline, answers and next steps.
+
+    `is_change` says that the run judges a proposed change, such as a pull request. What the change
+    did then comes before the state of the eval set.
+    """
+    verdict = _verdict_headline(report)
+    leads_with_gate = is_change and report.gate is not None
+    if verdict and _leads_with_verdict(report, leads_with_gate):
+        headline = verdict
+        answers = [_trust_answer(report, name_verdict=False), _ship_answer(report)]
+    else:
+        headline = _checks_headline(report, is_change, leads_with_gate)
+        answers = [_ship_answer(report), _trust_answer(report, name_verdict=True)]
+    checks_with_steps = _checks_with_steps(report.checks)
+    return replace(
+        report,
+        headline=headline,
+        answers=[answer for answer in answers if answer],
+        next_steps=_distinct_steps(checks_with_steps),
+        leading_steps=_distinct_steps(_first_of_each_group(checks_with_steps)),
+    )
 
 
-def _headline(report: Report, verdict: str | None, is_change: bool) -> str:
+def _leads_with_verdict(report: Report, leads_with_gate: bool) -> bool:
+    """Whether the verdict on the eval set matters more than anything that the checks found."""
+    if report.exit_code == COULD_NOT_JUDGE:
+        return False
+    blocking = [check for check in _failed(report) if check.blocking]
+    if any(check.group in _REASON_BY_BLOCKING_GROUP for check in blocking):
+        return False
+    if blocking:
+        return any(check.identity.kind == "overlap" for check in blocking)
+    is_stale = report.drift is not None and report.drift.verdict in (Verdict.STALE, Verdict.ROTTING)
+    if is_stale and not leads_with_gate:
+        return True
+    if _breaches_to_mention(report, leads_with_gate) or _may_have_regressed(report):
+        return False
+    return not (leads_with_gate and _was_fully_compared(report))
+
+
+def _checks_headline(report: Report, is_change: bool, leads_with_gate: bool) -> str:
     if report.exit_code == COULD_NOT_JUDGE:
         return "Could not judge"
-    failed = [check for check in report.checks if check.status is Status.FAIL]
+    failed = _failed(report)
     blocking = [check for check in failed if check.blocking]
-    for group, usual in _BLOCKED.items():
-        if own := [check for check in blocking if check.group == group]:
-            return f"Blocked: {max(own, key=_gravity).headline or usual}"
     if blocking:
-        if verdict and any(check.identity.kind == "overlap" for check in blocking):
-            return verdict
-        return f"Drifted: {' and '.join(c.title.lower() for c in blocking)} past the limit"
-    drift, gate = report.drift, report.gate
-    is_red = drift is not None and drift.verdict in (Verdict.STALE, Verdict.ROTTING)
-    if verdict and is_red and not (is_change and gate):
-        return verdict
-    if breaches := [c for c in failed if c.group != "drift" or not (is_change and gate)]:
-        gravest = max(breaches, key=lambda check: (check.group == "regression", _gravity(check)))
-        return f"Not blocked, but {gravest.headline or counted(len(failed), 'check') + ' breached'}"
-    if any(_is_open_fall(check) for check in report.checks):
+        return _blocked_headline(blocking)
+    breaches = _breaches_to_mention(report, leads_with_gate)
+    if breaches:
+        regressions = [check for check in breaches if check.group == "regression"]
+        worst = max(regressions or breaches, key=_weight)
+        reason = worst.headline or f"{counted(len(failed), 'check')} breached"
+        return f"Not blocked, but {reason}"
+    if _may_have_regressed(report):
         return "Not blocked, but a regression cannot be ruled out"
-    if gate and _all_compared(report) and (is_change or not verdict):
-        return "Ship: no regression" + " in this change" * is_change
-    if verdict:
-        return verdict
-    measured = any(check.status is Status.PASS or check.waived for check in report.checks)
-    return "No check blocks this run" if measured else "Nothing was judged"
+    if report.gate and _was_fully_compared(report):
+        return "Ship: no regression in this change" if is_change else "Ship: no regression"
+    if any(check.status is Status.PASS or check.waived for check in report.checks):
+        return "No check blocks this run"
+    return "Nothing was judged"
 
 
-def _gravity(check: Check) -> tuple[bool, float]:
-    """The aggregate says the most. Among clusters, the one furthest past its limit does."""
-    past = 0.0 if check.value is None or check.limit is None else abs(check.value - check.limit)
-    return check.cluster is None, past
+def _blocked_headline(blocking: list[Check]) -> str:
+    for group, general_reason in _REASON_BY_BLOCKING_GROUP.items():
+        in_group = [check for check in blocking if check.group == group]
+        if in_group:
+            worst = max(in_group, key=_weight)
+            return f"Blocked: {worst.headline or general_reason}"
+    titles = " and ".join(check.title.lower() for check in blocking)
+    return f"Drifted: {titles} past the limit"
 
 
-def _is_open_fall(check: Check) -> bool:
-    is_doubt = check.status is Status.WARN and not check.waived
-    return is_doubt and check.against is not None and check.cluster is None
+def _failed(report: Report) -> list[Check]:
+    return [check for check in report.checks if check.status is Status.FAIL]
 
 
-def _all_compared(report: Report) -> bool:
-    own = [check for check in report.checks if check.group in GATE_GROUPS]
-    is_sound = not any(check.waived or check.status is Status.UNKNOWN for check in own)
-    return is_sound and all(gate.delta is not None for gate in report.gates)
+def _breaches_to_mention(report: Report, leads_with_gate: bool) -> list[Check]:
+    if leads_with_gate:  # Drift is not the fault of the change that is being judged.
+        return [check for check in _failed(report) if check.group != "drift"]
+    return _failed(report)
 
 
-def _verdict_line(report: Report) -> str | None:
-    if (drift := report.drift) is None:
+def _weight(check: Check) -> _Weight:
+    return _Weight(
+        is_about_all_queries=check.cluster is None,
+        distance_from_limit=_distance_from_limit(check),
+    )
+
+
+def _distance_from_limit(check: Check) -> float:
+    if check.value is None or check.limit is None:
+        return 0.0
+    return abs(check.value - check.limit)
+
+
+def _may_have_regressed(report: Report) -> bool:
+    """Whether a score fell past its limit outside any one cluster, but within noise."""
+    warnings = [
+        check for check in report.checks if check.status is Status.WARN and not check.waived
+    ]
+    return any(check.against is not None and check.cluster is None for check in warnings)
+
+
+def _was_fully_compared(report: Report) -> bool:
+    """Whether every metric had a baseline, and no check of the gate is excused or unknown."""
+    gate_checks = [check for check in report.checks if check.group in GATE_GROUPS]
+    if any(check.waived or check.status is Status.UNKNOWN for check in gate_checks):
+        return False
+    return all(gate.delta is not None for gate in report.gates)
+
+
+def _verdict_headline(report: Report) -> str | None:
+    drift = report.drift
+    if drift is None:
         return None
     if drift.unknown_because:
         return "Unknown: the eval set could not be judged against this traffic"
     if drift.overlap is None:
         return "No verdict: only words and lengths were compared"
     verdict = Verdict(drift.verdict)
-    doubt = next((c for c in report.checks if c.group == "satisfaction" and c.headline), None)
-    if doubt and verdict in (Verdict.FRESH, Verdict.AGING):
-        return f"{verdict.capitalize()}, but {doubt.headline}"
-    return f"{verdict.capitalize()}: {_ACTIONS[verdict]}"
+    if verdict in (Verdict.FRESH, Verdict.AGING):
+        for check in report.checks:
+            if check.group == "satisfaction" and check.headline:
+                return f"{verdict.capitalize()}, but {check.headline}"
+    return f"{verdict.capitalize()}: {_ADVICE_BY_VERDICT[verdict]}"
 
 
-def _trust_line(report: Report, *, told: bool) -> str:
+def _trust_answer(report: Report, *, name_verdict: bool) -> str:
     drift = report.drift
     if drift is None:
         return ""
-    lead = "" if told or drift.overlap is None else f"The eval set is {drift.verdict.capitalize()}."
-    parts = [lead, describe_uncovered(drift)]
+    sentences = []
+    if name_verdict and drift.overlap is not None:
+        sentences.append(f"The eval set is {drift.verdict.capitalize()}.")
+    if drift.uncovered:
+        sentences.append(describe_uncovered(drift))
     if drift.out_of_scope:
-        parts.append(f"{percent(drift.out_of_scope)} of all traffic is out of scope.")
+        sentences.append(f"{percent(drift.out_of_scope)} of all traffic is out of scope.")
     if report.satisfaction and report.satisfaction.rated:
-        parts.append(_ratings_line(report.satisfaction, drift))
-    return " ".join(filter(None, parts))
+        sentences.append(_describe_ratings(report.satisfaction, drift))
+    return " ".join(sentences)
 
 
-def _ratings_line(found: Satisfaction, drift: Drift) -> str:
-    count = f"({found.rated:,} of {drift.prod_n:,} are rated)"
-    uncovered_rated = found.rated * (drift.uncovered.share if drift.uncovered else 0)
-    if found.covered is None or found.uncovered is None or uncovered_rated < 10:
-        return f"Users rate {percent(found.overall)} of answers good {count}."
-    there, elsewhere = percent(found.uncovered), percent(found.covered)
-    return f"Users rate those answers {there} good, against {elsewhere} elsewhere {count}."
+def _describe_ratings(satisfaction: Satisfaction, drift: Drift) -> str:
+    count = f"({satisfaction.rated:,} of {drift.prod_n:,} are rated)"
+    uncovered_share = drift.uncovered.share if drift.uncovered else 0
+    has_both_sides = satisfaction.covered is not None and satisfaction.uncovered is not None
+    if not has_both_sides or satisfaction.rated * uncovered_share < _LEAST_UNCOVERED_RATINGS:
+        return f"Users rate {percent(satisfaction.overall)} of answers good {count}."
+    return (
+        f"Users rate those answers {percent(satisfaction.uncovered)} good, "
+        f"against {percent(satisfaction.covered)} elsewhere {count}."
+    )
 
 
-def _ship_line(report: Report) -> str:
-    gates = report.gates
-    parts = [
-        _score_line(g, is_main=g is report.gate)
-        for g in gates
-        if g.mean is not None and g.metric != "answered"
+def _ship_answer(report: Report) -> str:
+    sentences = [
+        _describe_score(gate, is_main=gate is report.gate)
+        for gate in report.gates
+        if gate.mean is not None and gate.metric != "answered"
     ]
-    if gates:
-        edits = {"added": gates[0].added, "edited": gates[0].edited, "removed": gates[0].removed}
-        told = ", ".join(f"{len(notes):,} {kind}" for kind, notes in edits.items() if notes)
-        parts += [f"Eval queries not compared with the baseline: {told}."] * bool(told)
-    if report.exit_code == PASSED and any(gate.delta is None for gate in gates):
-        parts.append("There is no baseline to compare with, so a regression would not be seen.")
-    return " ".join(parts)
+    if report.gate:
+        gate = report.gate
+        edits = {"added": gate.added, "edited": gate.edited, "removed": gate.removed}
+        counts = [f"{len(notes):,} {kind}" for kind, notes in edits.items() if notes]
+        if counts:
+            sentences.append(f"Eval queries not compared with the baseline: {', '.join(counts)}.")
+    if report.exit_code == PASSED and any(gate.delta is None for gate in report.gates):
+        sentences.append("There is no baseline to compare with, so a regression would not be seen.")
+    return " ".join(sentences)
 
 
-def _score_line(gate: Gate, *, is_main: bool) -> str:
-    title, raw = metric_named(gate.metric).title, gate.raw_units
-    title = title if title.startswith("nDCG") else title[0].upper() + title[1:]
-    line = f"{title}{' (lower is better)' * gate.lower_is_better} is {amount(gate.mean, raw)}"
+def _describe_score(gate: Gate, *, is_main: bool) -> str:
+    title = metric_named(gate.metric).title
+    if not title.startswith("nDCG"):
+        title = title[0].upper() + title[1:]
+    if gate.lower_is_better:
+        title += " (lower is better)"
+    text = f"{title} is {amount(gate.mean, gate.raw_units)}"
     if gate.scored < gate.n:
-        line += f" ({gate.scored:,} of {gate.n:,} scored)"
+        text += f" ({gate.scored:,} of {gate.n:,} scored)"
     if gate.delta is not None:
-        line += f", {movement(gate.delta, raw)} against the baseline"
+        text += f", {movement(gate.delta, gate.raw_units)} against the baseline"
     if gate.anchor_delta not in (None, gate.delta):
-        line += f" and {movement(gate.anchor_delta, raw)} against the anchor"
+        text += f" and {movement(gate.anchor_delta, gate.raw_units)} against the anchor"
     if is_main and gate.weighted and figure(gate.weighted.mean) != figure(gate.mean):
-        line += f"; weighted by the traffic it covers, {amount(gate.weighted.mean, raw)}"
-    return line + "."
+        text += f"; weighted by the traffic it covers, {amount(gate.weighted.mean, gate.raw_units)}"
+    return text + "."
 
 
-def _next_steps(checks: list[Check]) -> list[str]:
-    """Blocking reds first. A cluster's step says where to look, so it replaces the aggregate's."""
-    located = (check.identity for check in checks if check.cluster and check.next_step)
-    aggregates = {replace(identity, cluster=None, part=EVERYTHING) for identity in located}
-    useful = [check for check in checks if check.identity not in aggregates]
+def _checks_with_steps(checks: list[Check]) -> list[Check]:
+    """Return the checks whose next step is worth giving, the most urgent first."""
+    with_steps = [check for check in checks if check.next_step]
+    # A cluster's step says where to look, so it replaces that of the same check on all queries.
+    replaced = {
+        replace(check.identity, cluster=None, part=EVERYTHING)
+        for check in with_steps
+        if check.cluster
+    }
+    useful = [check for check in with_steps if check.identity not in replaced]
+    return sorted(useful, key=_step_urgency, reverse=True)
 
-    def urgency(check: Check) -> tuple[bool, bool, bool, float]:
-        is_red = check.status in (Status.FAIL, Status.UNKNOWN)
-        is_calm = not (is_red and check.blocking), check.status is not Status.FAIL
-        return (
-            *is_calm,
-            check.group != "regression",
-            -_gravity(check)[1] * (check.group in GATE_GROUPS),
-        )
 
-    return list(dict.fromkeys(c.next_step for c in sorted(useful, key=urgency) if c.next_step))
+def _step_urgency(check: Check) -> _StepUrgency:
+    is_score = check.group in GATE_GROUPS
+    return _StepUrgency(
+        blocks=check.blocking and check.status.severity > Status.WARN.severity,
+        failed=check.status is Status.FAIL,
+        is_regression=check.group == "regression",
+        score_distance_from_limit=_distance_from_limit(check) if is_score else 0.0,
+    )
+
+
+def _first_of_each_group(checks: list[Check]) -> list[Check]:
+    """Keep one check of each group, so that five failed clusters leave room for a stale set."""
+    first: dict[str, Check] = {}
+    for check in checks:
+        group = "gate" if check.group in GATE_GROUPS else check.group
+        first.setdefault(group, check)
+    return list(first.values())
+
+
+def _distinct_steps(checks: list[Check]) -> list[str]:
+    return list(dict.fromkeys(check.next_step for check in checks if check.next_step))

@@ -1,4 +1,4 @@
-"""What the team allows: acceptance, waivers and `fail-on`, applied once, and the exit code."""
+"""Applying `accept-regression`, waivers and `fail-on` to the checks, to get the exit code."""
 
 import json
 from collections.abc import Sequence
@@ -18,114 +18,145 @@ _OPT_IN_GROUPS = ("satisfaction",)
 # A rewritten eval set or a first run can be accepted. An unreadable baseline cannot.
 _ACCEPTABLE_CAUSES = (Cause.NOT_COMPARABLE, Cause.NO_BASELINE)
 _SUGGESTED_WAIVER = timedelta(days=14)
+_MOST_REASONS_IN_ERROR = 3
 
 
 @dataclass(frozen=True)
 class Policy:
+    """What the team's settings allow."""
+
     today: date
     fail_on: Sequence[Identity] = (EVERY_CHECK,)
-    unknown_fails: bool = False
+    unknown_fails: bool = False  # This is `on-unknown: fail`.
     waivers: Sequence[Waiver] = ()
-    accept: str | None = None  # the reason to accept a regression as the new baseline
+    accept: str | None = None  # The reason to accept a regression as the new baseline.
 
 
 @dataclass(frozen=True)
 class Decision:
     checks: list[Check]
     exit_code: int
-    cause: str | None  # why the run could not judge
-    accepted: str | None  # the reason, if it accepted anything
+    cause: str | None  # Why the run could not judge.
+    accepted: str | None  # The reason from `accept-regression`, if it accepted anything.
 
     def status(self, drift: Drift | None) -> Status:
-        if self.exit_code:
+        if self.exit_code != PASSED:
             return Status.FAIL
-        doubtful = any(check.status not in (Status.PASS, Status.SKIPPED) for check in self.checks)
-        return Status.WARN if doubtful or (drift and drift.verdict == "unknown") else Status.PASS
+        if any(check.status.needs_attention for check in self.checks):
+            return Status.WARN
+        if drift and drift.verdict == "unknown":
+            return Status.WARN
+        return Status.PASS
 
 
 def decide(measured: Sequence[Check], policy: Policy) -> Decision:
-    _refuse_idle_names(measured, policy.fail_on)
-    checks = [
-        replace(_excused(check, policy), blocking=_blocks(check, policy.fail_on))
-        for check in measured
-    ]
+    _refuse_unmatched_names(measured, policy.fail_on)
+    checks = [_with_policy(check, policy) for check in measured]
     accepted = policy.accept if any(check.accepted for check in checks) else None
     blocking = [check for check in checks if check.blocking]
     if any(check.status is Status.FAIL for check in blocking):
         return Decision(checks, BREACHED, None, accepted)
-    unknown = [check for check in blocking if check.status is Status.UNKNOWN]
-    causes = list(dict.fromkeys(c.detail for c in unknown if c.essential or policy.unknown_fails))
-    if causes:
-        return Decision(checks, COULD_NOT_JUDGE, " ".join(causes[:3]), accepted)
-    return Decision(checks, PASSED, None, accepted)
+
+    unjudged = [
+        check
+        for check in blocking
+        if check.status is Status.UNKNOWN and (check.essential or policy.unknown_fails)
+    ]
+    if not unjudged:
+        return Decision(checks, PASSED, None, accepted)
+    # One missing input can leave several checks with the same detail, which is given only once.
+    reasons = list(dict.fromkeys(check.detail for check in unjudged))[:_MOST_REASONS_IN_ERROR]
+    checks = [replace(check, in_error=check.detail in reasons) for check in checks]
+    return Decision(checks, COULD_NOT_JUDGE, " ".join(reasons), accepted)
 
 
-def _refuse_idle_names(checks: Sequence[Check], fail_on: Sequence[Identity]) -> None:
-    """A mistyped name would let everything through."""
-    ran = [check.identity for check in checks]
-    gated = {(own.metric, own.cluster or own.part) for own in ran if own.group in GATE_GROUPS}
-    metrics = sorted({metric for metric, _ in gated if metric})
-    for chosen in fail_on:
-        parts = sorted({part for metric, part in gated if part and metric == chosen.metric})
-        if chosen.metric and metrics and chosen.metric not in metrics:
-            raise _idle(chosen, f"The gated metrics are {listed(metrics)}.")
-        if chosen.cluster and parts and label_key(chosen.cluster) not in map(label_key, parts):
-            raise _idle(chosen, f"That metric is gated on {listed(parts, 12)}.")
-    groups = sorted({own.group for own in ran} - {"state"})
-    if fail_on and not any(chosen.group in (*groups, EVERY_CHECK.group) for chosen in fail_on):
-        raise _idle(fail_on[0], f"With these inputs, the groups of checks are {listed(groups)}.")
+def _refuse_unmatched_names(checks: Sequence[Check], fail_on: Sequence[Identity]) -> None:
+    """Raise if `fail-on` names something that did not run, since a typo would block nothing."""
+    gated = [check.identity for check in checks if check.group in GATE_GROUPS]
+    metrics = sorted({identity.metric for identity in gated if identity.metric})
+    for named in fail_on:
+        if named.metric and metrics and named.metric not in metrics:
+            raise _unmatched_name(named, f"The gated metrics are {listed(metrics)}.")
+        subjects = {each.cluster or each.part for each in gated if each.metric == named.metric}
+        clusters = sorted(subject for subject in subjects if subject)
+        if named.cluster and clusters and label_key(named.cluster) not in map(label_key, clusters):
+            raise _unmatched_name(named, f"That metric is gated on {listed(clusters, 12)}.")
+    groups = sorted({check.group for check in checks} - {"state"})
+    if fail_on and not any(named.group in (*groups, EVERY_CHECK.group) for named in fail_on):
+        choices = f"With these inputs, the groups of checks are {listed(groups)}."
+        raise _unmatched_name(fail_on[0], choices)
 
 
-def _idle(chosen: Identity, choices: str) -> InputError:
-    name = quoted(chosen.names[-1])
+def _unmatched_name(named: Identity, choices: str) -> InputError:
+    name = quoted(named.names[-1])
     return InputError(f"`fail-on` names {name}, which matches no check of this run. {choices}")
 
 
-def _blocks(check: Check, fail_on: Sequence[Identity]) -> bool:
-    if _is_chosen(check, fail_on) or (EVERY_CHECK in fail_on and check.group not in _OPT_IN_GROUPS):
-        return True
-    groups = {chosen.group for chosen in fail_on}
-    if check.identity.kind == "scored":  # Neither gate can be believed without scores.
-        return not groups.isdisjoint(GATE_GROUPS)
-    return bool(groups) if check.group == "state" else check.essential and check.group in groups
-
-
-def _is_chosen(check: Check, fail_on: Sequence[Identity]) -> bool:
-    return any(_is_named(check, chosen.names[-1]) for chosen in fail_on)
-
-
-def _excused(check: Check, policy: Policy) -> Check:
-    is_opt_in = check.group in _OPT_IN_GROUPS
-    if is_opt_in and check.status is Status.WARN and _is_chosen(check, policy.fail_on):
+def _with_policy(check: Check, policy: Policy) -> Check:
+    check = replace(check, blocking=_is_blocking(check, policy.fail_on))
+    is_opted_in = check.group in _OPT_IN_GROUPS and _is_in_fail_on(check, policy.fail_on)
+    if is_opted_in and check.status is Status.WARN:
         check = replace(check, status=Status.FAIL)
-    failed = check.status is Status.FAIL
-    is_acceptable = failed or check.cause in _ACCEPTABLE_CAUSES
+
+    is_acceptable = check.status is Status.FAIL or check.cause in _ACCEPTABLE_CAUSES
     if policy.accept and check.group == "regression" and is_acceptable:
-        note = f"Accepted as the new baseline: {quoted(policy.accept, 300)}"
-        excuse = Excuse(note, is_acceptance=True)
-        return replace(check, status=Status.WARN, excuse=excuse, next_step=None)
-    if not failed:
-        return check
-    waivers = (waiver for waiver in policy.waivers if _waives(waiver, check))
+        text = f"Accepted as the new baseline: {quoted(policy.accept, 300)}"
+        return _excused(check, Excuse(text, is_acceptance=True))
+    if check.status is Status.FAIL:
+        return _with_waivers(check, policy)
+    return check
+
+
+def _is_blocking(check: Check, fail_on: Sequence[Identity]) -> bool:
+    if _is_in_fail_on(check, fail_on):
+        return True
+    if EVERY_CHECK in fail_on and check.group not in _OPT_IN_GROUPS:
+        return True
+    # A check that `fail-on` does not name still blocks if the named ones depend on it.
+    named_groups = {named.group for named in fail_on}
+    if check.identity.kind == "scored":
+        return any(group in named_groups for group in GATE_GROUPS)
+    if check.group == "state":
+        return bool(named_groups)
+    return check.essential and check.group in named_groups
+
+
+def _is_in_fail_on(check: Check, fail_on: Sequence[Identity]) -> bool:
+    return any(_has_name(check, named.names[-1]) for named in fail_on)
+
+
+def _with_waivers(failed: Check, policy: Policy) -> Check:
+    """Excuse the check if it has a waiver in force. Otherwise suggest one."""
+    waivers = [waiver for waiver in policy.waivers if _applies_to(waiver, failed)]
     latest = max(waivers, key=lambda waiver: waiver.expires, default=None)
     if latest and latest.expires >= policy.today:
-        note = f"Waived until {latest.expires}: {quoted(latest.reason, 300)}"
-        return replace(check, status=Status.WARN, excuse=Excuse(note), next_step=None)
-    lapsed = f" Its waiver expired on {latest.expires}." if latest else ""
+        text = f"Waived until {latest.expires}: {quoted(latest.reason, 300)}"
+        return _excused(failed, Excuse(text))
+    next_step = failed.next_step or ""
+    if latest:
+        next_step += f" Its waiver expired on {latest.expires}."
     suggestion = (
-        f"- check: {json.dumps(check.name, ensure_ascii=False)}\n"
+        f"- check: {json.dumps(failed.name, ensure_ascii=False)}\n"
         f"  reason: WHY THIS IS ACCEPTABLE\n"
         f"  expires: {policy.today + _SUGGESTED_WAIVER}"
     )
-    return replace(check, next_step=f"{check.next_step or ''}{lapsed}".strip(), waiver=suggestion)
+    return replace(failed, next_step=next_step.strip(), waiver=suggestion)
 
 
-def _waives(waiver: Waiver, check: Check) -> bool:
-    elsewhere = waiver.cluster and label_key(waiver.cluster) != label_key(check.cluster or "")
-    return not elsewhere and (waiver.check is None or _is_named(check, waiver.check))
+def _excused(check: Check, excuse: Excuse) -> Check:
+    return replace(check, status=Status.WARN, excuse=excuse, next_step=None)
 
 
-def _is_named(check: Check, typed: str) -> bool:
-    kind, *rest = typed.split("/", 2)
-    spellings = {typed, "/".join([kind, *map(score_name, rest[:1]), *rest[1:]])}
-    return not set(map(label_key, spellings)).isdisjoint(map(label_key, check.identity.names))
+def _applies_to(waiver: Waiver, check: Check) -> bool:
+    if waiver.cluster and label_key(waiver.cluster) != label_key(check.cluster or ""):
+        return False
+    return waiver.check is None or _has_name(check, waiver.check)
+
+
+def _has_name(check: Check, typed: str) -> bool:
+    """Whether what a user typed, KIND/METRIC/CLUSTER or a start of that, means this check."""
+    parts = typed.split("/", 2)
+    if len(parts) > 1:
+        parts[1] = score_name(parts[1])  # A metric may be typed under any of its aliases.
+    spellings = {label_key(typed), label_key("/".join(parts))}
+    return any(label_key(name) in spellings for name in check.identity.names)

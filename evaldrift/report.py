@@ -1,4 +1,4 @@
-"""The one result of a run. report.json is this, field for field.
+"""The types that hold the result of a run. report.json is a `Report`, field for field.
 
 Strings are plain text in which `backticks` mark names and users' words. Renderers escape them.
 """
@@ -8,12 +8,15 @@ from enum import Enum, StrEnum, auto
 from typing import Any
 
 SCHEMA_VERSION = 1
+# These stand in a check's name where a cluster's name would.
 EVERYTHING, SMALL_CLUSTERS = "all queries", "small clusters"
 # Past this, figures differ with the order of summation and with what was cached.
 _DECIMALS = 7
 
 
 class Status(StrEnum):
+    """How a check came out. `unknown` was wanted but not measurable; `skipped` does not apply."""
+
     PASS = "pass"
     WARN = "warn"
     FAIL = "fail"
@@ -35,8 +38,8 @@ class Status(StrEnum):
 class Identity:
     """Which check this is. Decisions rest on these fields; the name is only for people."""
 
-    group: str
-    kind: str
+    group: str  # such as drift, floor or regression
+    kind: str  # such as overlap; a score's own check has its group as its kind
     metric: str | None = None
     cluster: str | None = None
     part: str | None = None  # in place of a cluster: the aggregate, or an aspect such as age
@@ -44,8 +47,9 @@ class Identity:
     @property
     def names(self) -> list[str]:
         """What a waiver or `fail-on` may call it, from its group down to its own name."""
-        path = list(filter(None, [self.kind, self.metric, self.cluster or self.part]))
-        return [self.group, *("/".join(path[: n + 1]) for n in range(len(path)))]
+        path = [step for step in (self.kind, self.metric, self.cluster or self.part) if step]
+        prefixes = ["/".join(path[:length]) for length in range(1, len(path) + 1)]
+        return [self.group, *prefixes]
 
 
 EVERY_CHECK = Identity("all", "all")
@@ -72,22 +76,25 @@ class Excuse:
 
 @dataclass(frozen=True)
 class Check:
+    """One measurement held against its limit, with the sentences that explain it."""
+
     identity: Identity
-    title: str
+    title: str  # what a table calls it
     status: Status
-    detail: str
+    detail: str  # what was found, in whole sentences
     value: float | None = None
     limit: float | None = None
-    value_text: str = ""
+    value_text: str = ""  # `value` as it is shown, with its unit
     limit_text: str = ""
-    next_step: str | None = None
+    next_step: str | None = None  # what the user should do about it
     headline: str | None = None  # what the report's title says if this is the worst check
     cause: Cause | None = None
     against: str | None = None  # what a regression check compared with: "baseline" or "anchor"
     # `policy.decide` fills in the rest.
     blocking: bool = True  # whether `fail-on` names it
     excuse: Excuse | None = None
-    waiver: str | None = None  # the YAML that would excuse this red
+    waiver: str | None = None  # the YAML that would excuse this failure
+    in_error: bool = False  # whether the report's `error` already gives its detail
 
     @property
     def name(self) -> str:
@@ -146,6 +153,8 @@ def unknown_group(
 
 @dataclass(frozen=True)
 class Interval:
+    """A share of traffic, with the ends of its confidence interval."""
+
     share: float
     low: float
     high: float
@@ -153,15 +162,19 @@ class Interval:
 
 @dataclass(frozen=True)
 class Topic:
+    """A topic that only one side has: production if it is missing, the eval set if retired."""
+
     name: str
     share: float
-    eval_n: int
-    prod_rows: list[int]
-    examples: list[str] = field(default_factory=list)
+    eval_n: int  # the number of its eval queries
+    prod_rows: list[int]  # the positions of its production queries
+    examples: list[str] = field(default_factory=list)  # only with `show-examples`
 
 
 @dataclass(frozen=True)
 class Bar:
+    """The share of each side's queries that have one intent, or one range of lengths."""
+
     label: str
     eval_share: float
     prod_share: float
@@ -169,6 +182,8 @@ class Bar:
 
 @dataclass(frozen=True)
 class Nearby:
+    """An eval query that is close to a topic."""
+
     id: str
     query: str | None
 
@@ -184,57 +199,63 @@ class Entry:
     prod_rows: list[int]
     nearest: list[Nearby]
     ruled: bool  # by the `scope` file
-    rising: bool | None
+    rising: bool | None  # whether its share of traffic is growing
     examples: list[str]
     eval_score: float | None = None
-    rated: int | None = None
-    rated_good: float | None = None
+    rated: int | None = None  # how many of its queries have a rating
+    rated_good: float | None = None  # the share of those that are rated good
 
 
 @dataclass(frozen=True)
 class Drift:
-    verdict: str
+    """How well the eval set represents production."""
+
+    verdict: str  # fresh, aging, stale, rotting or unknown
     eval_n: int
     prod_n: int
     prod_total: int  # the queries that `prod_n` was sampled from
-    overlap: float | None = None
-    uncovered: Interval | None = None
-    jaccard: float | None = None
-    jaccard_without_drift: float | None = None
+    overlap: float | None = None  # from 0 to 1; the verdict is read from it
+    uncovered: Interval | None = None  # the traffic that no eval query tests
+    jaccard: float | None = None  # the overlap of the two sides' words
+    jaccard_without_drift: float | None = None  # what `jaccard` would be by sampling alone
     centroid_distance: float | None = None
     length_distance: float | None = None
     intent_distance: float | None = None
-    topics: list[Topic] = field(default_factory=list)
-    retired_topics: list[Topic] = field(default_factory=list)
-    charts: dict[str, list[Bar]] = field(default_factory=dict)
-    ledger: list[Entry] = field(default_factory=list)
+    topics: list[Topic] = field(default_factory=list)  # missing from the eval set
+    retired_topics: list[Topic] = field(default_factory=list)  # no longer asked about
+    charts: dict[str, list[Bar]] = field(default_factory=dict)  # under "intent" and "length"
+    ledger: list[Entry] = field(default_factory=list)  # all of production's topics
     scattered: float | None = None  # uncovered, but in no topic
-    interval_level: float | None = None
+    interval_level: float | None = None  # the confidence level of `uncovered`
     out_of_scope: float | None = None  # of all traffic
     excused: float | None = None  # of all traffic: what `scope` keeps from counting as uncovered
     scope: str | None = None  # a hash of its phrases
-    unknown_because: str | None = None
+    unknown_because: str | None = None  # why there is no verdict
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """The scores of one group of eval queries, on one metric."""
+
     name: str
     n: int
     ids: list[str]
-    scored: int
+    scored: int  # how many of the `n` queries have a score
     score: float | None
-    paired: int
+    paired: int  # how many can be compared with the baseline
     baseline: float | None  # on the paired queries, as is `delta`
     delta: float | None
-    delta_low: float | None
+    delta_low: float | None  # this and the next are the interval of `delta`
     delta_high: float | None
-    detectable_drop: float | None
+    detectable_drop: float | None  # the smallest drop that could be told from noise
     status: Status
-    anchor_delta: float | None = None
+    anchor_delta: float | None = None  # the change against the anchor
 
 
 @dataclass(frozen=True)
 class QueryNote:
+    """An eval query that is listed for its score, or because it was added, edited or removed."""
+
     id: str
     query: str | None  # only for rows of the eval set
     cluster: str | None
@@ -244,6 +265,8 @@ class QueryNote:
 
 @dataclass(frozen=True)
 class Weighted:
+    """The eval score with each query weighted by the traffic it covers, and its interval."""
+
     mean: float
     low: float
     high: float
@@ -252,26 +275,28 @@ class Weighted:
 
 @dataclass(frozen=True)
 class Gate:
+    """The release gate's figures for one metric."""
+
     metric: str
     n: int
     scored: int
-    missing: int
+    missing: int  # eval queries that are not in the results
     unjudged: int
     mean: float | None
     baseline_mean: float | None
-    delta: float | None
+    delta: float | None  # the change against the baseline
     min_score: float | None  # a ceiling where lower is better
     max_drop: float
     drop_rule: str
     clusters: list[Cluster]
-    small_clusters: Cluster | None
-    worst: list[QueryNote]
-    added: list[QueryNote]
+    small_clusters: Cluster | None  # those too small to gate alone, pooled
+    worst: list[QueryNote]  # the worst-hit queries
+    added: list[QueryNote]  # this and the next two are since the baseline
     edited: list[QueryNote]
     removed: list[QueryNote]
     weighted_mean: float | None = None
     weighted: Weighted | None = None
-    anchor_mean: float | None = None
+    anchor_mean: float | None = None  # the anchor is an older baseline that catches slow declines
     anchor_delta: float | None = None
     lower_is_better: bool = False
     raw_units: bool = False  # the figures are not on a scale of 0 to 1
@@ -293,16 +318,20 @@ class Lead:
 
 @dataclass(frozen=True)
 class System:
+    """One of the systems that `compare` ranks."""
+
     name: str
     mean: float
     weighted_mean: float | None
-    against_leader: Lead | None
+    against_leader: Lead | None  # None for the leader itself
     best_in: list[str]  # clusters
     other_means: dict[str, float | None]  # of the metrics that do not decide
 
 
 @dataclass(frozen=True)
 class ClusterMeans:
+    """Every compared system's mean score on one cluster."""
+
     name: str
     n: int
     means: list[float]  # in the order of `systems`
@@ -310,7 +339,9 @@ class ClusterMeans:
 
 @dataclass(frozen=True)
 class Comparison:
-    winner: str | None
+    """What `compare` found."""
+
+    winner: str | None  # None if the lead is within noise, or the eval set is Rotting
     systems: list[System]  # best first
     metric: str
     n: int
@@ -323,6 +354,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Unsupported:
+    """A sentence of an answer that the retrieved contexts do not support."""
+
     id: str
     sentence: str
     passage: str | None = None  # what it was checked against, unless that was every context
@@ -330,6 +363,8 @@ class Unsupported:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """Whether retrieval or the generator is at fault in one cluster, and what to do."""
+
     cluster: str
     context_recall: float | None
     faithfulness: float | None
@@ -340,11 +375,13 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class Generation:
+    """What the judge found in the answers to the eval queries."""
+
     judge: str
-    caveat: str | None
+    caveat: str | None  # what this judge cannot see
     n: int
     scored: int
-    refused: int
+    refused: int  # answers that decline to answer
     faithfulness: float | None
     answer_relevance: float | None
     context_recall: float | None
@@ -354,11 +391,13 @@ class Generation:
 
 @dataclass(frozen=True)
 class Reranker:
+    """Production's reranker scores, at launch and lately."""
+
     n: int
     baseline: float | None = None
     latest: float | None = None
     drop: float | None = None
-    began: str | None = None
+    began: str | None = None  # when the fall began
     earlier_dip: str | None = None
 
 
@@ -374,12 +413,16 @@ class Correlation:
 
 @dataclass(frozen=True)
 class Faithfulness:
+    """The mean faithfulness of one group of production's answers."""
+
     scored: int
     mean: float | None
 
 
 @dataclass(frozen=True)
 class ProductionAnswers:
+    """The faithfulness of logged answers: in all, by coverage, and by query length."""
+
     judge: str
     n: int
     overall: Faithfulness
@@ -393,23 +436,27 @@ class ProductionAnswers:
 
 @dataclass(frozen=True)
 class Satisfaction:
+    """Whether users' experience agrees with the eval score."""
+
     rated: int  # of the `drift.prod_n` queries
     overall: float | None = None  # the share rated good, as are the next two
     covered: float | None = None
     uncovered: float | None = None
     correlation: Correlation | None = None
-    blind_spots: list[str] = field(default_factory=list)
+    blind_spots: list[str] = field(default_factory=list)  # covered topics that fail users
     answers: ProductionAnswers | None = None
 
 
 @dataclass(frozen=True)
 class InputNote:
+    """What was read from one input."""
+
     setting: str
     format: str
-    fields: dict[str, str]
-    records: int
-    count: int
-    skipped: dict[str, int]
+    fields: dict[str, str]  # the field that was read for each role
+    records: int  # how many the input holds
+    count: int  # how many were read
+    skipped: dict[str, int]  # how many were left out, by reason
     first_time: str | None
     last_time: str | None
     repeat_share: float | None
@@ -417,27 +464,33 @@ class InputNote:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    name: str
+    """Everything that one run found. Every renderer draws from this alone."""
+
+    name: str  # the eval set's name
     date: str
     status: Status
     exit_code: int
     headline: str
     answers: list[str] = field(default_factory=list)  # can I trust the score, can I ship
     next_steps: list[str] = field(default_factory=list)
-    error: str | None = None
+    error: str | None = None  # why the run could not judge, or was not saved
     checks: list[Check] = field(default_factory=list)
     drift: Drift | None = None
-    gate: Gate | None = None
+    gate: Gate | None = None  # for the main metric
     other_gates: list[Gate] = field(default_factory=list)
     generation: Generation | None = None
     reranker: Reranker | None = None
     inputs: list[InputNote] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    history: list[dict[str, Any]] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(
+        default_factory=list
+    )  # lines of history.jsonl, oldest first
     run_url: str | None = None
     schema_version: int = SCHEMA_VERSION
     comparison: Comparison | None = None
     satisfaction: Satisfaction | None = None
+    # The most urgent of `next_steps` for each group of checks. A comparison has none.
+    leading_steps: list[str] = field(default_factory=list, metadata={"written": False})
     # The Python API fills this in, so that a report can show itself without knowing a renderer.
     summary: str = field(default="", metadata={"written": False})
 
@@ -462,6 +515,8 @@ class Report:
 
 @dataclass(frozen=True)
 class Standing:
+    """The verdict on an eval set, and the figures behind it."""
+
     verdict: str
     overlap: float | None
     uncovered: Interval | None
@@ -505,4 +560,6 @@ def as_written(value: Any) -> Any:
         return list(map(as_written, value))
     if isinstance(value, StrEnum):
         return value.value
-    return round(float(value), _DECIMALS) + 0.0 if isinstance(value, float) else value
+    if isinstance(value, float):
+        return round(float(value), _DECIMALS) + 0.0  # Adding zero turns -0.0 into 0.0.
+    return value

@@ -9,56 +9,80 @@ NOT_MEASURED = "–"
 def quoted(text: str, limit: int = 120) -> str:
     """Mark a user's words, so that renderers keep them as text."""
     line = " ".join(text.replace("`", "'").split()) or "(blank)"
-    return f"`{line if len(line) <= limit else line[: limit - 1] + '…'}`"
+    if len(line) > limit:
+        line = line[: limit - 1] + "…"
+    return f"`{line}`"
 
 
 def listed(names: Iterable[str], most: int = 6) -> str:
     items = [quoted(name) for name in names]
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+    text = ", ".join(items[:most])
+    if len(items) > most:
+        text += f" and {len(items) - most} more"
+    return text
 
 
 def figure(value: float | None, beside: float | None = None) -> str:
-    """Two decimals, or more where two would hide the gap to the limit `beside` it."""
+    """Give two decimals, or more where two would hide the gap to the limit `beside` it."""
     if value is None:
         return NOT_MEASURED
-    if beside is not None and abs(value - beside) > 1e-9:
-        places = next((p for p in (2, 3) if f"{value:.{p}f}" != f"{beside:.{p}f}"), 4)
-        return f"{value:.{places}f}"
-    return f"{value:.2f}"
+    if beside is None or abs(value - beside) <= 1e-9:
+        return f"{value:.2f}"
+    for places in (2, 3):
+        if f"{value:.{places}f}" != f"{beside:.{places}f}":
+            return f"{value:.{places}f}"
+    return f"{value:.4f}"
 
 
 def points(change: float | None) -> str:
     """A change of 0.01 is one point."""
     if change is None:
         return NOT_MEASURED
-    return f"{change * 100:+.1f}".replace("-", "−") if round(change * 100, 1) else "0.0"
+    if round(change * 100, 1) == 0:
+        return "0.0"
+    return f"{change * 100:+.1f}".replace("-", "−")
 
 
 def amount(value: float | None, raw_units: bool, beside: float | None = None) -> str:
-    """A score. In its own units it may be 0.0004 dollars or 12,000 milliseconds."""
+    """Format a score. In its own units it may be 0.0004 dollars or 12,000 milliseconds."""
     if value is None or not raw_units:
         return figure(value, beside)
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
 def movement(change: float | None, raw_units: bool) -> str:
+    """Format a change in a score with its sign, such as "−2.5 points"."""
+    number = bare_movement(change, raw_units)
+    if change is None or raw_units:
+        return number
+    return f"{number} points"
+
+
+def bare_movement(change: float | None, raw_units: bool) -> str:
+    """Like `movement` without the word "points", for a table that has it in the heading."""
     if change is None or not raw_units:
-        return points(change) + " points" * (change is not None)
-    return ("−" if change < 0 else "+" * (change > 0)) + amount(abs(change), True)
+        return points(change)
+    size = amount(abs(change), raw_units=True)
+    if change < 0:
+        return f"−{size}"
+    if change > 0:
+        return f"+{size}"
+    return size
 
 
 def distance(change: float, raw_units: bool) -> str:
+    """Like `movement`, without the sign."""
     return movement(abs(change), raw_units).lstrip("+")
 
 
 def judge_title(identity: str) -> str:
-    """An identity holds versions and fingerprints, which mean nothing to a reader."""
-    kind, versioned, _ = identity.partition("/")
-    return f"{kind} judge" if versioned else identity
+    """Name a judge without its versions and fingerprints, which mean nothing to a reader."""
+    kind, slash, _ = identity.partition("/")
+    return f"{kind} judge" if slash else identity
 
 
 def label_key(name: str) -> str:
-    """Letter case, spacing and a closing full stop make no new name."""
+    """Return a key for comparing names that ignores case, spacing and a closing full stop."""
     return "".join(normalize("NFKC", name).casefold().split()).rstrip(".。")
 
 

@@ -1,6 +1,7 @@
 """Rewrite the files that are made from the declared settings and the report's types."""
 
 import json
+from dataclasses import fields
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -27,8 +28,10 @@ OUTPUTS = {
 def action_yml(title: str = "evaldrift", image: str = "Dockerfile") -> str:
     inputs = {"command": ("`run`, `compare` or `refresh`.", "run")}
     for setting, declared in DECLARED.items():
-        usual = f" Default: `{declared.default}`." if declared.default else ""
-        inputs[setting] = declared.help + usual, RUNNER_DEFAULTS.get(setting, NOT_GIVEN)
+        description = declared.help
+        if declared.default:
+            description += f" Default: `{declared.default}`."
+        inputs[setting] = description, RUNNER_DEFAULTS.get(setting, NOT_GIVEN)
     lines = [
         "# Written by scripts/generate.py from evaldrift/app/settings.py.",
         f"name: {title}",
@@ -52,13 +55,13 @@ def full_dockerfile() -> str:
 
 
 def settings_page() -> str:
-    lines = [(ROOT / "docs/settings.md").read_text("utf-8").partition(TABLE_MARK)[0] + TABLE_MARK]
-    for section, declared in groupby(DECLARED.items(), key=lambda item: item[1].section):
+    introduction = (ROOT / "docs/settings.md").read_text("utf-8").partition(TABLE_MARK)[0]
+    lines = [introduction + TABLE_MARK]
+    for section, settings in groupby(DECLARED.items(), key=lambda item: item[1].section):
         lines.append(f"\n## {section}\n\n| Setting | Default | Meaning |\n|---|---|---|")
-        lines += [
-            f"| `{name}` | {f'`{d.default}`' if d.default else ''} | {d.help} |"
-            for name, d in declared
-        ]
+        for name, declared in settings:
+            default = f"`{declared.default}`" if declared.default else ""
+            lines.append(f"| `{name}` | {default} | {declared.help} |")
     lines.append("\n## Step outputs\n\n| Output | Meaning |\n|---|---|")
     lines += [f"| `{name}` | {text} |" for name, text in OUTPUTS.items()]
     return "\n".join(lines) + "\n"
@@ -80,7 +83,9 @@ def report_schema() -> str:
     definitions = schema["$defs"]
     for unwritten in ("Identity", "Cause", "Excuse"):
         del definitions[unwritten]
-    del definitions["Report"]["properties"]["summary"]
+    for field in fields(Report):
+        if not field.metadata.get("written", True):
+            del definitions["Report"]["properties"][field.name]
     definitions["Check"] = check_schema()
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return json.dumps(draft | definitions.pop("Report") | {"$defs": definitions}, indent=1) + "\n"

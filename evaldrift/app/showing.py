@@ -20,41 +20,57 @@ from evaldrift.report import Report, Status
 
 
 def unjudged(cause: str, name: str, session: Session) -> Report:
-    day, url = session.now.date().isoformat(), session.context.run_url
-    headline = "Could not judge"
-    return Report(name, day, Status.FAIL, COULD_NOT_JUDGE, headline, error=cause, run_url=url)
+    """Return the report of a run that failed before it could measure anything."""
+    return Report(
+        name=name,
+        date=session.now.date().isoformat(),
+        status=Status.FAIL,
+        exit_code=COULD_NOT_JUDGE,
+        headline="Could not judge",
+        error=cause,
+        run_url=session.context.run_url,
+    )
 
 
 def show(report: Report, notices: list[str], session: Session, env: Mapping[str, str]) -> None:
-    out, notices = session.settings.out, notices + _comment(report, session, env)
-    noted = replace(report, notes=report.notes + notices)
-    add_summary(env, render_summary(noted))
-    drift = report.drift
-    figures = {
-        "overlap": drift and drift.overlap,
-        "uncovered-share": drift and drift.uncovered and drift.uncovered.share,
-    }
-    set_outputs(
-        env,
-        {
-            "status": report.status.value,
-            "verdict": drift.verdict if drift else "unknown",
-            **{name: "" if value is None else f"{value:.4f}" for name, value in figures.items()},
-            "report-path": relative_to_workspace(out / "report.json", session.context),
-        },
-    )
-    print_sections([*sections_of(noted), Section(f"Reports are in {out}", [])])
+    """`notices` say what could not be delivered, such as a Slack alert."""
+    notices = notices + _comment_on_pull_request(report, session, env)
+    with_notices = replace(report, notes=report.notes + notices)
+    add_summary(env, render_summary(with_notices))
+    set_outputs(env, _step_outputs(report, session))
+    footer = Section(f"Reports are in {session.settings.out}", [])
+    print_sections([*sections_of(with_notices), footer])
     if session.context.in_actions:
         commands = [annotation("notice", "evaldrift", notice) for notice in notices]
         print("\n".join(render_annotations(report) + commands))
 
 
-def _comment(report: Report, session: Session, env: Mapping[str, str]) -> list[str]:
+def _step_outputs(report: Report, session: Session) -> dict[str, str]:
+    outputs = {
+        "status": report.status.value,
+        "verdict": "unknown",
+        "overlap": "",
+        "uncovered-share": "",
+        "report-path": relative_to_workspace(session.settings.out / "report.json", session.context),
+    }
+    drift = report.drift
+    if drift:
+        outputs["verdict"] = drift.verdict
+        if drift.overlap is not None:
+            outputs["overlap"] = f"{drift.overlap:.4f}"
+        if drift.uncovered:
+            outputs["uncovered-share"] = f"{drift.uncovered.share:.4f}"
+    return outputs
+
+
+def _comment_on_pull_request(report: Report, session: Session, env: Mapping[str, str]) -> list[str]:
+    """Return a notice if the comment was wanted and could not be posted."""
     settings, context = session.settings, session.context
     if not settings.comment or context.pull_request is None:
         return []
     if not settings.github_token:
         return ["The pull request comment was not posted, since there is no `github-token`."]
+    # Each step keeps a comment of its own, and these values tell the steps apart.
     step = [context.workflow, context.job, env.get("GITHUB_ACTION"), report.name, settings.matrix]
     body = render_markdown(sections_of(report), MAX_BODY, report.run_url)
     github = GitHub(context, settings.github_token)

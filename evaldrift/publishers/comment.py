@@ -13,6 +13,7 @@ _JOB_TOKEN_LOGIN = "github-actions[bot]"
 
 
 def _marker(identity: str) -> str:
+    """Return the hidden first line by which a later run finds this step's comment."""
     digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()
     return f"<!-- evaldrift:{digest[:16]} -->"
 
@@ -24,10 +25,10 @@ def post_comment(github: GitHub, pull_request: int, *, identity: str, body: str)
     """Return a notice if the comment could not be posted, which never changes the verdict."""
     try:
         try:
-            _write(github, pull_request, _marker(identity), body)
+            _create_or_update(github, pull_request, _marker(identity), body)
         except Interrupted:
             # A creation that failed midway may have landed, so look again instead of resending.
-            _write(github, pull_request, _marker(identity), body)
+            _create_or_update(github, pull_request, _marker(identity), body)
     except InputError as error:
         cause = str(error)
         if isinstance(error, Forbidden) and _is_read_only(github):
@@ -36,27 +37,28 @@ def post_comment(github: GitHub, pull_request: int, *, identity: str, body: str)
     return None
 
 
-def _write(github: GitHub, pull_request: int, marker: str, body: str) -> None:
-    comments = f"/issues/{pull_request}/comments"
+def _create_or_update(github: GitHub, pull_request: int, marker: str, body: str) -> None:
+    comments_path = f"/issues/{pull_request}/comments"
     content = {"body": f"{marker}\n\n{body}"}
-    ours = _find(github, comments, marker)
-    if ours is not None:
+    comment_id = _find_our_comment(github, comments_path, marker)
+    if comment_id is not None:
         with suppress(NotFound):  # Someone has just deleted it.
-            github.call("PATCH", f"/issues/comments/{ours}", content, needs=_PERMISSION)
+            github.call("PATCH", f"/issues/comments/{comment_id}", content, needs=_PERMISSION)
             return
-    github.call("POST", comments, content, needs=_PERMISSION)
+    github.call("POST", comments_path, content, needs=_PERMISSION)
 
 
-def _find(github: GitHub, comments: str, marker: str) -> int | None:
-    """Anyone can paste the marker, so the author must be the token's too."""
+def _find_our_comment(github: GitHub, comments_path: str, marker: str) -> int | None:
+    """Return its id. Anyone can paste the marker, so the author must be the token's owner too."""
     by_author: dict[str, int] = {}
-    for comment in github.items(comments, needs=_PERMISSION):
+    for comment in github.items(comments_path, needs=_PERMISSION):
         if comment.get("user") and (comment.get("body") or "").startswith(marker):
             by_author.setdefault(comment["user"]["login"], comment["id"])
     if not by_author:
         return None
     if login := github.user_login():
         return by_author.get(login)
+    # The token is an app's or the job's. Which app is only worth asking if another bot commented.
     if any(author.endswith("[bot]") and author != _JOB_TOKEN_LOGIN for author in by_author):
         login = github.app_login()
     return by_author.get(login or _JOB_TOKEN_LOGIN)

@@ -1,25 +1,26 @@
-"""The reports under `out`."""
+"""Writing the reports under `out`, without overwriting a file that is the user's."""
 
-import html
 import json
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from evaldrift.files import RECEIPTS, Occupied, adopt, check_writable, write_output
+from evaldrift.renderers.document import ICONS
+from evaldrift.renderers.html_page import render_page
+from evaldrift.renderers.markdown import markdown_heading
 from evaldrift.renderers.overview import sections_of
-from evaldrift.renderers.page import render_page
 from evaldrift.renderers.report_json import render_report
 from evaldrift.renderers.summary import render_summary
 from evaldrift.report import Report
 
 REPORTS = ("report.json", "summary.md", "report.html")
 SCORES, NEW_SCORES = "scores.jsonl", "scores-new.jsonl"
-_ONLY_IN_MARKDOWN = "yaml Left out for length the rest of first section report json has everything"
+_FIELDS_OF_EVERY_REPORT = {"schema_version", "headline", "exit_code", "checks"}
 
 
 def check_out(out: Path, names: Iterable[str], inputs: Collection[Path]) -> None:
+    """Raise `Occupied` unless every one of `names` may be written under `out`."""
     if out.exists() and not out.is_dir():
         raise Occupied(f"`{out}` is a file, so it was left alone. Set `out` to a folder.")
     adopt(out, _known_without_receipts(out))
@@ -30,6 +31,7 @@ def check_out(out: Path, names: Iterable[str], inputs: Collection[Path]) -> None
 def write_reports(
     report: Report, out: Path, more: Mapping[str, str], inputs: Collection[Path]
 ) -> None:
+    """`more` maps the names of further files to their text."""
     contents = _rendered(report) | dict(more)
     check_out(out, contents, inputs)
     for name, text in contents.items():
@@ -37,7 +39,7 @@ def write_reports(
 
 
 def supersede_reports(report: Report, out: Path, inputs: Collection[Path]) -> None:
-    """After a failure, so that an earlier pass is not taken for this run's."""
+    """Replace what can be replaced after a failure, so that no earlier pass is left on show."""
     # Deleting comes first, since it works on a full disk.
     known = _known_without_receipts(out)
     for name in REPORTS:
@@ -50,52 +52,66 @@ def supersede_reports(report: Report, out: Path, inputs: Collection[Path]) -> No
                 write_output(out / name, text.encode(), "out", inputs)
 
 
-def _known_without_receipts(out: Path) -> list[str]:
-    """The first release left none, and an artifact leaves them out, as it does all dot-files."""
-    with suppress(OSError):
-        return [] if _text(out / RECEIPTS) else list(_recognised(out))
-    return []
-
-
 def _rendered(report: Report) -> dict[str, str]:
-    texts = render_report(report), render_summary(report), render_page(report, sections_of(report))
-    return dict(zip(REPORTS, texts, strict=True))
+    return {
+        "report.json": render_report(report),
+        "summary.md": render_summary(report),
+        "report.html": render_page(report, sections_of(report)),
+    }
 
 
-def _recognised(out: Path) -> Iterator[str]:
-    """The files that read as those of one run, untouched as far as can be told."""
-    text, summary, page = (_text(out / name) for name in REPORTS)
-    is_page = "<title>evaldrift · " in page and page.endswith("</body></html>\n")
-    if is_page:
-        yield "report.html"
-    report = _object(text, indent=1)
-    if {"schema_version", "headline", "exit_code", "checks"} <= report.keys():
-        yield "report.json"
-    elif not is_page:
-        return
-    # The page says all that the first release's summary does. Later ones share only its heading.
-    said = summary.partition("\n")[0] if "comparison" in report else summary
-    shown = _words(f"{page} {report.get('headline')} {_ONLY_IN_MARKDOWN}")
-    if summary.startswith("## ") and (_words(said) if is_page else set()) <= shown:
-        yield "summary.md"
-    for name in (SCORES, NEW_SCORES):
-        rows = [_object(line + "\n") for line in _text(out / name).splitlines()]
-        if rows and all(list(row)[:2] == ["id", "cluster"] for row in rows):
-            yield name
+def _known_without_receipts(out: Path) -> list[str]:
+    """Name our own files in a folder that has no receipts.
+
+    A folder that came through an artifact has none, since artifacts leave out dot-files.
+    """
+    try:
+        if _read(out / RECEIPTS):
+            return []
+        return _recognised_by_content(out)
+    except OSError:
+        return []
 
 
-def _text(path: Path) -> str:
+def _recognised_by_content(out: Path) -> list[str]:
+    names = []
+    page = _read(out / "report.html")
+    if "<title>evaldrift · " in page and page.endswith("</body></html>\n"):
+        names.append("report.html")
+    report = _parse_our_json(_read(out / "report.json"), indent=1)
+    if report.keys() >= _FIELDS_OF_EVERY_REPORT:
+        names.append("report.json")
+        if _is_summary_of(report, _read(out / "summary.md")):
+            names.append("summary.md")
+    # Anyone's scores could look like ours, so they count only beside one of our reports.
+    if names:
+        names += [name for name in (SCORES, NEW_SCORES) if _is_our_scores(_read(out / name))]
+    return names
+
+
+def _is_summary_of(report: dict[str, object], summary: str) -> bool:
+    """Whether the summary's heading is the headline of this report.json."""
+    # A report without this field is the first release's, whose summary is left to its owner.
+    if "comparison" not in report:
+        return False
+    titles = [f"{icon} {report['headline']}" for icon in ICONS.values()]
+    first_line = summary.partition("\n")[0]
+    return any(first_line == markdown_heading(title, is_first=True) for title in titles)
+
+
+def _is_our_scores(text: str) -> bool:
+    rows = [_parse_our_json(line + "\n") for line in text.splitlines()]
+    return bool(rows) and all(list(row)[:2] == ["id", "cluster"] for row in rows)
+
+
+def _read(path: Path) -> str:
     return path.read_text("utf-8", errors="replace") if path.is_file() else ""
 
 
-def _object(text: str, indent: int | None = None) -> dict[str, object]:
-    """Empty unless it is laid out as we lay it out."""
+def _parse_our_json(text: str, indent: int | None = None) -> dict[str, object]:
+    """Return the JSON object, or an empty one unless it is laid out exactly as we write it."""
     with suppress(ValueError, RecursionError):
         value = json.loads(text)
         if isinstance(value, dict) and json.dumps(value, indent=indent) + "\n" == text:
             return value
     return {}
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", html.unescape(text))) | {"details", "summary"}

@@ -6,11 +6,15 @@ from pathlib import Path
 
 
 def set_outputs(env: Mapping[str, str], outputs: Mapping[str, str]) -> None:
-    def entry(name: str, value: str) -> str:
-        end = secrets.token_hex(16)
-        return f"{name}={value}\n" if value.isprintable() else f"{name}<<{end}\n{value}\n{end}\n"
-
-    _append(env.get("GITHUB_OUTPUT"), "".join(entry(*item) for item in outputs.items()))
+    lines = []
+    for name, value in outputs.items():
+        if value.isprintable():
+            lines.append(f"{name}={value}\n")
+        else:
+            # The delimiter is random, so that a value cannot end itself and set another output.
+            delimiter = secrets.token_hex(16)
+            lines.append(f"{name}<<{delimiter}\n{value}\n{delimiter}\n")
+    _append(env.get("GITHUB_OUTPUT"), "".join(lines))
 
 
 def add_summary(env: Mapping[str, str], markdown: str) -> None:

@@ -26,7 +26,9 @@ def post_to_slack(webhook: str, payload: dict[str, Any]) -> str | None:
         reply = http.send(request, lambda response: next(response.iter_bytes(64), b""))
     except http.Refused as refusal:
         code = refusal.reply.strip()
-        fix = f"Slack says {code}. {_FIXES[code]}" if code in _FIXES else "Check slack-webhook."
+        fix = "Check slack-webhook."
+        if code in _FIXES:
+            fix = f"Slack says {code}. {_FIXES[code]}"
         return _notice(f"{refusal} {fix}")
     except InputError as error:
         return _notice(str(error))

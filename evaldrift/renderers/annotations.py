@@ -1,26 +1,34 @@
-"""Workflow commands that put the reds and warnings on the run's page."""
+"""GitHub's workflow commands, which put errors and warnings on the page of a run."""
 
 from evaldrift.renderers.escaping import log_text
-from evaldrift.report import Report, Status
+from evaldrift.report import Check, Report, Status
 
 # The runner keeps ten of each kind per step, and cuts each at 4,096 characters.
-_MOST, _LENGTH = 10, 1_300
+_MOST_OF_A_KIND = 10
+_MOST_CHARACTERS = 1_300  # Escaping can make a text three times as long.
 
 
 def render_annotations(report: Report) -> list[str]:
-    errors = [annotation("error", "Could not judge", report.error)] if report.error else []
+    errors = []
     warnings = []
+    if report.error:
+        errors.append(annotation("error", "Could not judge", report.error))
     for check in report.checks:
-        message = " ".join(filter(None, [check.detail, check.waived, check.next_step]))
         if check.status is Status.FAIL and check.blocking:
-            errors.append(annotation("error", check.title, message))
-        elif check.status not in (Status.PASS, Status.SKIPPED) and check.detail not in (
-            report.error or ""
-        ):
-            warnings.append(annotation("warning", check.title, message))
-    return errors[:_MOST] + warnings[:_MOST]
+            errors.append(annotation("error", check.title, _message(check)))
+        elif check.status.needs_attention and check.detail and not check.in_error:
+            warnings.append(annotation("warning", check.title, _message(check)))
+    return errors[:_MOST_OF_A_KIND] + warnings[:_MOST_OF_A_KIND]
 
 
 def annotation(kind: str, title: str, message: str) -> str:
-    title, message = (log_text(text)[:_LENGTH].replace("%", "%25") for text in (title, message))
-    return f"::{kind} title={title.replace(':', '%3A').replace(',', '%2C')}::{message}"
+    escaped_title = _escaped(title).replace(":", "%3A").replace(",", "%2C")
+    return f"::{kind} title={escaped_title}::{_escaped(message)}"
+
+
+def _message(check: Check) -> str:
+    return " ".join(text for text in (check.detail, check.waived, check.next_step) if text)
+
+
+def _escaped(text: str) -> str:
+    return log_text(text)[:_MOST_CHARACTERS].replace("%", "%25")

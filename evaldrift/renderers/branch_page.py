@@ -1,136 +1,125 @@
-"""What a visitor to the data branch sees: a README with the trend, and a badge."""
+"""What a visitor to the data branch sees: a README with each eval set's trend, and a badge."""
 
 import hashlib
 from collections.abc import Mapping
-from html import escape
-from typing import Any
+from dataclasses import dataclass
 from urllib.parse import quote
 
-from evaldrift.renderers.escaping import markdown_text, one_line
-from evaldrift.wording import NOT_MEASURED, figure, percent, quoted
+from evaldrift.renderers.document import Table
+from evaldrift.renderers.escaping import markdown_text
+from evaldrift.renderers.markdown import markdown_table
+from evaldrift.renderers.svg import svg_file, svg_text
+from evaldrift.renderers.trend import History, Run, could_not_judge, run_cells, trend_image
+from evaldrift.report import Status
+from evaldrift.wording import NOT_MEASURED, percent, quoted
 
-Line = dict[str, Any]
+_RUNS_IN_TABLE = 15
+_RUNS_IN_CHART = 400
+# An eval set leaves the badge once others have run on this many days without it.
+_DAYS_UNTIL_RETIRED = 14
 
-_RUNS_IN_TABLE, _RUNS_IN_CHART = 15, 400
-_DAYS_UNTIL_RETIRED = 14  # on which others ran and this eval set did not
-# From the worst to the best.
-_COLOURS = {"failing": "#cf222e", "unknown": "#6e7781", "warning": "#9a6700", "passing": "#1a7f37"}
-_SERIES = {"score": ("Eval score", "#d1570d"), "overlap": ("Overlap with production", "#0969da")}
+_WORDS = {
+    Status.PASS: "passing",
+    Status.WARN: "warning",
+    Status.UNKNOWN: "unknown",
+    Status.FAIL: "failing",
+}
+_COLOURS = {
+    Status.PASS: "#1a7f37",
+    Status.WARN: "#9a6700",
+    Status.UNKNOWN: "#6e7781",
+    Status.FAIL: "#cf222e",
+}
+_BADGE_HEIGHT = 20
+_BADGE_NAME_WIDTH = 42
+
+
+@dataclass(frozen=True)
+class _Badge:
+    status: Status
+    verdict: str | None
 
 
 def render_branch_page(
-    histories: Mapping[str, list[Line]], name: str, branch: str, repository_url: str
+    histories: Mapping[str, History], name: str, branch: str, repository_url: str
 ) -> dict[str, str]:
-    """The files that change when the eval set `name` has had a run."""
-    home, ref = repository_url, quote(branch)
+    """Return the path and text of each file that changes when the eval set `name` has a run."""
+    badge_url = f"{repository_url}/raw/{quote(branch)}/badge.svg"
+    branch_url = f"{repository_url}/tree/{quote(branch)}"
     parts = [
         "# Evals\n\n![evals](badge.svg)",
-        *(_section(key, history) for key, history in histories.items()),
-        "## The badge\n\n"
-        f"```markdown\n[![evals]({home}/raw/{ref}/badge.svg)]({home}/tree/{ref})\n```",
+        *(_eval_set_section(eval_set, history) for eval_set, history in histories.items()),
+        f"## The badge\n\n```markdown\n[![evals]({badge_url})]({branch_url})\n```",
         "evaldrift rewrites this page with every run. Keep the branch: `state.json` holds the "
         "baselines, `history.jsonl` the latest runs, and `history/` any older ones.",
     ]
+    badges = [_badge_of(history) for history in _still_in_use(list(histories.values()))]
+    worst_badge = max(badges, key=lambda badge: badge.status.severity)
     return {
         "README.md": "\n\n".join(parts) + "\n",
-        "badge.svg": _badge(_in_use(list(histories.values()))),
-        _chart_path(name): _chart(histories[name][-_RUNS_IN_CHART:]),
+        "badge.svg": _badge_image(worst_badge),
+        _chart_path(name): trend_image(histories[name][-_RUNS_IN_CHART:]),
     }
 
 
-def _section(name: str, history: list[Line]) -> str:
-    def row(line: Line) -> str:
-        metric = line.get("metric")
-        cells = [
-            str(line.get("date")),
-            str(line.get("event") or NOT_MEASURED),
-            quoted(str(line["sha"])[:7]) if line.get("sha") else NOT_MEASURED,
-            f"{figure(line.get('score'))} {quoted(metric)}" if metric else NOT_MEASURED,
-            str(line.get("verdict") or NOT_MEASURED).capitalize(),
-            percent(line.get("uncovered")),
-            _result(line),
-        ]
-        return f"| {' | '.join(markdown_text(cell, in_table=True) for cell in cells)} |"
-
-    head = "| Date | Event | Commit | Score | Eval set | Uncovered traffic | Result |"
-    table = [head, "| --- " * 7 + "|", *map(row, reversed(history[-_RUNS_IN_TABLE:]))]
-    title = markdown_text(quoted(name))
-    return f"## {title}\n\n![The trend]({_chart_path(name)})\n\n" + "\n".join(table)
+def _eval_set_section(name: str, history: History) -> str:
+    head = ["Date", "Event", "Commit", "Score", "Eval set", "Uncovered traffic", "Result"]
+    rows = [_table_row(run) for run in reversed(history[-_RUNS_IN_TABLE:])]
+    table = markdown_table(Table(head, rows))
+    return f"## {markdown_text(quoted(name))}\n\n![The trend]({_chart_path(name)})\n\n{table}"
 
 
-def _result(line: Line) -> str:
-    by_status = {"pass": "passing", "warn": "warning", "fail": "failing"}
-    judged = line.get("exit_code") != 2
-    return by_status.get(str(line.get("status")), "unknown") if judged else "unknown"
-
-
-def _in_use(histories: list[list[Line]]) -> list[list[Line]]:
-    """A renamed eval set's last result must not stay on the badge for ever."""
-    days = sorted({str(line.get("date")) for history in histories for line in history})
-    since = days[-_DAYS_UNTIL_RETIRED:][0]
-    return [history for history in histories if str(history[-1].get("date")) >= since]
-
-
-def _standing(history: list[Line]) -> tuple[str, str | None]:
-    """A push that passes the gate says nothing against an earlier run's Stale."""
-    verdicts = (line.get("verdict") for line in reversed(history))
-    verdict = next((str(found) for found in verdicts if found not in (None, "unknown")), None)
-    result = _result(history[-1])
-    return "warning" if result == "passing" and verdict in ("stale", "rotting") else result, verdict
-
-
-def _badge(histories: list[list[Line]]) -> str:
-    result, verdict = min(map(_standing, histories), key=lambda s: list(_COLOURS).index(s[0]))
-    said = f"{result}, {verdict}" if verdict else result
-    width = 12 + round(6.5 * len(said))
-    marks = [
-        '<rect width="42" height="20" fill="#555"/>',
-        f'<rect x="42" width="{width}" height="20" fill="{_COLOURS[result]}"/>',
-        _text(21, 14, "evals", "middle", "#fff"),
-        _text(42 + width / 2, 14, said, "middle", "#fff"),
-    ]
-    return _svg(42 + width, 20, f"evals: {said}", marks)
+def _table_row(run: Run) -> list[str]:
+    cells = run_cells(run)
+    commit = quoted(str(run["sha"])[:7]) if run.get("sha") else NOT_MEASURED
+    uncovered = percent(run.get("uncovered"))
+    result = _WORDS[_status_of(run)]
+    return [cells.date, cells.event, commit, cells.score, cells.verdict, uncovered, result]
 
 
 def _chart_path(name: str) -> str:
     return f"trends/{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}.svg"
 
 
-def _chart(history: list[Line]) -> str:
-    """With a ground of its own, since an image cannot know the page's theme."""
-    left, right, top, bottom = 40, 740, 30, 210
-    step = (right - left) / max(len(history) - 1, 1)
-    marks = ['<rect width="760" height="235" fill="#fff"/>']
-    for level in (0, 0.25, 0.5, 0.75, 1):
-        y = bottom - level * (bottom - top)
-        marks.append(f'<path d="M{left} {y}H{right}" stroke="#d1d9e0"/>')
-        marks.append(_text(left - 6, y + 4, f"{level:g}", "end"))
-    for number, (key, (title, colour)) in enumerate(_SERIES.items()):
-        dots = [
-            (round(left + i * step, 1), round(bottom - line[key] * (bottom - top), 1))
-            for i, line in enumerate(history)
-            if isinstance(line.get(key), int | float) and 0 <= line[key] <= 1
-        ]
-        if dots:
-            points, (x, y) = " ".join(f"{x},{y}" for x, y in dots), dots[-1]
-            marks += [
-                f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>',
-                f'<circle cx="{x}" cy="{y}" r="3.5" fill="{colour}"/>',
-                _text(left + 90 * number, 18, title, "start", colour),
-            ]
-    marks.append(_text(left, bottom + 17, str(history[0].get("date")), "start"))
-    marks.append(_text(right, bottom + 17, str(history[-1].get("date")), "end"))
-    return _svg(760, 235, "Score and overlap over the runs", marks)
+def _status_of(run: Run) -> Status:
+    if could_not_judge(run) or run.get("status") not in (Status.PASS, Status.WARN, Status.FAIL):
+        return Status.UNKNOWN
+    return Status(run["status"])
 
 
-def _text(x: float, y: float, text: str, anchor: str, colour: str = "#59636e") -> str:
-    shown = escape(one_line(text))
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{shown}</text>'
+def _still_in_use(histories: list[History]) -> list[History]:
+    """Leave out eval sets that no longer run, or a renamed one would stay on the badge for ever."""
+    days = sorted({str(run.get("date")) for history in histories for run in history})
+    since = days[-_DAYS_UNTIL_RETIRED:][0]
+    return [history for history in histories if str(history[-1].get("date")) >= since]
 
 
-def _svg(width: int, height: int, title: str, marks: list[str]) -> str:
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" role="img" '
-        f'font-family="Verdana,sans-serif" font-size="11"><title>{escape(one_line(title))}</title>'
-        f"{''.join(marks)}</svg>\n"
-    )
+def _badge_of(history: History) -> _Badge:
+    """Combine the latest run's status with the latest verdict, which may be an earlier run's."""
+    verdicts = [run["verdict"] for run in history if run.get("verdict") not in (None, "unknown")]
+    verdict = str(verdicts[-1]) if verdicts else None
+    status = _status_of(history[-1])
+    # A push that passes the gate does not make a Stale eval set any fresher.
+    if status is Status.PASS and verdict in ("stale", "rotting"):
+        status = Status.WARN
+    return _Badge(status, verdict)
+
+
+def _badge_image(badge: _Badge) -> str:
+    message = _WORDS[badge.status]
+    if badge.verdict:
+        message += f", {badge.verdict}"
+    message_width = 12 + round(6.5 * len(message))
+    elements = [
+        f'<rect width="{_BADGE_NAME_WIDTH}" height="{_BADGE_HEIGHT}" fill="#555"/>',
+        f'<rect x="{_BADGE_NAME_WIDTH}" width="{message_width}" height="{_BADGE_HEIGHT}" '
+        f'fill="{_COLOURS[badge.status]}"/>',
+        _badge_text(_BADGE_NAME_WIDTH // 2, "evals"),
+        _badge_text(_BADGE_NAME_WIDTH + message_width / 2, message),
+    ]
+    width = _BADGE_NAME_WIDTH + message_width
+    return svg_file(elements, width, _BADGE_HEIGHT, f"evals: {message}")
+
+
+def _badge_text(centre: float, text: str) -> str:
+    return f'<text x="{centre}" y="14" text-anchor="middle" fill="#fff">{svg_text(text)}</text>'

@@ -1,4 +1,4 @@
-"""The gate's and the generation layer's part of a report."""
+"""The sections of a report about the release gate and about generated answers."""
 
 from collections.abc import Sequence
 
@@ -8,172 +8,209 @@ from evaldrift.renderers.document import (
     Paragraph,
     Section,
     Table,
-    first,
     fold,
-    mark_of,
+    icon_of,
+    shortened,
 )
 from evaldrift.report import EVERYTHING, Check, Cluster, Gate, Generation, QueryNote, Status
 from evaldrift.wording import (
     NOT_MEASURED,
     amount,
+    bare_movement,
     counted,
     distance,
     figure,
     judge_title,
-    movement,
     percent,
     quoted,
 )
 
-_MOST_CHANGES, _MOST_SENTENCES = 15, 25
+_MOST_EDITS = 15
+_MOST_SENTENCES = 25
 
 
-def gate_sections(gate: Gate, checks: Sequence[Check]) -> list[Section]:
-    title = metric_named(gate.metric).title
-    own = [check for check in checks if check.identity.metric == gate.metric]
-    blocked = any(check.status is Status.FAIL for check in own)
-    changes = {"Added": gate.added, "Edited, so not compared": gate.edited, "Removed": gate.removed}
+def gate_sections(gate: Gate, all_checks: Sequence[Check]) -> list[Section]:
+    metric = metric_named(gate.metric).title
+    checks = [check for check in all_checks if check.identity.metric == gate.metric]
+    failed = any(check.status is Status.FAIL for check in checks)
+    rules = Paragraph(_describe_gate(gate))
+    edits = [
+        _edits_list("Added", gate.added),
+        _edits_list("Edited, so not compared", gate.edited),
+        _edits_list("Removed", gate.removed),
+    ]
     return [
-        *fold(f"Clusters: {title}", Paragraph(_rules(gate)), _clusters(gate, own), logged=blocked),
-        *fold(f"Worst-hit queries: {title}", _worst(gate), logged=blocked),
-        *fold(
-            f"Edits to the eval set: {title}",
-            *(
-                Bullets(kind, first(list(map(_change, notes)), _MOST_CHANGES))
-                for kind, notes in changes.items()
-            ),
-        ),
+        *fold(f"Clusters: {metric}", rules, _clusters_table(gate, checks), logged=failed),
+        *fold(f"Worst-hit queries: {metric}", _worst_queries_table(gate), logged=failed),
+        *fold(f"Edits to the eval set: {metric}", *edits),
     ]
 
 
 def generation_section(generation: Generation | None) -> list[Section]:
     if generation is None:
         return []
-    g = generation
-    rows = [
-        [
-            quoted(d.cluster),
-            figure(d.context_recall),
-            figure(d.faithfulness),
-            d.advice or NOT_MEASURED,
-        ]
-        for d in g.diagnosis
-    ]
-    blamed = sorted(g.diagnosis, key=lambda d: d.layer != "generator")
-    sentences = [
-        [
-            quoted(u.id),
-            quoted(u.sentence, 300),
-            quoted(u.passage, 1300) if u.passage else "All its contexts",
-        ]
-        for d in blamed
-        for u in d.unsupported
-    ]
-    return fold(
-        "Generation",
-        Paragraph(
-            f"{g.scored:,} of {counted(g.n, 'answer')} scored by the {judge_title(g.judge)}; "
-            f"{g.refused:,} declined to answer. {g.caveat or ''}"
-        ),
-        Table(
-            ["Context recall", "Context precision", "Faithfulness", "Answer relevance"],
-            [
-                [
-                    figure(x)
-                    for x in (
-                        g.context_recall,
-                        g.context_precision,
-                        g.faithfulness,
-                        g.answer_relevance,
-                    )
-                ]
-            ],
-        ),
-        Table(["Cluster", "Context recall", "Faithfulness", "What to fix"], rows),
-        Table(["Query", "Unsupported sentence", "Checked against"], sentences[:_MOST_SENTENCES]),
+    introduction = Paragraph(
+        f"{generation.scored:,} of {counted(generation.n, 'answer')} scored by the "
+        f"{judge_title(generation.judge)}; {generation.refused:,} declined to answer. "
+        f"{generation.caveat or ''}"
     )
+    means = Table.from_columns(
+        {
+            "Context recall": [figure(generation.context_recall)],
+            "Context precision": [figure(generation.context_precision)],
+            "Faithfulness": [figure(generation.faithfulness)],
+            "Answer relevance": [figure(generation.answer_relevance)],
+        }
+    )
+    diagnoses = generation.diagnosis
+    by_cluster = Table.from_columns(
+        {
+            "Cluster": [quoted(each.cluster) for each in diagnoses],
+            "Context recall": [figure(each.context_recall) for each in diagnoses],
+            "Faithfulness": [figure(each.faithfulness) for each in diagnoses],
+            "What to fix": [each.advice or NOT_MEASURED for each in diagnoses],
+        }
+    )
+    return fold("Generation", introduction, means, by_cluster, _unsupported_table(generation))
 
 
-def _rules(gate: Gate) -> str:
-    raw, lower = gate.raw_units, gate.lower_is_better
-    rules = []
+def _unsupported_table(generation: Generation) -> Table:
+    """List unsupported sentences, beginning with the clusters where the generator is at fault."""
+    generator_faults = [each for each in generation.diagnosis if each.layer == "generator"]
+    others = [each for each in generation.diagnosis if each.layer != "generator"]
+    rows = []
+    for diagnosis in generator_faults + others:
+        for claim in diagnosis.unsupported:
+            passage = quoted(claim.passage, 1300) if claim.passage else "All its contexts"
+            rows.append([quoted(claim.id), quoted(claim.sentence, 300), passage])
+    return Table(["Query", "Unsupported sentence", "Checked against"], rows[:_MOST_SENTENCES])
+
+
+def _describe_gate(gate: Gate) -> str:
+    sentences = [_describe_limits(gate)]
+    if gate.missing:
+        sentences.append(f"{gate.missing:,} of {gate.n:,} queries are missing from the results.")
+    if gate.weighted:
+        mean = amount(gate.weighted.mean, gate.raw_units)
+        low = amount(gate.weighted.low, gate.raw_units)
+        high = amount(gate.weighted.high, gate.raw_units)
+        covered = percent(1 - gate.weighted.unspoken_share)
+        sentences.append(
+            f"Weighted by the {covered} of traffic it covers, the score is {mean} ({low}–{high})."
+        )
+    return " ".join(sentences)
+
+
+def _describe_limits(gate: Gate) -> str:
+    limits = []
     if gate.min_score is not None:
-        rules.append(f"score {amount(gate.min_score, raw)} or {'less' if lower else 'more'}")
+        better = "less" if gate.lower_is_better else "more"
+        limits.append(f"score {amount(gate.min_score, gate.raw_units)} or {better}")
     if gate.delta is not None:
-        rules.append(
-            f"{'rise' if lower else 'fall'} by no more than {distance(gate.max_drop, raw)}"
-        )
-    noise = ". A breach that is within noise only warns" * (gate.drop_rule == "noise-aware")
-    missing = f" {gate.missing:,} of {gate.n:,} queries are missing from the results."
-    told = f"Each cluster must {' and '.join(rules)}{noise}." if rules else "No limit applies."
-    weighted = ""
-    if found := gate.weighted:
-        mean, low, high = (amount(x, raw) for x in (found.mean, found.low, found.high))
-        covers = percent(1 - found.unspoken_share)
-        weighted = (
-            f" Weighted by the {covers} of traffic it covers, the score is {mean} ({low}–{high})."
-        )
-    return told + missing * bool(gate.missing) + weighted
+        worsen = "rise" if gate.lower_is_better else "fall"
+        limits.append(f"{worsen} by no more than {distance(gate.max_drop, gate.raw_units)}")
+    if not limits:
+        return "No limit applies."
+    text = f"Each cluster must {' and '.join(limits)}."
+    if gate.drop_rule == "noise-aware":
+        text += " A breach that is within noise only warns."
+    return text
 
 
-def _clusters(gate: Gate, checks: Sequence[Check]) -> Table:
-    """Each mark stands by the figure that earned it: a cluster can gain, and be under its floor."""
-    compared, noisy = gate.delta is not None, gate.drop_rule == "noise-aware"
-    raw, anchored = gate.raw_units, any(c.anchor_delta != c.delta for c in gate.clusters)
-    decided = {(c.identity.kind, c.cluster or c.identity.part): c for c in checks}
+def _clusters_table(gate: Gate, checks: Sequence[Check]) -> Table:
+    """Each icon stands beside the figure that earned it, as a cluster can gain and still fail."""
+    clusters = list(gate.clusters)
+    names = [quoted(cluster.name) for cluster in clusters]
+    if gate.small_clusters:
+        clusters.append(gate.small_clusters)
+        names.append("Pool of small clusters")
 
-    def moved(change: float | None) -> str:
-        return movement(change, raw).removesuffix(" points")
-
-    def row(cluster: Cluster, name: str) -> list[str]:
+    checks_by_subject = {
+        (check.identity.kind, check.cluster or check.identity.part): check for check in checks
+    }
+    scores, changes, anchor_changes = [], [], []
+    for cluster in clusters:
+        # A cluster that holds every query has no checks apart from those of the whole set.
         subject = EVERYTHING if cluster.n == gate.n else cluster.name
-        floor, drop = (decided.get((kind, subject)) for kind in ("floor", "regression"))
-        by_anchor = drop is not None and drop.against == "anchor"
-        scored = "" if cluster.scored == cluster.n else f" ({cluster.scored:,} scored)"
-        small = ", in the pool" if gate.small_clusters and cluster.n else ", too small to gate"
-        size = f"{cluster.n:,}{scored}" + small * (cluster.status is Status.SKIPPED)
-        interval = f"{moved(cluster.delta_low)} to {moved(cluster.delta_high)}"
-        change = moved(cluster.delta) + _icon(None if by_anchor else drop)
-        return [
-            name,
-            size,
-            amount(cluster.score, raw, gate.min_score) + _icon(floor),
-            *[amount(cluster.baseline, raw), change] * compared,
-            *[moved(cluster.anchor_delta) + _icon(drop if by_anchor else None)] * anchored,
-            *[NOT_MEASURED if cluster.delta_low is None else interval] * compared,
-            *[moved(cluster.detectable_drop).lstrip("+")] * (compared and noisy),
+        floor = checks_by_subject.get(("floor", subject))
+        regression = checks_by_subject.get(("regression", subject))
+        change = bare_movement(cluster.delta, gate.raw_units)
+        anchor_change = bare_movement(cluster.anchor_delta, gate.raw_units)
+        if regression and regression.against == "anchor":
+            anchor_change = _with_icon(anchor_change, regression)
+        else:
+            change = _with_icon(change, regression)
+        scores.append(_with_icon(amount(cluster.score, gate.raw_units, gate.min_score), floor))
+        changes.append(change)
+        anchor_changes.append(anchor_change)
+
+    has_baseline = gate.delta is not None
+    sizes = [_size_cell(cluster, gate) for cluster in clusters]
+    columns = {"Cluster": names, "Queries": sizes, "Score": scores}
+    if has_baseline:
+        columns["Baseline"] = [amount(cluster.baseline, gate.raw_units) for cluster in clusters]
+        columns["Change" if gate.raw_units else "Change, points"] = changes
+    if any(cluster.anchor_delta != cluster.delta for cluster in gate.clusters):
+        columns["Against the anchor"] = anchor_changes
+    if has_baseline:
+        columns["Interval"] = [_interval_cell(cluster, gate.raw_units) for cluster in clusters]
+    if has_baseline and gate.drop_rule == "noise-aware":
+        columns["Smallest drop seen"] = [
+            bare_movement(cluster.detectable_drop, gate.raw_units).lstrip("+")
+            for cluster in clusters
         ]
-
-    head = [
-        "Cluster",
-        "Queries",
-        "Score",
-        *["Baseline", "Change" + ", points" * (not raw)] * compared,
-    ]
-    head += ["Against the anchor"] * anchored + ["Interval"] * compared
-    rows = [row(cluster, quoted(cluster.name)) for cluster in gate.clusters]
-    rows += [row(gate.small_clusters, "Pool of small clusters")] if gate.small_clusters else []
-    return Table(head + ["Smallest drop seen"] * (compared and noisy), rows)
+    return Table.from_columns(columns)
 
 
-def _icon(check: Check | None) -> str:
-    return f" {mark_of(check).partition(' ')[0]}" if check else ""
+def _size_cell(cluster: Cluster, gate: Gate) -> str:
+    size = f"{cluster.n:,}"
+    if cluster.scored != cluster.n:
+        size += f" ({cluster.scored:,} scored)"
+    if cluster.status is not Status.SKIPPED:
+        return size
+    if gate.small_clusters and cluster.n:
+        return f"{size}, in the pool"
+    return f"{size}, too small to gate"
 
 
-def _worst(gate: Gate) -> Table:
+def _interval_cell(cluster: Cluster, raw_units: bool) -> str:
+    if cluster.delta_low is None:
+        return NOT_MEASURED
+    low = bare_movement(cluster.delta_low, raw_units)
+    high = bare_movement(cluster.delta_high, raw_units)
+    return f"{low} to {high}"
+
+
+def _with_icon(text: str, check: Check | None) -> str:
+    return f"{text} {icon_of(check)}" if check else text
+
+
+def _worst_queries_table(gate: Gate) -> Table:
     rows = [
-        [_query(note), quoted(note.cluster or "", 60)]
-        + [amount(score, gate.raw_units) for score in (note.score, note.baseline)]
+        [
+            _id_and_query(note),
+            quoted(note.cluster or "", 60),
+            amount(note.score, gate.raw_units),
+            amount(note.baseline, gate.raw_units),
+        ]
         for note in gate.worst
     ]
     return Table(["Query", "Cluster", "Score", "Baseline"], rows)
 
 
-def _change(note: QueryNote) -> str:
-    where = f" in {quoted(note.cluster, 60)}" if note.cluster else ""
-    was = f", which scored {figure(note.baseline)}" if note.baseline is not None else ""
-    return _query(note) + where + was
+def _edits_list(title: str, notes: list[QueryNote]) -> Bullets:
+    items = []
+    for note in notes:
+        item = _id_and_query(note)
+        if note.cluster:
+            item += f" in {quoted(note.cluster, 60)}"
+        if note.baseline is not None:
+            item += f", which scored {figure(note.baseline)}"
+        items.append(item)
+    return Bullets(title, shortened(items, _MOST_EDITS))
 
 
-def _query(note: QueryNote) -> str:
-    return quoted(note.id, 60) + (f" {quoted(note.query)}" if note.query else "")
+def _id_and_query(note: QueryNote) -> str:
+    if note.query:
+        return f"{quoted(note.id, 60)} {quoted(note.query)}"
+    return quoted(note.id, 60)

@@ -1,4 +1,4 @@
-"""The order of a report: one screen, and everything else folded."""
+"""The sections of a report, in order: the first screen, and then everything else, folded."""
 
 from evaldrift.metrics import Layer, metric_named
 from evaldrift.renderers.comparison_tables import comparison_sections
@@ -8,93 +8,113 @@ from evaldrift.renderers.document import (
     Paragraph,
     Section,
     Table,
-    first,
     fold,
-    mark_of,
+    shortened,
+    status_label,
 )
-from evaldrift.renderers.first_screen import first_screen, is_troubled
+from evaldrift.renderers.first_screen import FirstScreen, first_screen, opening_explains
 from evaldrift.renderers.gate_sections import gate_sections, generation_section
 from evaldrift.renderers.ledger_tables import ledger_sections
 from evaldrift.renderers.trend import trend_section
 from evaldrift.report import Check, InputNote, Report, Status
 from evaldrift.wording import NOT_MEASURED, percent, quoted
 
-_MOST_STEPS, _MOST_NOTES, _MOST_CLUSTER_ROWS = 10, 20, 20
+_MOST_STEPS = 10
+_MOST_NOTES = 20
+_MOST_CLUSTER_ROWS = 20
 
 
 def sections_of(report: Report) -> list[Section]:
-    """Retrieval, then generation, then drift: the order in which to fix them."""
-    judged = [
-        g
-        for g in report.gates
-        if report.generation and metric_named(g.metric).layer is Layer.ANSWER
-    ]
-    screen, checks = first_screen(report), report.checks
-    said = " ".join(x.text for x in screen[0].blocks if isinstance(x, Paragraph))
+    """Retrieval comes before generation, and drift last, which is the order to fix them in."""
+    retrieval_sections: list[Section] = []
+    answer_sections: list[Section] = []
+    for gate in report.gates:
+        if report.generation and metric_named(gate.metric).layer is Layer.ANSWER:
+            answer_sections += gate_sections(gate, report.checks)
+        else:
+            retrieval_sections += gate_sections(gate, report.checks)
+    screen = first_screen(report)
     return [
-        *screen,
+        screen.section,
         *comparison_sections(report.comparison),
-        *_all_checks(report, said),
-        *(
-            part
-            for gate in report.gates
-            if gate not in judged
-            for part in gate_sections(gate, checks)
-        ),
+        *_all_checks_section(report, screen),
+        *retrieval_sections,
         *generation_section(report.generation),
-        *(part for gate in judged for part in gate_sections(gate, checks)),
+        *answer_sections,
         *ledger_sections(report),
         *trend_section(report.history),
-        *_waivers(checks),
+        *_waivers_section(report.checks),
         *fold("What was read", inputs_table(report.inputs), logged=report.error is not None),
     ]
 
 
 def inputs_table(inputs: list[InputNote]) -> Table:
-    def row(note: InputNote) -> list[str]:
-        span = (
-            f"{note.first_time[:10]} to {note.last_time[:10]}"
-            if note.first_time and note.last_time
-            else ""
-        )
-        return [
-            note.setting,
-            note.format,
-            ", ".join(f"{role}: {quoted(name)}" for role, name in note.fields.items()),
-            f"{note.count:,} of {note.records:,}",
-            ", ".join(f"{reason}: {n:,}" for reason, n in note.skipped.items()) or "none",
-            span or NOT_MEASURED,
-            percent(note.repeat_share),
-        ]
-
     head = ["Input", "Format", "Fields", "Read", "Skipped", "Time span", "Repeats"]
-    return Table(head, list(map(row, inputs)))
+    return Table(head, [_input_row(note) for note in inputs])
 
 
-def _all_checks(report: Report, said: str) -> list[Section]:
-    """Clusters' figures have tables of their own. What the first screen `said` is not repeated."""
-
-    def row(check: Check) -> list[str]:
-        # Where a plain breach or pass has a value and a limit, they are the whole story.
-        is_plain = check.identity.metric and check.value is not None and not check.waived
-        is_plain = is_plain and check.status in (Status.PASS, Status.FAIL)
-        why = [text for text in (check.detail, check.waived) if text and text not in said]
-        figures = (text or NOT_MEASURED for text in (check.value_text, check.limit_text))
-        return [check.title, *figures, mark_of(check), "" if is_plain else " ".join(why)]
-
-    excused = [
-        c for c in report.checks if c.cluster and is_troubled(c) and (c.waived or c.value is None)
+def _input_row(note: InputNote) -> list[str]:
+    time_span = NOT_MEASURED
+    if note.first_time and note.last_time:
+        time_span = f"{note.first_time[:10]} to {note.last_time[:10]}"
+    return [
+        note.setting,
+        note.format,
+        ", ".join(f"{role}: {quoted(name)}" for role, name in note.fields.items()),
+        f"{note.count:,} of {note.records:,}",
+        ", ".join(f"{reason}: {n:,}" for reason, n in note.skipped.items()) or "none",
+        time_span,
+        percent(note.repeat_share),
     ]
-    shown = [check for check in report.checks if not check.cluster] + excused[:_MOST_CLUSTER_ROWS]
+
+
+def _all_checks_section(report: Report, screen: FirstScreen) -> list[Section]:
+    checks = [check for check in report.checks if not check.cluster]
+    cluster_checks = [check for check in report.checks if _cluster_table_cannot_explain(check)]
+    checks += cluster_checks[:_MOST_CLUSTER_ROWS]
+    rows = [
+        [
+            check.title,
+            check.value_text or NOT_MEASURED,
+            check.limit_text or NOT_MEASURED,
+            status_label(check),
+            _why(check, report, screen),
+        ]
+        for check in checks
+    ]
+    more_steps = [step for step in report.next_steps if step not in screen.steps]
+    more_notes = [note for note in report.notes if note not in screen.notes]
     return fold(
         "All checks",
-        Table(["Check", "Value", "Limit", "Status", "Why"], list(map(row, shown))),
-        Bullets("More to do", first([x for x in report.next_steps if x not in said], _MOST_STEPS)),
-        Bullets("More notes", first([x for x in report.notes if x not in said], _MOST_NOTES)),
+        Table(["Check", "Value", "Limit", "Status", "Why"], rows),
+        Bullets("More to do", shortened(more_steps, _MOST_STEPS)),
+        Bullets("More notes", shortened(more_notes, _MOST_NOTES)),
     )
 
 
-def _waivers(checks: list[Check]) -> list[Section]:
+def _cluster_table_cannot_explain(check: Check) -> bool:
+    """Clusters have a table of their own, but it holds only figures."""
+    if not check.cluster or not check.status.needs_attention:
+        return False
+    return bool(check.waived) or check.value is None
+
+
+def _why(check: Check, report: Report, screen: FirstScreen) -> str:
+    """Return the check's detail and excuse, without what the first screen already gives."""
+    is_score = bool(check.identity.metric) and check.value is not None
+    if is_score and not check.waived and check.status in (Status.PASS, Status.FAIL):
+        return ""  # Its value and its limit say everything.
+    is_noted = check in screen.noted_checks
+    is_detail_shown = opening_explains(report, check) or (is_noted and not check.waived)
+    sentences = []
+    if check.detail and not is_detail_shown:
+        sentences.append(check.detail)
+    if check.waived and not is_noted:
+        sentences.append(check.waived)
+    return " ".join(sentences)
+
+
+def _waivers_section(checks: list[Check]) -> list[Section]:
     waivers = [check.waiver for check in checks if check.waiver and check.blocking]
     if not waivers:
         return []

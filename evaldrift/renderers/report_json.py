@@ -1,4 +1,4 @@
-"""report.json and scores.jsonl."""
+"""The text of the two files that programs read: report.json and scores.jsonl."""
 
 import json
 from collections.abc import Iterable

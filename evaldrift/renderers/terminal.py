@@ -27,7 +27,9 @@ def print_sections(sections: Sequence[Section]) -> None:
     console = _Console(highlight=False)
     if not console.is_terminal:
         console.width = _LOG_WIDTH
-    for section in (section for section in sections if section.logged):
+    for section in sections:
+        if not section.logged:
+            continue
         console.print()
         console.print(_text(section.title, "bold"))
         for block in section.blocks:
@@ -38,23 +40,24 @@ def print_sections(sections: Sequence[Section]) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[..., None]]:
-    """Yields a function of the work done, the work in all, and the job's name."""
+    """Yield a function to call with the work done, the total work and the job's name."""
     console = Console(stderr=True)
     if not console.is_terminal:
         yield _log_progress
         return
-    from rich.progress import Progress as Bar
+    from rich.progress import Progress
 
-    with Bar(console=console, transient=True) as bar:
+    with Progress(console=console, transient=True) as bar:
         task = bar.add_task("Reading and loading models", total=None)
-        named = False
+        in_named_job = False
 
         def update(done: int, total: int, job: str = "") -> None:
-            nonlocal named
-            if job or not named:  # A named job embeds too, which must not take over its bar.
-                named = bool(job) and done < total
-                usual = "Embedding" if done < total else "Judging"
-                bar.update(task, description=job or usual, completed=done, total=total)
+            nonlocal in_named_job
+            if in_named_job and not job:
+                return  # A named job embeds texts too, which must not take over its bar.
+            in_named_job = bool(job) and done < total
+            default_name = "Embedding" if done < total else "Judging"
+            bar.update(task, description=job or default_name, completed=done, total=total)
 
         yield update
 
@@ -66,7 +69,8 @@ def _log_progress(done: int, total: int, job: str = "") -> None:
 
 def _block(block: Block) -> RenderableType:
     if isinstance(block, Paragraph):
-        return Text.assemble((f"{block.lead}: " * bool(block.lead), "bold"), _text(block.text))
+        lead = f"{block.lead}: " if block.lead else ""
+        return Text.assemble((lead, "bold"), _text(block.text))
     if isinstance(block, Bullets):
         items = (Text("• ") + _text(item) for item in block.items)
         return Text("\n").join([_text(block.title, "bold"), *items])
@@ -81,6 +85,7 @@ def _block(block: Block) -> RenderableType:
 
 
 def _text(text: str, style: str = "") -> Text:
-    shown = Text(log_text(text).strip(), f"{style} {_COLOURS.get(text[:1], '')}".strip())
+    colour = _COLOURS.get(text[:1], "")
+    shown = Text(log_text(text).strip(), f"{style} {colour}".strip())
     shown.highlight_regex(r"`[^`]+`", "cyan")
     return shown

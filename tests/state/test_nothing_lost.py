@@ -74,20 +74,37 @@ def test_compare_leaves_a_stranger_s_file_alone(capsys):
     assert "summary.md" in capsys.readouterr().out
 
 
-def test_an_out_of_the_first_release_is_reused_unless_it_was_edited():
+def test_an_out_of_the_first_release_is_reused_once_its_summary_is_deleted():
     shutil.copytree(FIRST_RELEASE, OUT)
+    (OUT / "summary.md").unlink()
     assert (gate(0.8, state=OUT), len(read_rows(OUT / "history.jsonl"))) == (1, 2)
     assert gate(0.9, state=OUT) == 0
-    shutil.copytree(FIRST_RELEASE, "noted")
-    with Path("noted/summary.md").open("a") as file:
-        file.write("\nAsk Priya about this.\n")
-    assert gate(out="noted") == 2 and "Priya" in Path("noted/summary.md").read_text()
 
 
-def test_an_out_that_came_through_an_artifact_is_reused():
-    gate(out="earlier")
+@pytest.mark.parametrize("added", ["", "\nAsk Priya about this.\n"])
+def test_the_first_release_s_summary_is_left_alone_and_its_baseline_kept(added, capsys):
+    shutil.copytree(FIRST_RELEASE, OUT)
+    summary = OUT / "summary.md"
+    text = summary.read_text() + added
+    summary.write_text(text)
+    assert (gate(state=OUT), summary.read_text()) == (2, text)
+    assert "summary.md" in capsys.readouterr().out
+    summary.unlink()
+    assert gate(0.8, state=OUT) == 1
+
+
+@pytest.mark.parametrize("score", [0.9, 0.1, "not a score"])
+def test_an_out_that_came_through_an_artifact_is_reused(score):
+    gate(score, out="earlier")
     shutil.copytree("earlier", OUT, ignore=shutil.ignore_patterns(".*"))
     assert gate(state=OUT) == 0
+
+
+def test_a_stranger_s_summary_among_files_from_an_artifact_is_left_alone():
+    gate(out="earlier")
+    shutil.copytree("earlier", OUT, ignore=shutil.ignore_patterns(".*"))
+    (OUT / "summary.md").write_text("## ✅ Our notes\n")
+    assert (gate(), (OUT / "summary.md").read_text()) == (2, "## ✅ Our notes\n")
 
 
 def test_receipts_do_not_pile_up():
