@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.query_sets import CachedEncoder, read
 from evaldrift.gate.baseline import BaselineInputs
-from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.comparison import compare_systems
+from evaldrift.gate.options import GateOptions
 from evaldrift.gate.release import EvalInputs, judge_gate
 from evaldrift.policy import Policy, decide
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, ResultRow, Results

@@ -11,7 +11,7 @@ from evaldrift.drift.coverage import Coverage, coverage_of
 from evaldrift.drift.required_fit import Tuning
 from evaldrift.drift.topic_fit import EvalFit, TopicCentres, find_centres, measure_fit
 from evaldrift.drift.topics import find_topics
-from evaldrift.models.vectors import stream
+from evaldrift.models.vectors import random_generator
 
 FRESH, STALE = 1 / 7, 0.25  # the verdict's lines
 GOOD, BAD = 0.10, 0.35  # true shares
@@ -33,7 +33,7 @@ def fit_of(case: Case) -> EvalFit:
 def _centres(domain: Domain, rows: tuple[int, ...]) -> TopicCentres:
     """Cases in a row often share their traffic."""
     prod = domain.vectors[list(rows)]
-    return find_centres(prod, find_topics(prod, stream(0, "topics")))
+    return find_centres(prod, find_topics(prod, random_generator(0, "topics")))
 
 
 def measured(case: Case) -> Coverage:

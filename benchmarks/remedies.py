@@ -11,7 +11,7 @@ from benchmarks.reviewing import ledger_of
 from benchmarks.scenarios import SETS, sampled
 from benchmarks.teams import Case, Domain, encoder_of, load, sampled_case, two_draws
 from evaldrift.drift.refresh import RefreshOptions, propose
-from evaldrift.drift.weighting import Covered, weighted_score
+from evaldrift.drift.weighted_score import TrafficWeights, weighted_score
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.records import ReadStats, Traffic
 from evaldrift.text.masking import mask_personal
@@ -23,7 +23,7 @@ def weighting(domain: Domain, seed: int) -> dict[str, float]:
     busiest = np.argsort(-np.bincount(domain.labels[case.prod]))[:3]
     scores = np.where(np.isin(domain.labels, busiest), 0.4, 0.9)
     truth = scores[case.prod].mean()
-    found = weighted_score(scores[case.evals], Covered(*case.sides, measured(case)))
+    found = weighted_score(scores[case.evals], TrafficWeights(*case.sides, measured(case)))
     return {
         "Error of the plain mean": abs(scores[case.evals].mean() - truth),
         "Error of the weighted score": abs(found.mean - truth),

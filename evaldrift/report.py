@@ -161,7 +161,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Topic:
+class OneSidedTopic:
     """A topic that only one side has: production if it is missing, the eval set if retired."""
 
     name: str
@@ -189,7 +189,7 @@ class Nearby:
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerTopic:
     """One of production's topics."""
 
     name: str
@@ -221,10 +221,10 @@ class Drift:
     centroid_distance: float | None = None
     length_distance: float | None = None
     intent_distance: float | None = None
-    topics: list[Topic] = field(default_factory=list)  # missing from the eval set
-    retired_topics: list[Topic] = field(default_factory=list)  # no longer asked about
+    topics: list[OneSidedTopic] = field(default_factory=list)  # missing from the eval set
+    retired_topics: list[OneSidedTopic] = field(default_factory=list)  # no longer asked about
     charts: dict[str, list[Bar]] = field(default_factory=dict)  # under "intent" and "length"
-    ledger: list[Entry] = field(default_factory=list)  # all of production's topics
+    ledger: list[LedgerTopic] = field(default_factory=list)  # all of production's topics
     scattered: float | None = None  # uncovered, but in no topic
     interval_level: float | None = None  # the confidence level of `uncovered`
     out_of_scope: float | None = None  # of all traffic

@@ -90,7 +90,7 @@ def _session(keywords: Mapping[str, Any], encoder: Any) -> Iterator[Session]:
         settings,
         os.environ,
         out=settings.out if "out" in given else None,
-        held=held,
+        in_memory=held,
         supplied_encoder=None if encoder is None else SuppliedEncoder(encoder),
     ) as session:
         yield session

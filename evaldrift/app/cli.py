@@ -97,7 +97,7 @@ def guarded(job: Callable[[], int], env: Mapping[str, str]) -> int:
     try:
         return job()
     except Exception as error:
-        from evaldrift.app.failure import publish_failure
+        from evaldrift.app.error_messages import publish_failure
 
         publish_failure(error, env)
         return 2

@@ -12,8 +12,8 @@ from evaldrift.app.drift_step import assess_drift, load_sides
 from evaldrift.app.loading import input_note
 from evaldrift.app.session import Session
 from evaldrift.errors import InputError
-from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.comparison import compare_systems
+from evaldrift.gate.options import GateOptions
 from evaldrift.gate.release import EvalInputs
 from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
@@ -32,12 +32,12 @@ def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> 
     settings = session.settings
     settings.raise_fault()
     inputs = load_sides(session)
-    if why := inputs.missing("eval", "qrels"):
+    if why := inputs.why_unavailable("eval", "qrels"):
         raise InputError(why)
     systems = _read_systems(session, given or _listed_in(settings.results or ""))
     drift = assess_drift(session, inputs)
 
-    evals = EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered)
+    evals = EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.traffic_weights)
     access = JudgeAccess(session.claude, Replies({}, session.disk_cache), session.disk_cache)
     options = settings.options(GateOptions)
     comparison, notes = compare_systems(

@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from evaldrift.app.screening import refuse_misplaced_urls
+from evaldrift.app.misplaced_urls import refuse_misplaced_urls
 from evaldrift.app.settings import DECLARED, Settings, parse_settings
 from evaldrift.errors import InputError
 from evaldrift.wording import quoted

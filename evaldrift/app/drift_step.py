@@ -31,7 +31,7 @@ def assess_drift(
     settings = session.settings
     if settings.prod is None and settings.prod_embeddings is None:
         return DriftOutcome()
-    if why := inputs.missing(*_SIDES):
+    if why := inputs.why_unavailable(*_SIDES):
         return DriftOutcome([unknown_group("drift", "Drift", why)])
     evals, prod, notes = _sides(session, inputs)
     if not evals or not prod:
@@ -72,7 +72,7 @@ def load_sides(session: Session) -> Inputs:
 
 def load_ledger(session: Session, inputs: Inputs, scope: Scope) -> tuple[Ledger, list[str]]:
     """For the commands that work on the queries themselves."""
-    if why := inputs.missing(*_SIDES, "qrels"):
+    if why := inputs.why_unavailable(*_SIDES, "qrels"):
         raise InputError(why)
     evals, prod, notes = _sides(session, inputs)
     if not (evals and prod and evals.texts and prod.texts and session.encoder):

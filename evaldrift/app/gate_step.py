@@ -14,7 +14,7 @@ from evaldrift.gate.baseline_and_anchor_rules import (
     branch_baseline_in_use,
     may_renew,
 )
-from evaldrift.gate.choices import GateOptions
+from evaldrift.gate.options import GateOptions
 from evaldrift.gate.release import EvalInputs, GateOutcome, judge_gate
 from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
@@ -32,7 +32,7 @@ def assess_gate(
         if settings.baseline is not None or settings.qrels is not None:
             raise InputError("`baseline` and `qrels` need `results`. Give it, or remove them.")
         return GateOutcome()
-    if why := inputs.missing("eval", "results", "qrels"):
+    if why := inputs.why_unavailable("eval", "results", "qrels"):
         titles = {"floor": "Score floor", "regression": "Regression"}
         return GateOutcome([unknown_group(group, title, why) for group, title in titles.items()])
     assert inputs.results
@@ -43,7 +43,7 @@ def assess_gate(
         run = replace(run, merged_onto=session.sources.merged_onto)
     gate = judge_gate(
         inputs.results,
-        EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.covered),
+        EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.traffic_weights),
         _baseline_inputs(session, inputs, run, state, drift.drift),
         settings.options(GateOptions),
         session.encoder,
@@ -69,8 +69,8 @@ def _baseline_inputs(
     )
     if isinstance(inputs.unavailable.get("baseline"), NoArtifact):
         step = "If this is not the first run, check the upload on the base branch, and its name."
-        return replace(earlier, why_absent=inputs.missing("baseline"), how_to_begin=step)
-    why_unreadable = inputs.missing("baseline")
+        return replace(earlier, why_absent=inputs.why_unavailable("baseline"), how_to_begin=step)
+    why_unreadable = inputs.why_unavailable("baseline")
     if not why_unreadable and session.settings.state is not None:
         why_unreadable = state.why_unreadable
     stored = state.entry.stored_baselines
@@ -113,7 +113,7 @@ def _check_commits(session: Session, run: Run, entry: EvalState) -> list[Check]:
 
 
 def _upload(session: Session, setting: str) -> commit_checks.Upload | None:
-    artifact = session.sources.taken.get(setting)
+    artifact = session.sources.artifacts_from_other_runs.get(setting)
     if not artifact:
         return None
     return commit_checks.Upload(artifact.commit, artifact.created.date())

@@ -63,7 +63,7 @@ class Inputs:
     unavailable: dict[str, Unavailable] = field(default_factory=dict)
     paths: dict[str, set[Path]] = field(default_factory=dict)  # These are the files read, resolved.
 
-    def missing(self, *settings: str) -> str | None:
+    def why_unavailable(self, *settings: str) -> str | None:
         """Return the error message of the first of these inputs that could not be fetched."""
         for setting in settings:
             if setting in self.unavailable:
@@ -81,8 +81,8 @@ class Inputs:
 
 def fetch(session: Session, setting: str) -> Sequence[Source] | np.ndarray:
     """Return an input's files, or the rows or vectors that Python gave for it."""
-    if setting in session.held:
-        held = hold(session.held[setting], setting)
+    if setting in session.in_memory:
+        held = hold(session.in_memory[setting], setting)
         return [held] if isinstance(held, HeldRows) else held
     spec = session.settings.value(setting)
     if is_url(spec) and session.settings.auth_header == "":
@@ -278,7 +278,7 @@ def _check_vector_counts(inputs: Inputs) -> None:
 def _check_baseline_is_not_results(session: Session, inputs: Inputs) -> None:
     if inputs.results is None or inputs.baseline is None:
         return
-    settings, held = session.settings, session.held
+    settings, held = session.settings, session.in_memory
     results_files = {_file_identity(path) for path in inputs.paths["results"]}
     baseline_files = {_file_identity(path) for path in inputs.paths["baseline"]}
     same_url = settings.results == settings.baseline and is_url(settings.results or "")

@@ -55,7 +55,7 @@ def judge(session: Session, state: LoadedState) -> Judged:
     if appraisal:
         measured += appraisal.checks
     if not measured:
-        raise InputError(inputs.missing(*inputs.unavailable) or _NOTHING_TO_CHECK)
+        raise InputError(inputs.why_unavailable(*inputs.unavailable) or _NOTHING_TO_CHECK)
     decision = decide(measured + _check_state(state), policy)
     checks = decision.checks
     gates = [with_statuses(figures, checks) for figures in gate.gates]
@@ -116,7 +116,7 @@ def _baseline_additions(
     run, stored = state.run, state.entry.stored_baselines
     if not gate.baselines or not renews_baseline(run, stored, decision.checks, decision.exit_code):
         return StateAdditions()
-    artifact = session.sources.taken.get("results")
+    artifact = session.sources.artifacts_from_other_runs.get("results")
     results_sha = artifact.commit if artifact else run.sha
     baselines = new_baselines(
         run, gate.baselines, results_sha, decision.accepted, accept_regression=bool(policy.accept)
@@ -150,7 +150,7 @@ def _assess_reranker(session: Session, inputs: Inputs, state: LoadedState) -> Re
     expected = source != "prod" or launch or settings.reranker_field or in_fail_on
     if settings.value(source) is None or (inputs.reranker is None and not expected):
         return RerankerOutcome()
-    if why := inputs.missing(source):
+    if why := inputs.why_unavailable(source):
         return RerankerOutcome([unknown_group("reranker", "Reranker watch", why)])
     outcome = judge_reranker(inputs.reranker, launch, settings.max_reranker_drop)
     newest = inputs.newest(source)

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from evaldrift.app.failure import explain
+from evaldrift.app.error_messages import error_message
+from evaldrift.app.misplaced_urls import LOCAL_FILES
 from evaldrift.app.pipeline import Judged
-from evaldrift.app.screening import LOCAL_FILES
 from evaldrift.app.session import Session
 from evaldrift.app.settings import DECLARED, Settings
 from evaldrift.errors import InputError
@@ -108,7 +108,9 @@ def record(session: Session, state: LoadedState, judged: Judged, notices: list[s
         try:
             save_state(state, set_open_alerts(alert.still_open), github, out, inputs)
         except (InputError, OSError) as error:
-            notices.append(f"Slack may hear of this recovery again. {explain(error, os.environ)}")
+            notices.append(
+                f"Slack may hear of this recovery again. {error_message(error, os.environ)}"
+            )
     return report
 
 
@@ -155,7 +157,7 @@ def not_saved(
     report: Report, error: Exception, session: Session, inputs: Collection[Path]
 ) -> Report:
     """What was measured is still shown, and a breach is still a breach."""
-    cause = explain(error, os.environ)
+    cause = error_message(error, os.environ)
     sentences = [report.error] if report.error else []
     sentences.append("This run was not saved.")
     if cause and cause != report.error:

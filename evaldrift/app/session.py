@@ -31,7 +31,7 @@ class Session:
     out: Path | None  # It is None when nothing is to be written, as is the default in Python.
     progress: Callable[..., None] | None = None  # It takes done, total and the job's name.
     # These are the inputs that Python gave as rows or arrays instead of paths, by setting.
-    held: Mapping[str, Any] = field(default_factory=dict)
+    in_memory: Mapping[str, Any] = field(default_factory=dict)
     supplied_encoder: Encoder | None = None
 
     @cached_property

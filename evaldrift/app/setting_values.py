@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, TypeVar
 
-from evaldrift.gate.choices import EVERY_METRIC, Drop
+from evaldrift.gate.options import EVERY_METRIC, Drop
 from evaldrift.metrics import metric_named
 from evaldrift.report import EVERY_CHECK, Identity
 

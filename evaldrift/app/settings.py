@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from evaldrift.app import setting_values as values
 from evaldrift.errors import InputError
-from evaldrift.gate.choices import Drop
+from evaldrift.gate.options import Drop
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.report import Identity
 

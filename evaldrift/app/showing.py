@@ -6,15 +6,14 @@ from dataclasses import replace
 
 from evaldrift.app.session import Session
 from evaldrift.github.client import GitHub
-from evaldrift.github.workspace import relative_to_workspace
+from evaldrift.github.context import relative_to_workspace
 from evaldrift.policy import COULD_NOT_JUDGE
 from evaldrift.publishers.comment import MAX_BODY, post_comment
 from evaldrift.publishers.runner import add_summary, set_outputs
 from evaldrift.renderers.annotations import annotation, render_annotations
 from evaldrift.renderers.document import Section
 from evaldrift.renderers.markdown import render_markdown
-from evaldrift.renderers.overview import sections_of
-from evaldrift.renderers.summary import render_summary
+from evaldrift.renderers.summary import render_summary, sections_of
 from evaldrift.renderers.terminal import print_sections
 from evaldrift.report import Report, Status
 

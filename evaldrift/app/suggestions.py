@@ -9,9 +9,9 @@ from pathlib import Path
 
 from evaldrift.app.session import Session
 from evaldrift.app.settings import DECLARED
-from evaldrift.github.workspace import relative_to_workspace
+from evaldrift.github.context import relative_to_workspace
 from evaldrift.models import DEFAULT_MODEL
-from evaldrift.sources import ARTIFACT, is_url
+from evaldrift.sources import ARTIFACT_PREFIX, is_artifact, is_url
 
 _NOT_FOR_REFRESH = ("score-field", "variant", "max-age")
 _WRITABLE = (".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".parquet")
@@ -19,7 +19,7 @@ _WRITABLE = (".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".parquet")
 
 def refresh_command(session: Session, flags: str = "") -> str:
     settings = session.settings
-    if session.held.keys() & {"eval", "prod"}:
+    if session.in_memory.keys() & {"eval", "prod"}:
         return "`evaldrift.refresh`, on the same inputs,"
     if any(
         spec is None or spec.lower().endswith(".npy") for spec in (settings.eval, settings.prod)
@@ -42,7 +42,7 @@ def refresh_command(session: Session, flags: str = "") -> str:
         words.append(flags)
     words.append(f"--to={_unused_file_like(settings.eval or '')}")
     repository = session.context.repository
-    if repository and any(ARTIFACT in word for word in words):
+    if repository and any(ARTIFACT_PREFIX in word for word in words):
         words[:0] = [f"GITHUB_REPOSITORY={shlex.quote(repository)}", 'GITHUB_TOKEN="$GITHUB_TOKEN"']
     return f"`{' '.join(words)}`"
 
@@ -70,7 +70,7 @@ def _as_typed(session: Session, name: str) -> str:
         return f"{hours}h" if hours % 24 else f"{hours // 24}d"
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
-    is_path = isinstance(value, Path) or (declared.is_source and not value.startswith(ARTIFACT))
+    is_path = isinstance(value, Path) or (declared.is_source and not is_artifact(value))
     if is_path:
         return shlex.quote(relative_to_workspace(Path(value), session.context))
     return shlex.quote(str(value))

@@ -14,11 +14,11 @@ from evaldrift.drift.retired_topics import retired_topics
 from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.sides import Side
 from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of, verdict_of_overlap
-from evaldrift.drift.weighting import Covered
+from evaldrift.drift.weighted_score import TrafficWeights
 from evaldrift.errors import InputError
 from evaldrift.judges.claude_labels import Labeller, name_topics
 from evaldrift.models import Encoder
-from evaldrift.models.vectors import stream
+from evaldrift.models.vectors import random_generator
 from evaldrift.report import Check, Drift, Interval
 from evaldrift.text.words import WordOverlap, measure_words
 from evaldrift.wording import queries
@@ -32,7 +32,7 @@ class DriftOutcome:
     drift: Drift | None = None
     notes: list[str] = field(default_factory=list)
     ledger: Ledger | None = None  # only where there is an uncovered share
-    covered: Covered | None = None
+    traffic_weights: TrafficWeights | None = None
 
 
 def judge_drift(
@@ -58,7 +58,7 @@ def judge_drift(
     )
     words = None
     if evals.texts and prod.texts:
-        words = measure_words(evals.texts, prod.texts, stream(seed, "words"))
+        words = measure_words(evals.texts, prod.texts, random_generator(seed, "words"))
     distances = measure_distances(evals, prod, seed)
     without_verdict = _whole_set_figures(evals, prod, words, distances, options)
 
@@ -85,8 +85,8 @@ def judge_drift(
     ]
     if not (ledger and drift.uncovered):
         return DriftOutcome(found, drift, notes)
-    covered = Covered(*ledger.vectors, ledger.coverage, seed, evals.positions, evals.total)
-    return DriftOutcome(found, drift, notes, ledger, covered)
+    weights = TrafficWeights(*ledger.vectors, ledger.coverage, seed, evals.positions, evals.total)
+    return DriftOutcome(found, drift, notes, ledger, weights)
 
 
 def _whole_set_figures(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from evaldrift.drift.sides import Side
-from evaldrift.models.vectors import distinct, stream
+from evaldrift.models.vectors import distinct, random_generator
 from evaldrift.report import Bar
 
 _PERMUTATIONS, _VECTOR_PERMUTATIONS = 1999, 399
@@ -35,7 +35,7 @@ def measure_distances(evals: Side, prod: Side, seed: int) -> dict[str, Distance]
         "intent": (mix_distance, evals.intents, prod.intents),
     }
     return {
-        name: measure(of_evals, of_prod, stream(seed, name))
+        name: measure(of_evals, of_prod, random_generator(seed, name))
         for name, (measure, of_evals, of_prod) in measures.items()
         if of_evals is not None and of_prod is not None
     }

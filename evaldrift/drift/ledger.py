@@ -15,7 +15,7 @@ from evaldrift.drift.rulings import Ruling, TopicStatus, rulings_for
 from evaldrift.drift.sides import Side, embed
 from evaldrift.drift.topics import find_topics
 from evaldrift.models import Encoder
-from evaldrift.models.vectors import stream, unit
+from evaldrift.models.vectors import random_generator, unit
 from evaldrift.text.topic_names import name_topics
 
 Scope = Mapping[TopicStatus, Sequence[str]]  # the phrases of the `scope` file, by what they rule
@@ -77,7 +77,7 @@ def build_ledger(
     evals, prod, phrase_vectors = embed(evals, prod, encoder, [phrase for phrase, _ in phrases])
     if evals.vectors is None or prod.vectors is None:
         return None
-    row_topic = find_topics(prod.vectors, stream(seed, "topics"))
+    row_topic = find_topics(prod.vectors, random_generator(seed, "topics"))
     rulings = rulings_for(phrases, phrase_vectors, prod.texts, row_topic)
     coverage = measure_coverage(evals.vectors, prod.vectors, row_topic, rulings)
     groups = _group_close_topics(coverage.topics, prod.vectors)

@@ -8,7 +8,7 @@ import numpy as np
 from evaldrift.drift.coverage import Coverage, measure_coverage
 from evaldrift.drift.rulings import Ruling, TopicStatus
 from evaldrift.drift.topics import SCATTERED
-from evaldrift.models.vectors import centred, distinct, nearest, thin, toward_topic
+from evaldrift.models.vectors import centred, distinct, nearest, sample_by_count, toward_topic
 
 _MAX_CANDIDATES = 3000
 _LEAST_GAIN = 0.0005  # a pick that gains less (share of traffic times similarity) fills no gap
@@ -116,7 +116,7 @@ def _best_picks_first(
     open_queries = np.setdiff1d(query[is_open], query[picks])
     if not len(open_queries):
         return
-    kept, traffic = thin(pool.counts[open_queries], _MAX_CANDIDATES, rng)
+    kept, traffic = sample_by_count(pool.counts[open_queries], _MAX_CANDIDATES, rng)
     queries = open_queries[kept]
     need = traffic * np.bincount(query, worth)[queries] / pool.counts[queries]
     need /= max(need.sum(), 1e-12)

@@ -16,7 +16,7 @@ _FALSE_ALARMS = 0.05  # the chance of marking any topic as rising when nothing h
 _RISE = 1.5  # times a topic's earlier share
 
 
-def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.Entry]:
+def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.LedgerTopic]:
     is_late = _is_in_later_half(ledger)
     published = []
     for topic in ledger.topics:
@@ -25,7 +25,7 @@ def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.Entry]
             rising = _is_rising(is_late, topic, len(ledger.topics))
         examples = typical_queries(ledger, topic.parts[0]) if with_examples else []
         published.append(
-            report.Entry(
+            report.LedgerTopic(
                 name=topic.name,
                 share=topic.share,
                 status=topic.status.value,
@@ -40,9 +40,11 @@ def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.Entry]
     return published
 
 
-def missing_topics(topics: list[report.Entry]) -> list[report.Topic]:
+def missing_topics(topics: list[report.LedgerTopic]) -> list[report.OneSidedTopic]:
     return [
-        report.Topic(topic.name, topic.share, len(topic.eval_ids), topic.prod_rows, topic.examples)
+        report.OneSidedTopic(
+            topic.name, topic.share, len(topic.eval_ids), topic.prod_rows, topic.examples
+        )
         for topic in topics
         if topic.status == TopicStatus.MISSING
     ]

@@ -13,7 +13,7 @@ from evaldrift.drift.ledger import Ledger
 from evaldrift.drift.picks import pick_for_gaps, pick_sample, pick_until
 from evaldrift.drift.verdict import overlap_of, verdict_of
 from evaldrift.models import Encoder
-from evaldrift.models.vectors import stream
+from evaldrift.models.vectors import random_generator
 from evaldrift.records import Traffic
 from evaldrift.report import Interval, Pick, Proposal, Standing
 from evaldrift.text.masking import mask_personal
@@ -46,7 +46,7 @@ def propose(
     evals, prod = ledger.vectors
     masked = [mask_personal(text) for text in traffic.texts]
     eligible = _eligible(masked, known) & ledger.coverage.in_scope
-    rows = _rows_to_label(ledger, options, encoder, stream(seed, "picks"), eligible, harm)
+    rows = _rows_to_label(ledger, options, encoder, random_generator(seed, "picks"), eligible, harm)
     rows = list({masked[row]: row for row in rows}.values())
     topic_of_row = {row: topic for topic in ledger.topics for row in topic.prod_rows}
     picks = []

@@ -5,7 +5,7 @@ import numpy as np
 from evaldrift import report
 from evaldrift.drift.ledger import Ledger
 from evaldrift.drift.topics import find_topics
-from evaldrift.models.vectors import centred, distinct, nearest, stream, thin
+from evaldrift.models.vectors import centred, distinct, nearest, random_generator, sample_by_count
 from evaldrift.text.naming import name_groups
 
 _FALSE_ALARMS = 0.05  # the chance of calling any topic retired when nothing has changed
@@ -13,11 +13,11 @@ _FADED = 0.1  # a retired topic's share of traffic is at most this times its sha
 _MOST_COMPARED = 4000  # distinct production queries
 
 
-def retired_topics(ledger: Ledger, seed: int) -> list[report.Topic]:
+def retired_topics(ledger: Ledger, seed: int) -> list[report.OneSidedTopic]:
     from scipy.special import bdtr
 
     evals, prod = ledger.vectors
-    rng = stream(seed, "retired")
+    rng = random_generator(seed, "retired")
     eval_topic = find_topics(evals, rng)
     topic_count = eval_topic.max() + 1
     traffic_share = _nearest_traffic_share(evals, prod, rng)
@@ -39,7 +39,7 @@ def retired_topics(ledger: Ledger, seed: int) -> list[report.Topic]:
         groups = [[texts[row] for row in rows] for rows, _ in retired]
         names = name_groups(groups, texts, private=False)
     return [
-        report.Topic(name, share, len(rows), [])
+        report.OneSidedTopic(name, share, len(rows), [])
         for name, (rows, share) in zip(names, retired, strict=True)
     ]
 
@@ -49,7 +49,7 @@ def _nearest_traffic_share(
 ) -> np.ndarray:
     """Return, for each eval query, the share of traffic that has it as its nearest."""
     queries = distinct(prod)
-    sampled, traffic = thin(queries.counts, _MOST_COMPARED, rng)
+    sampled, traffic = sample_by_count(queries.counts, _MOST_COMPARED, rng)
     eval_vectors, prod_vectors = centred(evals, queries.rows[sampled])
     nearest_eval = nearest(prod_vectors, eval_vectors, 1)[0][:, 0]
     return np.bincount(nearest_eval, traffic, len(evals)) / len(prod)

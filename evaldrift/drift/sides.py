@@ -8,7 +8,7 @@ import numpy as np
 
 from evaldrift.errors import InputError
 from evaldrift.models import Encoder
-from evaldrift.models.vectors import stream
+from evaldrift.models.vectors import random_generator
 from evaldrift.records import EvalSet, Traffic
 from evaldrift.text.prepare import prepare
 from evaldrift.text.words import word_count
@@ -62,7 +62,7 @@ def prod_side(
         side = Side(traffic.positions, traffic.in_window, traffic.texts, traffic.labels, chosen)
         return replace(side, users=traffic.users, times=traffic.times)
     if vectors is not None:
-        rows = np.sort(stream(seed, "sample").permutation(len(vectors))[:sample_size])
+        rows = np.sort(random_generator(seed, "sample").permutation(len(vectors))[:sample_size])
         return Side(rows.tolist(), len(vectors), vectors=vectors[rows])
     return None
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from evaldrift.models.vectors import distinct, nearest, sum_of, thin, unit
+from evaldrift.models.vectors import distinct, nearest, sample_by_count, sum_of, unit
 
 SCATTERED = -1  # the topic number of a query that is in no topic
 LEAST_ROWS = 3  # in a topic, since a pair may be a coincidence
@@ -25,7 +25,7 @@ def find_topics(prod: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """
     queries = distinct(prod)
     rows = unit(queries.rows - common_part(queries.rows))
-    sampled, _ = thin(queries.counts, MAX_CLUSTERED, rng)
+    sampled, _ = sample_by_count(queries.counts, MAX_CLUSTERED, rng)
     cluster_of_sampled = _cluster(_moved_toward_neighbours(rows[sampled], queries.counts[sampled]))
 
     cluster = np.empty(len(rows), dtype=np.intp)

@@ -14,7 +14,7 @@ from evaldrift.gate.joining import Case
 from evaldrift.gate.matching import text_hash
 from evaldrift.models import Encoder
 from evaldrift.models.clusters import k_means, nearest_cluster, word_vectors
-from evaldrift.models.vectors import stream
+from evaldrift.models.vectors import random_generator
 from evaldrift.text.naming import name_groups
 from evaldrift.text.prepare import prepare
 from evaldrift.wording import label_key
@@ -124,7 +124,9 @@ def _run_k_means(
     file_hashes = set(map(_hash_of, file_cases)) & vectors.keys()
     clustered = file_cases if _half_are_in(cases, file_hashes) else cases
     hashes = [key for key in map(_hash_of, clustered) if key in vectors]
-    labels = k_means(np.array([vectors[key] for key in hashes]), count, stream(seed, "clusters"))
+    labels = k_means(
+        np.array([vectors[key] for key in hashes]), count, random_generator(seed, "clusters")
+    )
     # Only today's eval queries may lend their words to a name.
     texts = {case.key.text: case.text for case in cases if case.text}
     texts_by_label: list[list[str]] = [[] for _ in range(labels.max() + 1)]

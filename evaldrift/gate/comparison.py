@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evaldrift.errors import InputError
-from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.clusters import assign_clusters
 from evaldrift.gate.completeness import most_unscored
 from evaldrift.gate.joining import Case, Joined, join, with_results
 from evaldrift.gate.noise import WRONG_WINNER
+from evaldrift.gate.options import GateOptions
 from evaldrift.gate.release import EvalInputs
 from evaldrift.gate.score_meaning import ScoreMeaning, gated_metrics, meaning_of
 from evaldrift.gate.scoring import JudgeAccess, Scorer, Scores
@@ -59,7 +59,7 @@ def compare_systems(
     clusters = assign_clusters(
         cases, [], None, evals.eval_vectors, options.clusters, encoder, seed, private=private
     )
-    weights = evals.covered.weights[rows] if evals.covered and not private else None
+    weights = evals.traffic_weights.weights[rows] if evals.traffic_weights and not private else None
     table = {name: own.mapped[meaning.metric.name][rows] for name, own in scores.items()}
     comparison = rank_systems(table, np.array(clusters.of_cases)[rows], meaning, weights)
     described = [

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evaldrift.drift.weighting import Covered, weighted_score
+from evaldrift.drift.weighted_score import TrafficWeights, weighted_score
 from evaldrift.gate import baseline_checks, completeness
 from evaldrift.gate.baseline import Baseline, BaselineInputs, scored_queries
 from evaldrift.gate.baseline_and_anchor_rules import (
@@ -13,11 +13,11 @@ from evaldrift.gate.baseline_and_anchor_rules import (
     last_gated_metrics,
     stored_baseline_for,
 )
-from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.clusters import Clustering, assign_clusters
 from evaldrift.gate.diagnosis import advice_for, describe_generation
 from evaldrift.gate.joining import Joined, join, join_baseline
 from evaldrift.gate.metric_gate import ClusteredCases, MetricGate
+from evaldrift.gate.options import GateOptions
 from evaldrift.gate.score_meaning import (
     ScoreMeaning,
     default_metrics,
@@ -41,7 +41,7 @@ class EvalInputs:
     eval_set: EvalSet | None = None
     qrels: Qrels | None = None
     eval_vectors: np.ndarray | None = None
-    covered: Covered | None = None  # the traffic that each eval query speaks for
+    traffic_weights: TrafficWeights | None = None  # the traffic that each eval query speaks for
 
 
 @dataclass(frozen=True)
@@ -218,9 +218,9 @@ def _judge_metric(
 
 
 def _with_weighted_score(gate: Gate, scores: np.ndarray, evals: EvalInputs) -> Gate:
-    if not evals.covered or not evals.eval_set:
+    if not evals.traffic_weights or not evals.eval_set:
         return gate
-    weighted = weighted_score(scores, evals.covered)
+    weighted = weighted_score(scores, evals.traffic_weights)
     if not weighted:
         return gate
     return replace(gate, weighted_mean=weighted.mean, weighted=weighted)

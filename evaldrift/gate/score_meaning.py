@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evaldrift.errors import InputError
-from evaldrift.gate.choices import EVERY_METRIC, Drop, GateOptions
+from evaldrift.gate.options import EVERY_METRIC, Drop, GateOptions
 from evaldrift.gate.scoring import RETRIEVAL, Column, Scores
 from evaldrift.metrics import Layer, Metric, metric_named, score_name
 from evaldrift.wording import listed, quoted

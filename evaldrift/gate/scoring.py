@@ -14,8 +14,8 @@ from math import fsum
 import numpy as np
 
 from evaldrift.errors import Unavailable
-from evaldrift.gate.choices import GateOptions
 from evaldrift.gate.joining import Case
+from evaldrift.gate.options import GateOptions
 from evaldrift.gate.retrieval import retrieval_scores
 from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
 from evaldrift.metrics import Layer, Metric, metric_named

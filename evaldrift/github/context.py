@@ -159,3 +159,10 @@ def _nested(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def relative_to_workspace(path: Path, context: Context) -> str:
+    """The workspace has another path outside the container, so only a relative one works there."""
+    if context.workspace and path.is_relative_to(context.workspace):
+        path = path.relative_to(context.workspace)
+    return path.as_posix()

@@ -56,7 +56,7 @@ def make_commit(github: GitHub, parent: str | None, files: Mapping[str, str], me
     )
 
 
-def advance(github: GitHub, branch: str, commit: str, *, is_new: bool) -> None:
+def move_branch(github: GitHub, branch: str, commit: str, *, is_new: bool) -> None:
     """Point the branch at the commit, never by force. Raise Rejected if another run was first."""
     if is_new:
         created = {"ref": f"refs/heads/{branch}", "sha": commit}

@@ -23,7 +23,7 @@ class Distinct:
     inverse: np.ndarray  # for each input row, which distinct row it is
 
 
-def stream(seed: int, purpose: str) -> np.random.Generator:
+def random_generator(seed: int, purpose: str) -> np.random.Generator:
     """Return a generator for one purpose, so that drawing from it changes no other figure."""
     return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
 
@@ -40,7 +40,9 @@ def distinct(rows: np.ndarray) -> Distinct:
     return Distinct(rows[first], np.bincount(inverse), first, inverse)
 
 
-def thin(counts: np.ndarray, limit: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def sample_by_count(
+    counts: np.ndarray, limit: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Sample at most `limit` distinct rows, given how often each occurs.
 
     Return their row numbers, and how many input rows each then stands for. This is systematic

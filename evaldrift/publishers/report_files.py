@@ -9,9 +9,8 @@ from evaldrift.files import RECEIPTS, Occupied, adopt, check_writable, write_out
 from evaldrift.renderers.document import ICONS
 from evaldrift.renderers.html_page import render_page
 from evaldrift.renderers.markdown import markdown_heading
-from evaldrift.renderers.overview import sections_of
 from evaldrift.renderers.report_json import render_report
-from evaldrift.renderers.summary import render_summary
+from evaldrift.renderers.summary import render_summary, sections_of
 from evaldrift.report import Report
 
 REPORTS = ("report.json", "summary.md", "report.html")

@@ -11,7 +11,7 @@ from evaldrift.renderers.document import (
     share_bar,
     shortened,
 )
-from evaldrift.report import Bar, Correlation, Drift, Entry, ProductionAnswers, Report
+from evaldrift.report import Bar, Correlation, Drift, LedgerTopic, ProductionAnswers, Report
 from evaldrift.wording import (
     NOT_MEASURED,
     amount,
@@ -92,11 +92,11 @@ def ledger_sections(report: Report) -> list[Section]:
     ]
 
 
-def _with_status(drift: Drift, status: str) -> list[Entry]:
+def _with_status(drift: Drift, status: str) -> list[LedgerTopic]:
     return [topic for topic in drift.ledger if topic.status == status]
 
 
-def _blind_spots(report: Report, drift: Drift) -> list[Entry]:
+def _blind_spots(report: Report, drift: Drift) -> list[LedgerTopic]:
     if not report.satisfaction:
         return []
     covered = _with_status(drift, "covered")
@@ -124,7 +124,7 @@ def _missing_section(report: Report, drift: Drift) -> list[Section]:
     return fold(title, table, Bullets("Examples", examples), advice, logged=bool(examples))
 
 
-def _detailed_table(report: Report, topics: list[Entry], most: int) -> Table:
+def _detailed_table(report: Report, topics: list[LedgerTopic], most: int) -> Table:
     """Give the first `most` topics a row each, and sum the others in one more."""
     table = _topics_table(report, topics[:most], detailed=True)
     left_out = topics[most:]
@@ -134,7 +134,9 @@ def _detailed_table(report: Report, topics: list[Entry], most: int) -> Table:
     return _with_row(table, counted(len(left_out), "smaller topic"), _precise_percent(share))
 
 
-def _topics_table(report: Report, topics: Sequence[Entry], *, detailed: bool = False) -> Table:
+def _topics_table(
+    report: Report, topics: Sequence[LedgerTopic], *, detailed: bool = False
+) -> Table:
     columns = {
         "Topic": [_name_cell(topic) for topic in topics],
         "Traffic": [_traffic_cell(topic, detailed) for topic in topics],
@@ -150,24 +152,24 @@ def _topics_table(report: Report, topics: Sequence[Entry], *, detailed: bool = F
     return Table.from_columns(columns)
 
 
-def _name_cell(topic: Entry) -> str:
+def _name_cell(topic: LedgerTopic) -> str:
     return f"{quoted(topic.name)} (by `scope`)" if topic.ruled else quoted(topic.name)
 
 
-def _traffic_cell(topic: Entry, detailed: bool) -> str:
+def _traffic_cell(topic: LedgerTopic, detailed: bool) -> str:
     share = _precise_percent(topic.share) if detailed else percent(topic.share)
     return f"{share} ↑" if topic.rising else share
 
 
-def _eval_count_cell(topic: Entry) -> str:
+def _eval_count_cell(topic: LedgerTopic) -> str:
     return f"{len(topic.eval_ids):,}" if topic.eval_ids else "none"
 
 
-def _rating_cell(topic: Entry) -> str:
+def _rating_cell(topic: LedgerTopic) -> str:
     return f"{percent(topic.rated_good)} of {topic.rated:,}" if topic.rated else NOT_MEASURED
 
 
-def _nearest_cell(topic: Entry) -> str:
+def _nearest_cell(topic: LedgerTopic) -> str:
     return "; ".join(quoted(near.query or near.id, 80) for near in topic.nearest[:2])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from evaldrift.drift.coverage import Coverage
 from evaldrift.judges import Answer, Judge, score_answers
 from evaldrift.models import Encoder
-from evaldrift.models.vectors import stream
+from evaldrift.models.vectors import random_generator
 from evaldrift.records import Progress, Traffic
 from evaldrift.report import Faithfulness, ProductionAnswers
 from evaldrift.satisfaction.ratings import mean_of
@@ -44,7 +44,7 @@ def judge_traffic(
     )
     if not usable or not count:
         return None
-    drawn = [usable[i] for i in stream(seed, "answers").permutation(len(usable))[:count]]
+    drawn = [usable[i] for i in random_generator(seed, "answers").permutation(len(usable))[:count]]
     judge, scores = make_judge(), []
     for start in range(0, len(drawn), _BATCH):
         if progress:

@@ -11,8 +11,8 @@ from evaldrift.errors import Unavailable
 from evaldrift.github.client import GitHub, Gone, NotFound
 from evaldrift.records import SourceFile
 from evaldrift.sources import limits
-from evaldrift.sources.addresses import ARTIFACT
 from evaldrift.sources.downloads import extension, save_response
+from evaldrift.sources.path_or_url import ARTIFACT_PREFIX
 
 _PERMISSION = "actions: read"
 # With the first page of artifacts and the list of runs, this makes five requests.
@@ -141,7 +141,7 @@ def in_run(github: GitHub, name: str, run_id: str) -> list[Artifact]:
 
 def download_artifact(github: GitHub, artifact: Artifact, folder: Path) -> SourceFile:
     """Download the artifact as GitHub stores it: a zip, or one file if it was not archived."""
-    name = ARTIFACT + artifact.name
+    name = ARTIFACT_PREFIX + artifact.name
     limits.check_download(artifact.size, name)
     path = folder / "download"
     try:

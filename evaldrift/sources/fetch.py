@@ -17,9 +17,9 @@ from evaldrift.github.client import GitHub
 from evaldrift.github.context import Context
 from evaldrift.records import SourceFile
 from evaldrift.sources import artifacts, file_selection
-from evaldrift.sources.addresses import ARTIFACT, contains_url, is_artifact, is_url
 from evaldrift.sources.artifacts import Artifact, Listing, NoArtifact
 from evaldrift.sources.downloads import download_url, save
+from evaldrift.sources.path_or_url import ARTIFACT_PREFIX, contains_url, is_artifact, is_url
 from evaldrift.sources.paths import find_files
 from evaldrift.sources.zips import Unpacker, is_archive
 
@@ -38,7 +38,7 @@ class Sources:
         self._listings: dict[str, Listing] = {}
         self._results: list[SourceFile] = []
         # For each setting that was read from another run's artifact, this holds that artifact.
-        self.taken: dict[str, Artifact] = {}
+        self.artifacts_from_other_runs: dict[str, Artifact] = {}
 
     def fetch(self, spec: str, *, setting: str) -> list[SourceFile]:
         """Return the data files that `spec` names, in order of name, without the empty ones.
@@ -75,8 +75,10 @@ class Sources:
     def _files(self, spec: str, setting: str) -> list[SourceFile]:
         if is_artifact(spec):
             if contains_url(spec):
-                raise InputError(f"{setting} has a URL after {ARTIFACT}. Give one or the other.")
-            name, _, pattern = spec.removeprefix(ARTIFACT).strip().partition("/")
+                raise InputError(
+                    f"{setting} has a URL after {ARTIFACT_PREFIX}. Give one or the other."
+                )
+            name, _, pattern = spec.removeprefix(ARTIFACT_PREFIX).strip().partition("/")
             return self._from_artifact(name, pattern.lstrip("/"), setting)
         if "://" in spec:
             files = [self._from_url(spec, setting)]
@@ -120,7 +122,7 @@ class Sources:
                 expired = True
                 continue
             if artifact.run_id not in self._own_run_ids():
-                self.taken[setting] = artifact
+                self.artifacts_from_other_runs[setting] = artifact
             return files
         if setting == "baseline":
             self._refuse_own_baseline(name, pattern)

@@ -7,8 +7,8 @@ from pathlib import Path
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.records import SourceFile
 from evaldrift.sources import limits
-from evaldrift.sources.addresses import may_be_address
 from evaldrift.sources.file_selection import is_data, is_side_file
+from evaldrift.sources.path_or_url import may_be_url
 
 
 def find_files(spec: str, *, setting: str, in_actions: bool) -> list[SourceFile]:
@@ -51,7 +51,7 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _not_found(spec: str, setting: str, in_actions: bool) -> str:
-    if may_be_address(spec) or spec.lower().startswith(("http:", "https:")):
+    if may_be_url(spec) or spec.lower().startswith(("http:", "https:")):
         return f"{setting} matches no file. If it is a URL, start it with https://."
     fix = "Check the path."
     if in_actions and Path(spec).is_absolute():

@@ -72,7 +72,7 @@ def write_branch(
         files |= render_branch_page(histories, name, branch, repository_url)
         commit = git.make_commit(github, head, files, "Record a run [skip ci]")
         try:
-            git.advance(github, branch, commit, is_new=head is None)
+            git.move_branch(github, branch, commit, is_new=head is None)
             return eval_sets
         except Rejected:
             http.sleep(SystemRandom().uniform(0.5, min(2 + 2 * attempt, 15)))

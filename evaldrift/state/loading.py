@@ -8,10 +8,9 @@ from pathlib import Path
 
 from evaldrift.errors import InputError
 from evaldrift.gate.baseline_and_anchor_rules import Run, Storage
-from evaldrift.github.context import Context
-from evaldrift.github.workspace import relative_to_workspace
-from evaldrift.sources import ARTIFACT, Sources
-from evaldrift.sources.addresses import hide_addresses, may_be_address
+from evaldrift.github.context import Context, relative_to_workspace
+from evaldrift.sources import Sources, is_artifact
+from evaldrift.sources.path_or_url import hide_urls, may_be_url
 from evaldrift.state.artifacts import TooManyArtifacts, read_artifacts
 from evaldrift.state.branch import read_branch
 from evaldrift.state.folder import is_another_runs_out, read_folder
@@ -111,9 +110,9 @@ def _entry_name(options: StateOptions, context: Context) -> str:
     if options.name:
         return options.name
     spec = options.eval or options.qrels or "default"
-    if may_be_address(spec):
+    if may_be_url(spec):
         return "eval URL"
-    if spec.startswith(ARTIFACT):
+    if is_artifact(spec):
         return spec
     return relative_to_workspace(Path(spec), context)
 
@@ -186,7 +185,7 @@ def _with_matrix(name: str, matrix: str | None) -> str:
     if not values:
         return name
     suffix = ", ".join(str(values[key]) for key in sorted(values))
-    return hide_addresses(f"{name} ({suffix})")
+    return hide_urls(f"{name} ({suffix})")
 
 
 def _entry_in_artifact(artifact: str, name: str, context: Context, sources: Sources) -> EvalState:

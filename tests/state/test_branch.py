@@ -171,7 +171,8 @@ def test_a_state_too_large_for_a_tree_request_is_saved(platform):
     first = json.loads((job(platform, state="artifact:data").out / "state.json").read_text())
     first["eval_sets"]["default"]["history"] *= 8_000
     platform.upload("data", {"state.json": json.dumps(first)})
-    assert (job(platform).code, len(history(platform))) == (0, 8_001)
+    moved = job(platform, state=f"{BRANCH}, artifact:data")
+    assert (moved.code, len(history(platform))) == (0, 8_001)
 
 
 def test_the_readme_shows_the_trend_and_the_badge_the_worst_eval_set(platform):

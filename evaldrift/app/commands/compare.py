@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from evaldrift.app.comparing import NAME, compare
-from evaldrift.app.failure import explain
+from evaldrift.app.error_messages import error_message
 from evaldrift.app.recording import input_files, not_saved, save_report
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings
@@ -19,7 +19,7 @@ def main(settings: Settings, env: Mapping[str, str], *, systems: Sequence[str] =
             check_out(settings.out, REPORTS, inputs)
             report = compare(session, systems)
         except Exception as error:  # Whatever went wrong, the summary must say so.
-            report = unjudged(explain(error, env), NAME, session)
+            report = unjudged(error_message(error, env), NAME, session)
     try:
         save_report(report, settings.out, {}, inputs)
     except Exception as error:

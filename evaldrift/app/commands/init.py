@@ -14,13 +14,13 @@ from evaldrift.app.init.plan import Plan, Steps, make_plan
 from evaldrift.app.init.questions import Asker, choose_inputs, choose_steps, split_names
 from evaldrift.app.init.repository import Repository
 from evaldrift.app.loading import fetch
+from evaldrift.app.misplaced_urls import refuse_misplaced_urls
 from evaldrift.app.pipeline import Judged, judge
 from evaldrift.app.recording import recall_state
-from evaldrift.app.screening import refuse_misplaced_urls
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings, parse_settings, taken_by_init
 from evaldrift.errors import InputError
-from evaldrift.gate.choices import EVERY_METRIC, GateOptions
+from evaldrift.gate.options import EVERY_METRIC, GateOptions
 from evaldrift.policy import GATE_GROUPS
 from evaldrift.renderers.escaping import log_text
 from evaldrift.renderers.terminal import print_sections, progress_bar

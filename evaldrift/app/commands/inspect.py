@@ -13,7 +13,7 @@ from evaldrift.readers import ReadOptions, describe
 from evaldrift.readers.options import alternatives
 from evaldrift.records import ReadStats
 from evaldrift.renderers.document import Bullets, Paragraph, Table, section
-from evaldrift.renderers.overview import inputs_table
+from evaldrift.renderers.summary import inputs_table
 from evaldrift.renderers.terminal import print_sections
 from evaldrift.report import InputNote
 from evaldrift.text.masking import mask_personal

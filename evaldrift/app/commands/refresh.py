@@ -8,7 +8,7 @@ from evaldrift.app.refreshing import refresh
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings
 from evaldrift.errors import InputError
-from evaldrift.github.workspace import relative_to_workspace
+from evaldrift.github.context import relative_to_workspace
 from evaldrift.publishers.runner import add_summary, set_outputs
 from evaldrift.renderers.document import Bullets, Paragraph, Section, Table, section
 from evaldrift.renderers.markdown import MAX_SUMMARY_BYTES, render_markdown

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from evaldrift.app.failure import explain
+from evaldrift.app.error_messages import error_message
 from evaldrift.app.pipeline import Judged, judge
 from evaldrift.app.recording import NotSaved, check_outputs, recall_state, record
 from evaldrift.app.session import open_session
@@ -18,7 +18,7 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
             check_outputs(session, memory)
             judged = judge(session, memory)
         except Exception as error:  # Whatever went wrong, the summary must say so.
-            judged = Judged(unjudged(explain(error, env), memory.name, session))
+            judged = Judged(unjudged(error_message(error, env), memory.name, session))
     notices: list[str] = []
     try:
         report = record(session, memory, judged, notices)

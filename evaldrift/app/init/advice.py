@@ -9,7 +9,7 @@ from evaldrift.app.init.plan import Plan
 from evaldrift.app.init.templates import FAILS_WITH_A_TEST, SLACK_SECRET, STATE_BRANCH
 from evaldrift.metrics import metric_named
 from evaldrift.renderers.document import Bullets, Paragraph, Section, Table, section
-from evaldrift.renderers.overview import inputs_table
+from evaldrift.renderers.summary import inputs_table
 from evaldrift.report import EVERYTHING, Check, Report, Status
 from evaldrift.wording import NOT_MEASURED, amount, listed, quoted
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evaldrift.gate.choices import EVERY_METRIC, GateOptions
+from evaldrift.gate.options import EVERY_METRIC, GateOptions
 from evaldrift.gate.statistics import measure_mean
 from evaldrift.report import EVERYTHING, Gate
 

@@ -13,7 +13,7 @@ from evaldrift.app.init.repository import Repository
 from evaldrift.app.settings import DECLARED, Settings
 from evaldrift.errors import InputError
 from evaldrift.sources import is_artifact, is_remote, is_url
-from evaldrift.sources.addresses import may_be_address
+from evaldrift.sources.path_or_url import may_be_url
 from evaldrift.text.credentials import mask_credentials
 from evaldrift.wording import quoted
 
@@ -99,7 +99,7 @@ def _place_input(plan: Plan, name: str, spec: str, repository: Repository) -> No
     elif is_artifact(spec):
         plan.config[name] = checked_entry(name, spec)[1]
         plan.reads_artifacts = True
-    elif may_be_address(spec):
+    elif may_be_url(spec):
         raise InputError(f"`{name}` must be a path, an https:// URL or artifact:NAME.")
     elif name == "prod" and not command:
         _place_production_log(plan, repository.relative_path(spec), repository)

@@ -40,7 +40,7 @@ def is_config(document: Row) -> bool:
 def entries_of(config: Row) -> list[Any]:
     if isinstance(config.get("config"), list) and "tests" in config:  # The file is one scenario.
         return [Scenario(config)]
-    entries = []
+    entries: list[Any] = []
     for key in ("tests", "scenarios"):
         value = config.get(key)
         entries += [Reference(value)] if isinstance(value, str) else _as_list(value)

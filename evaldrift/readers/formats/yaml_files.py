@@ -69,6 +69,7 @@ def read_entries(path: Path, setting: str) -> list[tuple[str, str, Any]]:
     if not document:
         return []
     root = yaml.compose(_text_of(SourceFile(path, str(path))), _SafeLoader)
+    assert root
     return [
         (f"{path}:{key.start_mark.line + 1}", key.value, document.get(key.value))
         for key, _ in root.value

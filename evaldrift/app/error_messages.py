@@ -11,12 +11,12 @@ from evaldrift.errors import InputError
 from evaldrift.publishers.runner import add_summary, set_outputs
 from evaldrift.renderers.annotations import annotation
 from evaldrift.renderers.escaping import log_text, markdown_text
-from evaldrift.sources.addresses import hide_addresses
+from evaldrift.sources.path_or_url import hide_urls
 
 
-def explain(error: Exception, env: Mapping[str, str]) -> str:
+def error_message(error: Exception, env: Mapping[str, str]) -> str:
     """Describe the error. An unexpected one's own message is left out: it may quote users' data."""
-    return hide_addresses(_cause(error, env))
+    return hide_urls(_cause(error, env))
 
 
 def _cause(error: Exception, env: Mapping[str, str]) -> str:
@@ -43,7 +43,7 @@ def _cause(error: Exception, env: Mapping[str, str]) -> str:
 
 def publish_failure(error: Exception, env: Mapping[str, str]) -> None:
     """Tell of a failure that left no report, in the log, the job summary and the outputs."""
-    cause = explain(error, env)
+    cause = error_message(error, env)
     print(log_text(f"evaldrift: {cause}"), file=sys.stderr)
     with suppress(OSError):
         add_summary(env, f"## ❌ Could not judge\n\n{markdown_text(cause)}\n")

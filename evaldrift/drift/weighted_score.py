@@ -7,7 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from evaldrift.drift.coverage import Coverage
-from evaldrift.models.vectors import centred, distinct, nearest, stream, thin, toward_topic
+from evaldrift.models.vectors import (
+    centred,
+    distinct,
+    nearest,
+    random_generator,
+    sample_by_count,
+    toward_topic,
+)
 from evaldrift.report import Weighted
 
 _NEIGHBOURS = 3
@@ -16,7 +23,7 @@ _MAX_TRAFFIC = 4000
 
 
 @dataclass(frozen=True)
-class Covered:
+class TrafficWeights:
     """What it takes to weight a score by traffic."""
 
     evals: np.ndarray
@@ -29,20 +36,20 @@ class Covered:
     @cached_property
     def weights(self) -> np.ndarray:
         """Each eval query's share of the traffic in scope."""
-        rng = stream(self.seed, "weights")
+        rng = random_generator(self.seed, "weights")
         weights = np.zeros(max(self.total, len(self.evals)))
         rows = slice(None) if self.positions is None else list(self.positions)
         weights[rows] = _traffic_by_eval_row(self.evals, self.prod, self.coverage, rng)
         return weights
 
 
-def weighted_score(scores: np.ndarray, covered: Covered) -> Weighted | None:
+def weighted_score(scores: np.ndarray, traffic: TrafficWeights) -> Weighted | None:
     """Average `scores` (NaN where unscored), each weighted by the covered traffic near it.
 
     None when no covered traffic is near a scored query.
     """
     scored = ~np.isnan(scores)
-    weights = covered.weights[scored]
+    weights = traffic.weights[scored]
     scored_share, values = float(weights.sum()), scores[scored]
     if scored_share < 1e-6:
         return None
@@ -51,7 +58,7 @@ def weighted_score(scores: np.ndarray, covered: Covered) -> Weighted | None:
     # Each score's error is its distance from the mean, but no less than the usual one: the
     # mean sits close to a score that carries much of the traffic.
     spread = np.maximum((values - mean) ** 2, values.var())
-    error = 1.96 * float(np.sqrt((weights**2 + weights / len(covered.prod)) @ spread))
+    error = 1.96 * float(np.sqrt((weights**2 + weights / len(traffic.prod)) @ spread))
     low, high = np.clip([mean - error, mean + error], values.min(), values.max()).tolist()
     return Weighted(mean, min(low, mean), max(high, mean), max(1 - scored_share, 0.0))
 
@@ -61,7 +68,7 @@ def _traffic_by_eval_row(
 ) -> np.ndarray:
     """Deal each covered production query's share of traffic to its nearest eval queries."""
     eval_queries, prod_queries = distinct(evals), distinct(prod)
-    kept, traffic = thin(prod_queries.counts, _MAX_TRAFFIC, rng)
+    kept, traffic = sample_by_count(prod_queries.counts, _MAX_TRAFFIC, rng)
     rows = prod_queries.first[kept]
     traffic = traffic * coverage.in_scope[rows]
     covered = traffic / max(traffic.sum(), 1e-12) * ~coverage.uncovered[rows]

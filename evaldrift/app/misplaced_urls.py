@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from evaldrift.app.settings import DECLARED, Settings, default_value
-from evaldrift.sources.addresses import contains_url, has_credentials, may_be_address
+from evaldrift.sources.path_or_url import contains_url, has_credentials, may_be_url
 
 # These settings hold free text, in which a URL can be meant.
 _FREE_TEXT = ("where", "strip-pattern", "variant", "matrix", "accept-regression")
@@ -40,5 +40,5 @@ def _is_misplaced_url(name: str, value: Any) -> bool:
     if name == "name":
         return has_credentials(text)
     if name in LOCAL_FILES:
-        return may_be_address(text)
+        return may_be_url(text)
     return contains_url(text)

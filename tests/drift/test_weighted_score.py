@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evaldrift.drift.weighting import Covered, weighted_score
+from evaldrift.drift.weighted_score import TrafficWeights, weighted_score
 from tests.synthetic import measure, queries, rng
 
 EVALS = queries(range(10), 30, 1)
@@ -10,7 +10,7 @@ HALF_ON_THE_WEAK_TOPIC = np.vstack([queries([0], 450, 2), queries(range(1, 10), 
 
 
 def weighted(evals, scores, prod):
-    return weighted_score(scores, Covered(evals, prod, measure(evals, prod)))
+    return weighted_score(scores, TrafficWeights(evals, prod, measure(evals, prod)))
 
 
 def test_a_busy_topic_weighs_as_much_as_its_traffic():

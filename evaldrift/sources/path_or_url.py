@@ -7,7 +7,7 @@ recognise a URL even if it is mistyped or of a kind that cannot be fetched.
 import re
 from pathlib import Path
 
-ARTIFACT = "artifact:"
+ARTIFACT_PREFIX = "artifact:"
 
 # This matches a query string, or `user:password@host`.
 _CREDENTIALS = r"\?[\w.%-]+=|(?:^|/)[^\s/:@]+:[^\s/@]+@[\w-]+\."
@@ -21,7 +21,7 @@ def is_url(text: str) -> bool:
 
 
 def is_artifact(text: str) -> bool:
-    return text.startswith(ARTIFACT)
+    return text.startswith(ARTIFACT_PREFIX)
 
 
 def is_remote(text: str) -> bool:
@@ -38,7 +38,7 @@ def contains_url(text: str) -> bool:
     return has_credentials(text) or re.search(_SCHEME, text, re.IGNORECASE) is not None
 
 
-def may_be_address(text: str) -> bool:
+def may_be_url(text: str) -> bool:
     """Return whether what should be an existing path may be a URL, perhaps without its scheme.
 
     `example.com/log.csv` counts as a URL unless a folder is called `example.com`.
@@ -49,7 +49,7 @@ def may_be_address(text: str) -> bool:
     return host is not None and not Path(host[0]).exists()
 
 
-def hide_addresses(message: str) -> str:
+def hide_urls(message: str) -> str:
     """Replace each URL in the message with the words "(a URL)"."""
 
     def hide(word: re.Match[str]) -> str:
