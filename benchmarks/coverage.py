@@ -9,7 +9,17 @@ from pathlib import Path
 from benchmarks.outcomes import Outcome, fit_of, outcome, print_header, print_outcomes, print_row
 from benchmarks.reviewing import review, rulings_on
 from benchmarks.scenarios import SETS
-from benchmarks.teams import CUT, WRITTEN, Case, Domain, load, sampled_case, team_cases, two_draws
+from benchmarks.teams import (
+    CUT,
+    WRITTEN,
+    Case,
+    Domain,
+    load,
+    random_samples,
+    sampled_case,
+    team_cases,
+    two_draws,
+)
 from benchmarks.tuning import fit, trials_of
 from evaldrift.drift.coverage import coverage_of
 from evaldrift.drift.required_fit import Tuning
@@ -44,6 +54,9 @@ def runs_on(domain: Domain, tunings: dict[str, Tuning]) -> Iterator[tuple[str, s
             run = unaided(case, tuning)
             yield from ((title, kind, run) for kind in (*kinds, domain.name))
             yield title, "all, reviewed", reviewed(case, tuning)
+    for case in random_samples(domain):
+        for title, tuning in tunings.items():
+            yield title, "random sample", unaided(case, tuning)
     for new in (0, 0.35) if domain.name in SETS else ():
         for case in (sampled_case(domain, new, seed) for seed in range(100)):
             for title, tuning in tunings.items():

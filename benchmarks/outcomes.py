@@ -11,6 +11,7 @@ from evaldrift.drift.coverage import Coverage, coverage_of
 from evaldrift.drift.required_fit import Tuning
 from evaldrift.drift.topic_fit import EvalFit, TopicCentres, find_centres, measure_fit
 from evaldrift.drift.topics import find_topics
+from evaldrift.drift.verdict import verdict_of
 from evaldrift.models.vectors import random_generator
 
 FRESH, STALE = 1 / 7, 0.25  # the verdict's lines
@@ -22,6 +23,8 @@ class Outcome(NamedTuple):
     share: float = np.nan  # NaN is `unknown`
     low: float = np.nan
     high: float = np.nan
+    is_red: bool = False
+    beyond_chance: float = np.nan  # the true share, less what a random sample would leave
 
 
 def fit_of(case: Case) -> EvalFit:
@@ -42,17 +45,30 @@ def measured(case: Case) -> Coverage:
 
 def outcome(case: Case, coverage: Coverage) -> Outcome:
     truth, found = float(case.uncovered.mean()), coverage.estimate
-    return Outcome(truth, found.share, found.low, found.high) if found else Outcome(truth)
+    shares = np.unique(case.domain.labels[case.prod], return_counts=True)[1] / len(case.prod)
+    beyond_chance = truth - float(shares @ (1 - shares) ** len(case.evals))
+    if not found:
+        return Outcome(truth, beyond_chance=beyond_chance)
+    is_red = verdict_of(coverage).is_red
+    return Outcome(truth, found.share, found.low, found.high, is_red, beyond_chance)
 
 
 def print_outcomes(groups: Mapping[str, Sequence[Outcome]]) -> None:
-    verdicts = "Unknown", "Fresh", "Bad: Stale or worse", "Bad: Fresh", "Good: Stale or worse"
+    verdicts = "Unknown", "Fresh", "Red", "Clearly bad: red", "Bad: Fresh", "Good: red"
     print_header("Cases", "Runs", "Mean error", "Bias", *verdicts, "Interval holds", "Width")
     for name, runs in groups.items():
-        truth, share, low, high = np.array(runs).T
-        bad, good, known = share[truth >= BAD - 1e-9], share[truth <= GOOD], ~np.isnan(share)
+        truth, share, low, high, red, beyond_chance = np.array(runs).T
+        is_bad, known = truth >= BAD - 1e-9, ~np.isnan(share)
         holds, error = ((low <= truth) & (truth <= high))[known], (share - truth)[known]
-        flags = ~known, share <= FRESH, bad > STALE, bad <= FRESH, good > STALE, holds
+        flags = [
+            ~known,
+            share <= FRESH,
+            red,
+            red[is_bad & (beyond_chance >= 0.2)],
+            share[is_bad] <= FRESH,
+            red[truth <= GOOD],
+            holds,
+        ]
         errors, rates = [mean(abs(error), ".3f"), mean(error, "+.2f")], map(mean, flags)
         print_row(name, len(runs), *errors, *rates, mean((high - low)[known], ".2f"))
 

@@ -22,7 +22,7 @@ def ledger_of(case: Case, topic: np.ndarray, coverage: Coverage) -> Ledger:
         for rows in (case.evals, case.prod)
     )
     topics = [NamedTopic(str(n), x.status, (x,)) for n, x in enumerate(coverage.topics)]
-    return Ledger(evals, prod, topic, (), coverage, topics)
+    return Ledger(evals, prod, topic, coverage, topics, coverage_with=lambda _: coverage)
 
 
 def asked(case: Case, topic: np.ndarray, coverage: Coverage) -> list[tuple[Question, np.ndarray]]:

@@ -9,7 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.outcomes import mean, measured, outcome, print_header, print_outcomes, print_row
-from benchmarks.teams import CUT, Case, awkward_cases, load, team_cases, thinned, two_draws
+from benchmarks.teams import (
+    CUT,
+    Case,
+    awkward_cases,
+    edits_that_mend_nothing,
+    load,
+    team_cases,
+    thinned,
+    two_draws,
+)
 from evaldrift.models import DEFAULT_MODEL
 
 MODELS = (
@@ -85,7 +94,20 @@ def adding(data: Path) -> None:
         print_row(name, len(rise), mean(rise, "+.3f"), *over, f"{max(rise):.2f}")
 
 
-PARTS = {part.__name__: part for part in (mixtures, thin, repeats, models, adding)}
+def no_better(data: Path) -> None:
+    """The change in the share, without a state, from edits that should not lower it."""
+    changes = defaultdict(list)
+    for name in CUT:
+        for seed in range(8):
+            for title, before, after in edits_that_mend_nothing(data, name, seed):
+                change = measured(after).uncovered.mean() - measured(before).uncovered.mean()
+                changes[title].append(change)
+    print_header("Edit", "Runs", "Mean change", "Falls over 3 points")
+    for title, change in changes.items():
+        print_row(title, len(change), mean(change, "+.3f"), mean(np.array(change) < -0.03))
+
+
+PARTS = {part.__name__: part for part in (mixtures, thin, repeats, models, adding, no_better)}
 
 
 def main() -> None:

@@ -15,10 +15,10 @@ from evaldrift.models import DEFAULT_MODEL
 from evaldrift.text.prepare import prepare
 
 CUT = ("banking77", "clinc150", "hwu64", "vira", "dstc11", "squad")
-WRITTEN = ("hint3-sofmattress", "hint3-curekart", "covid-q")
+WRITTEN = ("hint3-sofmattress", "hint3-curekart", "hint3-powerplay11", "covid-q", "jhu-covid")
 STYLES = ("sample", "even", "paraphrase", "refreshed")
 SIZES = (50, 100, 200, 500)
-_MOST_QUERIES, _LEAST_TRAFFIC = 7000, 150
+_LEAST_TRAFFIC = 150
 
 
 @cache
@@ -55,7 +55,7 @@ class Case:
 
 
 @cache
-def load(data: Path, name: str, model: str = DEFAULT_MODEL) -> Domain:
+def load(data: Path, name: str, model: str = DEFAULT_MODEL, most: int = 7000) -> Domain:
     if name in WRITTEN:
         paths = [data / name / f"{side}.jsonl" for side in ("eval", "prod")]
         sides = [read(path) for path in paths]
@@ -63,7 +63,7 @@ def load(data: Path, name: str, model: str = DEFAULT_MODEL) -> Domain:
     else:
         path = data / name / "queries.jsonl"
         first = np.unique(read(path).astype(str), return_index=True)[1]
-        rows = np.random.default_rng(0).permutation(first)[:_MOST_QUERIES]
+        rows = np.random.default_rng(0).permutation(first)[:most]
         sides, labels = [read(path)[rows]], read(path, "label")[rows]
     vectors = np.vstack([encoder_of(model).encode(x) for x in prepare(*map(list, sides))])
     names, labels = np.unique(labels.astype(str), return_inverse=True)
@@ -81,6 +81,18 @@ def sampled_case(domain: Domain, new_share: float, seed: int) -> Case:
     """500 eval queries, drawn as the 2,000 production queries are."""
     rows = sampled(domain.labels, new_share, seed)
     return Case(domain, "random", 500, seed, *rows)
+
+
+def random_samples(domain: Domain) -> Iterator[Case]:
+    """Eval sets drawn at random from the traffic's own source, with no label hidden."""
+    for seed in range(12):
+        rows = domain.written + np.random.default_rng(seed).permutation(
+            len(domain.labels) - domain.written
+        )
+        for n in SIZES:
+            prod = rows[n:][: (500, 1000, 2000)[seed % 3]]
+            if len(prod) >= 2 * _LEAST_TRAFFIC:
+                yield Case(domain, "random", n, seed, rows[:n], prod)
 
 
 def thinned(case: Case, rows: int) -> Case:
@@ -129,6 +141,30 @@ def awkward_cases(data: Path, name: str, seed: int) -> Iterator[Case]:
         yield Case(both, style, len(evals), seed, evals, prod)
 
 
+def edits_that_mend_nothing(data: Path, name: str, seed: int) -> Iterator[tuple[str, Case, Case]]:
+    """Yield each edit's name, with the case before it and after it."""
+    both = _joined(load(data, name), load(data, "banking77" if name == "squad" else "squad"))
+    labels, rng = both.labels, np.random.default_rng(seed)
+    ours, foreign = (rng.permutation(np.flatnonzero(side)) for side in (labels >= 0, labels < 0))
+    names = rng.permutation(np.unique(labels[ours]))
+    new, retired, tested = (
+        ours[np.isin(labels[ours], own)]
+        for own in np.split(names, [len(names) // 4, len(names) // 2])
+    )
+    evals = _in_turns(tested[:-500], labels)[:100]
+
+    def case(evals: np.ndarray, prod: np.ndarray) -> Case:
+        return Case(both, "even", len(evals), seed, evals, prod)
+
+    usual = case(evals, tested[-500:])
+    one_new = new[labels[new] == np.bincount(labels[new]).argmax()]
+    yield "One untested topic takes 10%", usual, case(evals, np.r_[tested[-450:], one_new[:50]])
+    yield "Untested topics take 20%", usual, case(evals, np.r_[tested[-400:], new[:100]])
+    stale = case(evals, np.r_[tested[-500:], new[:300]])
+    yield "100 retired eval queries", stale, case(np.r_[evals, retired[:100]], stale.prod)
+    yield "60 eval queries on another product", stale, case(np.r_[evals, foreign[:60]], stale.prod)
+
+
 @cache
 def _joined(ours: Domain, theirs: Domain) -> Domain:
     """Their labels become negative."""
@@ -160,12 +196,10 @@ def _cut(domain: Domain, seed: int) -> Iterator[Case]:
             left = np.bincount(labels[pool], minlength=len(counts)).clip(1)
             busy = (shares / left)[labels[pool]] + 1e-7
             past = rng.choice(pool, min(1000, len(pool)), replace=False, p=busy / busy.sum())
-            yield Case(domain, style, n, seed, _eval_rows(domain, style, n, pool, past), prod)
+            yield Case(domain, style, n, seed, eval_rows(domain, style, n, pool, past), prod)
 
 
-def _eval_rows(
-    domain: Domain, style: str, n: int, pool: np.ndarray, past: np.ndarray
-) -> np.ndarray:
+def eval_rows(domain: Domain, style: str, n: int, pool: np.ndarray, past: np.ndarray) -> np.ndarray:
     if style == "sample":
         return past[:n]
     vectors, labels = domain.vectors, domain.labels

@@ -12,7 +12,7 @@ from evaldrift.drift.verdict import Verdict
 from evaldrift.metrics import metric_named
 from evaldrift.policy import COULD_NOT_JUDGE, GATE_GROUPS, PASSED
 from evaldrift.report import EVERYTHING, Check, Drift, Gate, Report, Satisfaction, Status
-from evaldrift.wording import amount, counted, figure, movement, percent
+from evaldrift.wording import amount, counted, figure, movement, percent, spoken_date
 
 _ADVICE_BY_VERDICT = {
     Verdict.FRESH: "trust the eval score when comparing models",
@@ -28,6 +28,8 @@ _REASON_BY_BLOCKING_GROUP = {
     "satisfaction": "users' experience contradicts the eval score",
 }
 _LEAST_UNCOVERED_RATINGS = 10
+_LEAST_NEW_IN_HEADLINE = 0.02
+_LEAST_NEW_IF_TESTED = 0.1  # as a share of traffic that is worth a sentence
 
 
 class _Weight(NamedTuple):
@@ -167,11 +169,49 @@ def _verdict_headline(report: Report) -> str | None:
     if drift.overlap is None:
         return "No verdict: only words and lengths were compared"
     verdict = Verdict(drift.verdict)
-    if verdict in (Verdict.FRESH, Verdict.AGING):
+    name = verdict.capitalize()
+    if not verdict.is_red:
         for check in report.checks:
             if check.group == "satisfaction" and check.headline:
-                return f"{verdict.capitalize()}, but {check.headline}"
-    return f"{verdict.capitalize()}: {_ADVICE_BY_VERDICT[verdict]}"
+                return f"{name}, but {check.headline}"
+    if new := _untested_new_clause(drift, report.date):
+        return f"{name}, but {new}" if verdict is Verdict.FRESH else f"{name}: {new}"
+    reasons = (check.headline for check in report.checks if check.identity.kind == "overlap")
+    return f"{name}: {next(reasons, None) or _ADVICE_BY_VERDICT[verdict]}"
+
+
+def _untested_new_clause(drift: Drift, today: str) -> str | None:
+    dates = [x.first_seen for x in drift.ledger if x.first_seen and x.status == "missing"]
+    if not dates or (drift.untested_new or 0) < _LEAST_NEW_IN_HEADLINE:
+        return None
+    since = spoken_date(min(dates), today)
+    return (
+        f"{percent(drift.untested_new)} of traffic is new since {since}, and no eval query tests it"
+    )
+
+
+def _describe_new(drift: Drift, today: str, *, is_in_headline: bool) -> str | None:
+    untested = _untested_new_clause(drift, today)
+    if untested:
+        return None if is_in_headline else f"{untested}."
+    if drift.new is None or drift.new.since == today:
+        return None
+    since = spoken_date(drift.new.since, today)
+    if drift.new.low > 0 and drift.new.share >= _LEAST_NEW_IF_TESTED:
+        return f"About {percent(drift.new.share)} of traffic is new since {since}."
+    return f"Nothing untested is new since {since}."
+
+
+def _describe_expiry(drift: Drift, today: str) -> str | None:
+    if not (drift.expires and drift.expires_earliest and drift.expires_latest):
+        return None
+    earliest, latest = (
+        spoken_date(x, today) for x in (drift.expires_earliest, drift.expires_latest)
+    )
+    return (
+        f"At this pace the eval set is Stale by {spoken_date(drift.expires, today)} "
+        f"(between {earliest} and {latest})."
+    )
 
 
 def _trust_answer(report: Report, *, name_verdict: bool) -> str:
@@ -183,6 +223,8 @@ def _trust_answer(report: Report, *, name_verdict: bool) -> str:
         sentences.append(f"The eval set is {drift.verdict.capitalize()}.")
     if drift.uncovered:
         sentences.append(describe_uncovered(drift))
+        new = _describe_new(drift, report.date, is_in_headline=not name_verdict)
+        sentences += filter(None, [new, _describe_expiry(drift, report.date)])
     if drift.out_of_scope:
         sentences.append(f"{percent(drift.out_of_scope)} of all traffic is out of scope.")
     if report.satisfaction and report.satisfaction.rated:

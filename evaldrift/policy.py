@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+from evaldrift.drift.checks import NEW_TOPIC
 from evaldrift.errors import InputError
 from evaldrift.metrics import score_name
 from evaldrift.records import Waiver
@@ -95,7 +96,8 @@ def _unmatched_name(named: Identity, choices: str) -> InputError:
 def _with_policy(check: Check, policy: Policy) -> Check:
     check = replace(check, blocking=_is_blocking(check, policy.fail_on))
     is_opted_in = check.group in _OPT_IN_GROUPS and _is_in_fail_on(check, policy.fail_on)
-    if is_opted_in and check.status is Status.WARN:
+    is_named_new_topic = check.identity.kind == NEW_TOPIC and check.identity in policy.fail_on
+    if (is_opted_in or is_named_new_topic) and check.status is Status.WARN:
         check = replace(check, status=Status.FAIL)
 
     is_acceptable = check.status is Status.FAIL or check.cause in _ACCEPTABLE_CAUSES

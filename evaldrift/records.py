@@ -99,6 +99,16 @@ class SetAside:
 
 
 @dataclass(frozen=True)
+class EarlierTraffic:
+    """A sample of the weeks before a short window. The fields are as in `Traffic`."""
+
+    texts: tuple[str, ...]
+    positions: tuple[int, ...]
+    users: tuple[str | None, ...]
+    times: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class Traffic:
     """A uniform sample of the production queries in the window, in file order."""
 
@@ -117,6 +127,7 @@ class Traffic:
     ratings: tuple[float | None, ...] = ()  # the user's, from 0 (bad) to 1 (good)
     ratings_doubt: str | None = None  # why ratings that the log has were not used
     set_aside: SetAside = SetAside()
+    before_window: EarlierTraffic | None = None
 
     def __post_init__(self) -> None:
         for name in ("users", "times", "answers", "contexts", "retrieved", "ratings"):

@@ -204,6 +204,36 @@ class LedgerTopic:
     eval_score: float | None = None
     rated: int | None = None  # how many of its queries have a rating
     rated_good: float | None = None  # the share of those that are rated good
+    theme: str | None = None  # None if it is out of scope
+    first_seen: str | None = None  # the date on which it began; None if it was always there
+
+
+@dataclass(frozen=True)
+class ThemeShare:
+    date: str
+    share: float
+
+
+@dataclass(frozen=True)
+class Theme:
+    """A group of related topics."""
+
+    name: str
+    share: float  # of the traffic in scope, as is the next
+    uncovered: float  # the sum of its missing topics
+    eval_n: int  # the eval queries that are nearest to one of its topics, and cover it
+    first_seen: str | None = None  # that of its earliest topic, if all of them are new
+    over_time: list[ThemeShare] = field(default_factory=list)  # oldest first; for large themes
+
+
+@dataclass(frozen=True)
+class NewTraffic:
+    """The share of traffic that the product did not have before `since`, with a 90% interval."""
+
+    share: float
+    low: float
+    high: float
+    since: str  # a date
 
 
 @dataclass(frozen=True)
@@ -231,6 +261,14 @@ class Drift:
     excused: float | None = None  # of all traffic: what `scope` keeps from counting as uncovered
     scope: str | None = None  # a hash of its phrases
     unknown_because: str | None = None  # why there is no verdict
+    explanation: str | None = None  # what the share alone does not say about the verdict
+    new: NewTraffic | None = None  # None when there is no earlier traffic to compare with
+    untested_new: float | None = None  # the part of `uncovered` that the past did not have
+    uncovered_before: float | None = None  # as last measured on an earlier day
+    themes: list[Theme] = field(default_factory=list)  # the most uncovered first
+    expires: str | None = None  # the date by which the eval set is expected to be Stale
+    expires_earliest: str | None = None  # this and the next are the range of that date
+    expires_latest: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,26 @@
 """Figures and names as they read in a sentence."""
 
 from collections.abc import Iterable
+from datetime import date
 from unicodedata import normalize
 
 NOT_MEASURED = "–"
+UNNAMED = "unnamed topic"  # followed by a number
+# `strftime` would follow the locale, and the rest of a report is in English.
+_MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 
 
 def quoted(text: str, limit: int = 120) -> str:
@@ -86,6 +103,10 @@ def label_key(name: str) -> str:
     return "".join(normalize("NFKC", name).casefold().split()).rstrip(".。")
 
 
+def is_numbered_name(name: str) -> bool:
+    return name.startswith(UNNAMED)
+
+
 def percent(share: float | None) -> str:
     if share is None:
         return NOT_MEASURED
@@ -98,3 +119,12 @@ def counted(n: int, noun: str) -> str:
 
 def queries(n: int, kind: str = "") -> str:
     return f"{n:,} {kind}{'query' if n == 1 else 'queries'}"
+
+
+def spoken_date(day: str, today: str) -> str:
+    """Write an ISO date as "14 December", with the year if it is over six months from `today`."""
+    own, present = date.fromisoformat(day), date.fromisoformat(today)
+    text = f"{own.day} {_MONTHS[own.month - 1]}"
+    if abs((own - present).days) > 182:
+        text += f" {own.year}"
+    return text

@@ -19,7 +19,7 @@ _COMMANDS = {
     "init": "Write the config and one workflow for this repository. A terminal asks for the rest.",
     "run": "Judge drift, gate the release and write the reports.",
     "compare": "Say which of several systems to ship.",
-    "demo": "Run on a bundled example, first healthy and then drifted.",
+    "demo": "Play five Sundays of a bundled example, from healthy to drifted and back.",
     "inspect": "Show how a file is read.",
     "review": "Go through the doubtful topics, and write your rulings to `scope`.",
     "refresh": "Propose production queries to add to the eval set.",
@@ -37,7 +37,8 @@ _ACCESS_SETTINGS = {"config", "auth-header", "github-token", "show-examples"}
 _MODEL_SETTINGS = {"model", "cache", "out"}
 _PUBLISHING_SETTINGS = {"out", "show-examples", "comment", "matrix"}
 _SAMPLING_SETTINGS = {"window", "as-of", "max-age", "sample-size", "seed"}
-_REVIEW_SETTINGS = {"eval", "prod", "scope"} | _MODEL_SETTINGS | _ACCESS_SETTINGS
+_STATE_SETTINGS = {"state", "name"}  # Only `run` writes the state.
+_REVIEW_SETTINGS = {"eval", "prod", "scope"} | _STATE_SETTINGS | _MODEL_SETTINGS | _ACCESS_SETTINGS
 _REFRESH_SETTINGS = {"intents", "results", "qrels"} | _REVIEW_SETTINGS
 
 
@@ -114,7 +115,7 @@ def _takes_setting(command: str, name: str) -> bool:
             if name in ("baseline", "max-drop", "drop-rule"):
                 return False
             sections = ("Inputs", "Reading", "Drift", "Gate", "Generation")
-            return section in sections or name in _PUBLISHING_SETTINGS
+            return section in sections or name in _PUBLISHING_SETTINGS | _STATE_SETTINGS
         case "demo":
             return name in _MODEL_SETTINGS
         case "inspect":

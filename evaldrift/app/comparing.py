@@ -10,6 +10,7 @@ from typing import Any
 from evaldrift import readers
 from evaldrift.app.drift_step import assess_drift, load_sides
 from evaldrift.app.loading import input_note
+from evaldrift.app.recording import recall_state
 from evaldrift.app.session import Session
 from evaldrift.errors import InputError
 from evaldrift.gate.comparison import compare_systems
@@ -35,7 +36,7 @@ def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> 
     if why := inputs.why_unavailable("eval", "qrels"):
         raise InputError(why)
     systems = _read_systems(session, given or _listed_in(settings.results or ""))
-    drift = assess_drift(session, inputs)
+    drift = assess_drift(session, inputs, recall_state(session))
 
     evals = EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.traffic_weights)
     access = JudgeAccess(session.claude, Replies({}, session.disk_cache), session.disk_cache)

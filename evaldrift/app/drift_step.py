@@ -1,18 +1,18 @@
 """Prepare what `drift` needs from the settings and the loaded inputs, and run it."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from evaldrift.app.loading import Inputs, load_inputs, load_intents
-from evaldrift.app.scope_file import load_scope
+from evaldrift.app.scope_file import ScopeFile, load_scope, rulings_in_force
 from evaldrift.app.session import Session
-from evaldrift.app.suggestions import refresh_command
+from evaldrift.app.suggestions import refresh_command, review_command
 from evaldrift.drift.assessment import DriftOutcome, judge_drift
-from evaldrift.drift.checks import DriftOptions, check_scope
-from evaldrift.drift.ledger import Ledger, Scope, build_ledger
-from evaldrift.drift.sides import Side, eval_side, prod_side
+from evaldrift.drift.checks import NEW_TOPIC, DriftOptions, check_scope
+from evaldrift.drift.ledger import Ledger, build_ledger
+from evaldrift.drift.past_and_present import Past
+from evaldrift.drift.sides import Side, eval_side, prod_side, side_before_window
 from evaldrift.drift.traffic_checks import check_traffic
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.gate.joining import cases_in
@@ -20,14 +20,13 @@ from evaldrift.gate.scoreable import scoreable_rows
 from evaldrift.judges.claude_labels import Labeller
 from evaldrift.judges.replies import Replies
 from evaldrift.report import Cause, Status, unknown_group
+from evaldrift.state.loading import LoadedState
 from evaldrift.wording import queries
 
 _SIDES = ("eval", "eval-embeddings", "prod", "prod-embeddings")
 
 
-def assess_drift(
-    session: Session, inputs: Inputs, history: Sequence[Mapping[str, Any]] = ()
-) -> DriftOutcome:
+def assess_drift(session: Session, inputs: Inputs, state: LoadedState) -> DriftOutcome:
     settings = session.settings
     if settings.prod is None and settings.prod_embeddings is None:
         return DriftOutcome()
@@ -39,20 +38,26 @@ def assess_drift(
     options = settings.options(
         DriftOptions,
         intents=load_intents(settings.intents),
-        scope=load_scope(settings),
+        scope=rulings_in_force(load_scope(settings), evals.texts, notes),
+        repeat_new_topics=NEW_TOPIC in state.entry.open_alerts and bool(settings.slack_webhook),
         refresh=partial(refresh_command, session),
+        review=review_command(session),
     )
     # Labels derive from production text, so they stay out of the state.
     labels = Replies({}, session.disk_cache)
     labeller = Labeller(settings.claude_labels or (), session.claude, labels)
     log = check_traffic(inputs.traffic, inputs.newest("prod"), session.now, settings.max_age)
+    past = _past(session, inputs, state)
     try:
         found = judge_drift(
-            evals, prod, options, session.encoder, settings.seed, labeller, log.fault
+            evals, prod, options, session.encoder, settings.seed, labeller, log.fault, past
         )
     except Unavailable as error:  # Claude's key, on a fork.
         return DriftOutcome([unknown_group("drift", "Drift", str(error), Cause.JUDGE_UNAVAILABLE)])
-    measured = [line for line in history if line.get("uncovered") is not None]
+    measured = [line for line in state.entry.history if line.get("uncovered") is not None]
+    before = [line["uncovered"] for line in measured if str(line.get("date")) < str(past.today)]
+    if found.drift and found.drift.uncovered and before:
+        found = replace(found, drift=replace(found.drift, uncovered_before=before[-1]))
     earlier = None
     if session.context.is_change and measured:
         earlier = measured[-1].get("scope"), measured[-1].get("excused") or 0.0
@@ -70,19 +75,36 @@ def load_sides(session: Session) -> Inputs:
     return load_inputs(replace(session, settings=replace(session.settings, **of_the_gate)))
 
 
-def load_ledger(session: Session, inputs: Inputs, scope: Scope) -> tuple[Ledger, list[str]]:
+def load_ledger(
+    session: Session, inputs: Inputs, scope: ScopeFile, state: LoadedState
+) -> tuple[Ledger, list[str]]:
     """For the commands that work on the queries themselves."""
     if why := inputs.why_unavailable(*_SIDES, "qrels"):
         raise InputError(why)
     evals, prod, notes = _sides(session, inputs)
     if not (evals and prod and evals.texts and prod.texts and session.encoder):
         raise InputError("This needs `eval` and `prod`, with their queries' text, and a `model`.")
-    ledger = build_ledger(evals, prod, scope, session.encoder, session.settings.seed)
+    rulings, past = rulings_in_force(scope, evals.texts, notes), _past(session, inputs, state)
+    ledger = build_ledger(evals, prod, rulings, session.encoder, session.settings.seed, past)
     assert ledger
+    notes += ledger.notes
+    if state.why_unreadable:
+        notes.append(f"This traffic was judged without its past. {state.why_unreadable}")
     log = check_traffic(
         inputs.traffic, inputs.newest("prod"), session.now, session.settings.max_age
     )
     return ledger, notes + log.notes + [c.detail for c in log.checks if c.status is not Status.PASS]
+
+
+def _past(session: Session, inputs: Inputs, state: LoadedState) -> Past:
+    newest = inputs.traffic.stats.newest if inputs.traffic else None
+    return Past(
+        today=session.now.date(),
+        newest=newest.timestamp() if newest else None,
+        memory=state.entry.traffic,
+        is_kept=state.run.has_state and not state.why_unreadable,
+        before_window=side_before_window(inputs.traffic, inputs.prod_vectors),
+    )
 
 
 def _sides(session: Session, inputs: Inputs) -> tuple[Side | None, Side | None, list[str]]:

@@ -47,7 +47,7 @@ def judge(session: Session, state: LoadedState) -> Judged:
     replies = Replies(state.entry.claude_replies, session.disk_cache)
     inputs = load_inputs(session)
 
-    drift = assess_drift(session, inputs, state.entry.history)
+    drift = assess_drift(session, inputs, state)
     gate = assess_gate(session, inputs, state, drift, replies)
     reranker = _assess_reranker(session, inputs, state)
     appraisal = assess_satisfaction(session, inputs.traffic, drift, gate, notes)
@@ -60,9 +60,10 @@ def judge(session: Session, state: LoadedState) -> Judged:
     checks = decision.checks
     gates = [with_statuses(figures, checks) for figures in gate.gates]
 
-    launch = None if state.run.writer == "change" else reranker.launch
     additions = _baseline_additions(session, state, gate, decision, policy)
-    additions = replace(additions, launch=launch, claude_replies=dict(replies))
+    additions = replace(additions, claude_replies=dict(replies))
+    if state.run.writer != "change":
+        additions = replace(additions, launch=reranker.launch, traffic=drift.memory)
 
     report = Report(
         name=state.name,

@@ -83,9 +83,10 @@ def record(session: Session, state: LoadedState, judged: Judged, notices: list[s
         history=[*unsaved.history, line][-_HISTORY_IN_REPORT:],
     )
     was_open = state.entry.open_alerts
-    alert = alert_for(report, was_open)
+    is_change = state.run.writer == "change"
+    alert = alert_for(report, was_open, is_change=is_change)
     # An alert stays open until Slack has heard that it is over.
-    pending = sorted({*was_open, *alert.still_open}) if settings.slack_webhook else was_open
+    pending = alert.undelivered if settings.slack_webhook else was_open
     github = session.sources.github
     try:
         # The state goes last, so that a run which exits 2 here moves no baseline.
@@ -102,15 +103,13 @@ def record(session: Session, state: LoadedState, judged: Judged, notices: list[s
                 write_reports(report, out, {}, inputs)
     except Exception as error:
         report = not_saved(unsaved, error, session, inputs)
-        _send_alert(alert_for(report, was_open), report, settings, notices)
+        _send_alert(alert_for(report, was_open, is_change=is_change), report, settings, notices)
         raise NotSaved(report) from error
     if _send_alert(alert, report, settings, notices) and alert.still_open != pending:
         try:
             save_state(state, set_open_alerts(alert.still_open), github, out, inputs)
         except (InputError, OSError) as error:
-            notices.append(
-                f"Slack may hear of this recovery again. {error_message(error, os.environ)}"
-            )
+            notices.append(f"Slack may hear of this again. {error_message(error, os.environ)}")
     return report
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from evaldrift import readers
 from evaldrift.app.drift_step import load_ledger, load_sides
 from evaldrift.app.loading import fetch_rows, load_intents
-from evaldrift.app.recording import input_files
+from evaldrift.app.recording import input_files, recall_state
 from evaldrift.app.satisfaction_step import judge_answers
 from evaldrift.app.scope_file import load_scope
 from evaldrift.app.session import Session
@@ -26,7 +26,7 @@ def refresh(session: Session) -> Proposal:
     if settings.to:
         like = fetch_rows(session, "eval")[0]
         check_destination(settings.to, like, read)
-    ledger, notes = load_ledger(session, inputs, load_scope(settings))
+    ledger, notes = load_ledger(session, inputs, load_scope(settings), recall_state(session))
     assert inputs.traffic and inputs.eval_set and session.encoder
     judged = judge_answers(session, inputs.traffic, ledger, notes)
     proposal = propose(

@@ -1,4 +1,4 @@
-"""Write out the `refresh` command that a report suggests, so that it runs as it is printed.
+"""Write out the commands that a report suggests, so that they run as they are printed.
 
 A secret or a URL is written as a shell variable, never as its value.
 """
@@ -12,19 +12,31 @@ from evaldrift.app.settings import DECLARED
 from evaldrift.github.context import relative_to_workspace
 from evaldrift.models import DEFAULT_MODEL
 from evaldrift.sources import ARTIFACT_PREFIX, is_artifact, is_url
+from evaldrift.state.location import BRANCH
 
 _NOT_FOR_REFRESH = ("score-field", "variant", "max-age")
 _WRITABLE = (".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".parquet")
 
 
 def refresh_command(session: Session, flags: str = "") -> str:
-    settings = session.settings
     if session.in_memory.keys() & {"eval", "prod"}:
         return "`evaldrift.refresh`, on the same inputs,"
+    to = f"--to={_unused_file_like(session.settings.eval or '')}"
+    return _command(session, "refresh", f"{flags} {to}".strip())
+
+
+def review_command(session: Session) -> str:
+    if session.in_memory.keys() & {"eval", "prod"}:
+        return "`evaldrift review`, on files of the same inputs,"
+    return _command(session, "review", "")
+
+
+def _command(session: Session, command: str, flags: str) -> str:
+    settings = session.settings
     if any(
         spec is None or spec.lower().endswith(".npy") for spec in (settings.eval, settings.prod)
     ):
-        return "`refresh`, given the queries' text,"
+        return f"`{command}`, given the queries' text,"
     reading = [
         name
         for name, x in DECLARED.items()
@@ -32,17 +44,26 @@ def refresh_command(session: Session, flags: str = "") -> str:
     ]
     names = [
         name
-        for name in ("eval", "prod", "qrels", *reading, "scope", "config", "auth-header")
+        for name in (
+            "eval",
+            "prod",
+            "qrels",
+            *reading,
+            "scope",
+            "state",
+            "name",
+            "config",
+            "auth-header",
+        )
         if name in settings.given and settings.value(name) != ""
     ]
     if settings.model.lower() not in ("none", DEFAULT_MODEL.lower()):
         names.append("model")
-    words = ["evaldrift refresh", *(f"--{name}={_as_typed(session, name)}" for name in names)]
+    words = [f"evaldrift {command}", *(f"--{name}={_as_typed(session, name)}" for name in names)]
     if flags:
         words.append(flags)
-    words.append(f"--to={_unused_file_like(settings.eval or '')}")
     repository = session.context.repository
-    if repository and any(ARTIFACT_PREFIX in word for word in words):
+    if repository and any(ARTIFACT_PREFIX in word or BRANCH in word for word in words):
         words[:0] = [f"GITHUB_REPOSITORY={shlex.quote(repository)}", 'GITHUB_TOKEN="$GITHUB_TOKEN"']
     return f"`{' '.join(words)}`"
 

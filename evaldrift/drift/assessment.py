@@ -1,19 +1,32 @@
 """Run everything that `drift` measures on the two sides, and hand the figures to their checks."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from evaldrift.drift import checks
+from evaldrift.drift.aging_reasons import (
+    AgingReason,
+    aging_reason,
+    describe_thin_themes,
+    thinly_tested,
+)
 from evaldrift.drift.checks import DriftOptions
 from evaldrift.drift.coverage import LEVEL
 from evaldrift.drift.distances import Distance, intent_bars, length_bars, measure_distances
+from evaldrift.drift.expiry import expiry_of
 from evaldrift.drift.intents import DEFAULT_INTENTS, with_intents
-from evaldrift.drift.ledger import Ledger, Scope, build_ledger
+from evaldrift.drift.ledger import Ledger, NamedTopic, build_ledger, scope_digest
+from evaldrift.drift.memory import TrafficMemory
+from evaldrift.drift.past_and_present import Past
 from evaldrift.drift.published_topics import excused_share, missing_topics, publish_topics
 from evaldrift.drift.retired_topics import retired_topics
 from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.sides import Side
-from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of, verdict_of_overlap
+from evaldrift.drift.themes import publish_themes, with_themes
+from evaldrift.drift.traffic_dates import day_of
+from evaldrift.drift.verdict import Verdict, gap_of, overlap_of, verdict_of_overlap
+from evaldrift.drift.weeks import memory_after, this_week, weeks_before
 from evaldrift.drift.weighted_score import TrafficWeights
 from evaldrift.errors import InputError
 from evaldrift.judges.claude_labels import Labeller, name_topics
@@ -21,7 +34,7 @@ from evaldrift.models import Encoder
 from evaldrift.models.vectors import random_generator
 from evaldrift.report import Check, Drift, Interval
 from evaldrift.text.words import WordOverlap, measure_words
-from evaldrift.wording import queries
+from evaldrift.wording import counted, queries
 
 _NAMED_BY_CLAUDE = 30  # the largest missing topics
 
@@ -33,6 +46,7 @@ class DriftOutcome:
     notes: list[str] = field(default_factory=list)
     ledger: Ledger | None = None  # only where there is an uncovered share
     traffic_weights: TrafficWeights | None = None
+    memory: TrafficMemory | None = None  # for the state to keep; None leaves it as it is
 
 
 def judge_drift(
@@ -43,6 +57,7 @@ def judge_drift(
     seed: int,
     labeller: Labeller | None = None,
     log_fault: str | None = None,
+    past: Past | None = None,
 ) -> DriftOutcome:
     """`log_fault` says why the log cannot speak for today's traffic, and so cannot earn a green."""
     notes: list[str] = []
@@ -50,8 +65,14 @@ def judge_drift(
     if by_words and not (evals.texts and prod.texts):
         raise InputError("`verdict-from: words` needs the queries' text, not only embeddings.")
     foreign_vectors = evals.vectors is not None and prod.vectors is not None
-    ledger = build_ledger(evals, prod, options.scope, encoder, seed)
+    ledger = build_ledger(evals, prod, options.scope, encoder, seed, past)
     if ledger:
+        notes += ledger.notes
+        if ledger.coverage.ended_rulings:
+            notes.append(
+                f"The `scope` file calls {counted(ledger.coverage.ended_rulings, 'topic')} covered "
+                "with no eval query left near. That is ignored."
+            )
         evals, prod = ledger.evals, ledger.prod
     evals, prod = with_intents(
         evals, prod, options.intents, encoder, labeller, notes, foreign_vectors=foreign_vectors
@@ -62,10 +83,14 @@ def judge_drift(
     distances = measure_distances(evals, prod, seed)
     without_verdict = _whole_set_figures(evals, prod, words, distances, options)
 
-    drift, step_if_unknown = without_verdict, None
+    drift, step_if_unknown, memory, reason = without_verdict, None, None, None
     if ledger and ledger.coverage.estimate:
-        ledger = _named_by_claude(ledger, labeller, notes)
+        ledger = with_themes(_named_by_claude(ledger, labeller, notes))
         drift = _with_ledger(drift, ledger, options, seed)
+        drift, memory = _with_time(drift, ledger, past)
+        if drift.verdict == Verdict.AGING and not by_words:
+            reason = aging_reason(ledger.coverage, drift.themes, drift.eval_n)
+        drift = replace(drift, explanation=_explanation(drift, ledger, reason))
     if by_words and words:
         verdict = verdict_of_overlap(words.jaccard)
         drift = replace(drift, verdict=verdict.value, overlap=words.jaccard)
@@ -74,19 +99,20 @@ def judge_drift(
         wanted = queries(ledger.coverage.wanted_rows, "more ")
         drift = replace(drift, unknown_because=f"{given} are too few to show their topics")
         step_if_unknown = f"To get a verdict, give about {wanted}."
-    is_red = drift.overlap is not None and drift.overlap < options.threshold
-    if log_fault and (ledger or by_words) and not is_red:
+    if log_fault and (ledger or by_words) and not checks.is_breached(drift, options.threshold):
         drift, step_if_unknown = replace(without_verdict, unknown_because=log_fault), None
 
     found = [
-        checks.check_overlap(drift, options, step_if_unknown),
+        checks.check_overlap(drift, options, step_if_unknown, reason),
+        *checks.check_new_topics(drift, _appeared(ledger, options), options),
         checks.check_words(words, by_words),
         *checks.check_distances(distances, options),
     ]
     if not (ledger and drift.uncovered):
         return DriftOutcome(found, drift, notes)
     weights = TrafficWeights(*ledger.vectors, ledger.coverage, seed, evals.positions, evals.total)
-    return DriftOutcome(found, drift, notes, ledger, weights)
+    # A log that cannot speak for today's traffic must not be remembered as if it could.
+    return DriftOutcome(found, drift, notes, ledger, weights, None if log_fault else memory)
 
 
 def _whole_set_figures(
@@ -123,7 +149,7 @@ def _with_ledger(drift: Drift, ledger: Ledger, options: DriftOptions, seed: int)
     topics = publish_topics(ledger, with_examples=options.show_examples)
     return replace(
         drift,
-        verdict=verdict_of(ledger.coverage).value,
+        verdict=ledger.verdict.value,
         overlap=overlap_of(estimate.share),
         uncovered=Interval(estimate.share, estimate.low, estimate.high),
         topics=missing_topics(topics),
@@ -133,15 +159,63 @@ def _with_ledger(drift: Drift, ledger: Ledger, options: DriftOptions, seed: int)
         interval_level=LEVEL,
         out_of_scope=ledger.coverage.out_of_scope,
         excused=excused_share(ledger),
-        scope=_hash_of(options.scope),
+        scope=scope_digest(options.scope),
     )
 
 
-def _hash_of(scope: Scope) -> str | None:
-    phrases = sorted((status.value, phrase) for status in scope for phrase in scope[status])
-    if not phrases:
+def _with_time(
+    drift: Drift, ledger: Ledger, past: Past | None
+) -> tuple[Drift, TrafficMemory | None]:
+    """Add the themes and all that the past can tell. Return the memory to keep too, if any."""
+    followed = ledger.followed
+    if not (past and followed):
+        themes = publish_themes(ledger, (), str(past.today) if past else "")
+        return replace(drift, themes=themes), None
+    assert ledger.coverage.estimate
+    day = past.today if past.newest is None else day_of(past.newest)
+    themes = publish_themes(ledger, followed.memory.weeks, str(day))
+    drift = replace(drift, themes=themes, new=followed.memory.new)
+    if drift.new or followed.judgement.is_new.any():
+        drift = replace(drift, untested_new=ledger.coverage.estimate.untested_new)
+    if not followed.is_kept:
+        return drift, None
+
+    week = this_week(ledger, themes, day)
+    earlier = weeks_before(followed.memory, week)
+    expiry = expiry_of([*earlier, week], gap_of(ledger.coverage))
+    if expiry and not ledger.verdict.is_red:
+        drift = replace(
+            drift,
+            expires=str(expiry.expected),
+            expires_earliest=str(expiry.earliest),
+            expires_latest=str(expiry.latest),
+        )
+    return drift, memory_after(ledger, week, ledger.verdict)
+
+
+def _explanation(drift: Drift, ledger: Ledger, reason: AgingReason | None) -> str | None:
+    if reason:
+        return reason.sentence
+    if not Verdict(drift.verdict).is_red:
         return None
-    return hashlib.sha256(ascii(phrases).encode()).hexdigest()[:12]
+    thin = thinly_tested(ledger.coverage, drift.themes, drift.eval_n)
+    return describe_thin_themes(thin, drift.eval_n) if thin else None
+
+
+def _appeared(ledger: Ledger | None, options: DriftOptions) -> list[NamedTopic]:
+    """Return the untested topics that this run is to announce."""
+    if not ledger or not ledger.followed:
+        return []
+    followed = ledger.followed
+    numbers = followed.appeared
+    if options.repeat_new_topics:
+        numbers = [n for n, topic in enumerate(followed.memory.topics) if topic.is_new] + numbers
+    return [
+        topic
+        for topic in ledger.topics
+        if topic.status is TopicStatus.MISSING
+        and np.isin(followed.remembered[topic.prod_rows], numbers).any()
+    ]
 
 
 def _named_by_claude(ledger: Ledger, labeller: Labeller | None, notes: list[str]) -> Ledger:

@@ -1,16 +1,20 @@
 """Hold drift's figures to their limits, and say what to do about each one that is past it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from evaldrift.drift.aging_reasons import AgingReason
 from evaldrift.drift.distances import Distance
-from evaldrift.drift.ledger import Scope
-from evaldrift.drift.verdict import Verdict, overlap_of
+from evaldrift.drift.ledger import NamedTopic, Scope
+from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of_overlap
 from evaldrift.report import Check, Drift, Identity, Status
 from evaldrift.text.words import WordOverlap
-from evaldrift.wording import figure, percent
+from evaldrift.wording import figure, listed, percent, quoted
+
+NEW_TOPIC = "new-topic"
 
 _SIGNIFICANCE = 0.01
+_MOST_TOPICS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,10 @@ class DriftOptions:
     intents: Mapping[str, str] | None = None
     show_examples: bool = False
     scope: Scope = field(default_factory=dict)
+    repeat_new_topics: bool = False  # whether the last warning of them failed to reach Slack
     # The `refresh` command as it would run on these inputs, with some more flags.
     refresh: Callable[[str], str] = field(default=lambda _: "`refresh`")
+    review: str = "`review`"  # likewise
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,8 @@ _DISTANCES = {
         "a `model`",
         lambda options: options.max_centroid,
         lambda _, shown: f"The mean embeddings of the eval set and production are {shown} apart.",
-        "Check that `eval` and `prod` belong to one product, then rebuild the eval set.",
+        "Check that `eval` and `prod` belong to one product, then add eval queries on "
+        "production's busiest topics.",
     ),
     "length": _DistanceRule(
         "Length distance",
@@ -64,7 +71,7 @@ _DISTANCES = {
         "Add eval queries for the intents that production asks more often.",
     ),
 }
-DRIFT_CHECKS = ("overlap", "words", *_DISTANCES, "traffic-age", "traffic-read", "scope")
+DRIFT_CHECKS = ("overlap", NEW_TOPIC, "words", *_DISTANCES, "traffic-age", "traffic-read", "scope")
 
 
 def describe_uncovered(drift: Drift) -> str:
@@ -74,10 +81,29 @@ def describe_uncovered(drift: Drift) -> str:
     interval = f"{drift.interval_level:.0%} interval: {found.low * 100:.0f}–{found.high:.0%}"
     traffic = "the traffic in scope" if drift.out_of_scope else "traffic"
     share = percent(found.share)
-    return f"About {share} of {traffic} is on topics that no eval query tests ({interval})."
+    text = f"About {share} of {traffic} is on topics that no eval query tests ({interval})"
+    before = drift.uncovered_before
+    if before is not None and percent(before) == share:
+        text += ", as before"
+    elif before is not None:
+        text += f", {'up' if found.share > before else 'down'} from {percent(before)}"
+    return f"{text}. {drift.explanation}" if drift.explanation else f"{text}."
 
 
-def check_overlap(drift: Drift, options: DriftOptions, step_if_unknown: str | None) -> Check:
+def is_breached(drift: Drift, threshold: float) -> bool:
+    """The overlap is under `threshold`, and the verdict is sure enough to say so."""
+    if drift.overlap is None or drift.overlap >= threshold - 1e-9:
+        return False
+    verdict_past_threshold = verdict_of_overlap(threshold - 1e-6)
+    return Verdict(drift.verdict).severity >= verdict_past_threshold.severity
+
+
+def check_overlap(
+    drift: Drift,
+    options: DriftOptions,
+    step_if_unknown: str | None,
+    reason: AgingReason | None = None,
+) -> Check:
     """Its value and limit are the overlap and `threshold`. It shows the share that they mean."""
     by_words, threshold = options.verdict_from == "words", options.threshold
     title = "Word overlap with production" if by_words else "Traffic not covered"
@@ -104,12 +130,55 @@ def check_overlap(drift: Drift, options: DriftOptions, step_if_unknown: str | No
         value=drift.overlap,
         value_text=shown,
     )
-    step = f"{options.refresh('')} picks the queries to label and add to the eval set."
-    if drift.overlap < threshold - 1e-9:
+    step = _refresh_step(options)
+    if is_breached(drift, threshold):
         return replace(check, status=Status.FAIL, next_step=step)
     if drift.verdict == Verdict.FRESH:
         return check
-    return replace(check, status=Status.WARN, next_step=step)
+    if drift.overlap < threshold - 1e-9:
+        check = replace(
+            check,
+            detail=f"{check.detail} It does not fail, since the gap is not sure.",
+            limit_text=f"{limit}, if sure",
+        )
+    if reason and reason.needs_review:
+        step = f"{options.review} asks whether each doubtful topic is tested."
+    return replace(
+        check, status=Status.WARN, next_step=step, headline=reason.headline if reason else None
+    )
+
+
+def check_new_topics(
+    drift: Drift, appeared: Sequence[NamedTopic], options: DriftOptions
+) -> list[Check]:
+    """`appeared` are the untested topics that no earlier run has announced."""
+    if drift.new is None or drift.uncovered is None:
+        return []
+    identity, title = Identity("drift", NEW_TOPIC), "New untested topics"
+    if not appeared:
+        detail = "No untested topic has appeared since the last run."
+        return [Check(identity, title, Status.PASS, detail, 0, value_text="none")]
+    descriptions = [
+        f"{quoted(topic.name)} ({percent(topic.share)} of traffic, since {topic.first_seen})"
+        for topic in appeared[:_MOST_TOPICS_NAMED]
+    ]
+    if len(appeared) > _MOST_TOPICS_NAMED:
+        descriptions.append(f"and {len(appeared) - _MOST_TOPICS_NAMED} more")
+    return [
+        Check(
+            identity,
+            title,
+            Status.WARN,
+            f"Users have begun to ask about {'; '.join(descriptions)}, which no eval query tests.",
+            len(appeared),
+            value_text=listed((topic.name for topic in appeared), _MOST_TOPICS_NAMED),
+            next_step=_refresh_step(options),
+        )
+    ]
+
+
+def _refresh_step(options: DriftOptions) -> str:
+    return f"{options.refresh('')} picks the queries to label and add to the eval set."
 
 
 def check_scope(drift: Drift, earlier: tuple[str | None, float] | None) -> list[Check]:
@@ -128,7 +197,7 @@ def check_scope(drift: Drift, earlier: tuple[str | None, float] | None) -> list[
     if earlier is None or earlier[0] == drift.scope:
         return [check]
     detail = (
-        f"This change edits the `scope` file, which now excuses {percent(drift.excused)} of "
+        f"This change alters the `scope` rulings, which now excuse {percent(drift.excused)} of "
         f"traffic, against {percent(earlier[1])} before."
     )
     step = "Have someone else read the `scope` file's new phrases before merging."

@@ -15,6 +15,9 @@ The whole method:
    of the missing topics plus the uncovered scattered queries.
 7. Its interval widens with the traffic whose fit is close to the required one, and with sampling.
 
+That judges one body of traffic alone. With a past to compare with, `following.py` replaces steps 1
+to 4 for the rows that it knows more about, and `verdict.py` says when a gap is sure.
+
 The method is this project's own and rests on no theorem. Its constants are fitted to labelled
 public data by `benchmarks/tuning.py`, and docs/method.md says how well it does.
 """
@@ -22,15 +25,21 @@ public data by `benchmarks/tuning.py`, and docs/method.md says how well it does.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
+from evaldrift.drift.fair_sample import LeftOut, left_out
 from evaldrift.drift.required_fit import (
+    LOWEST_REQUIRED,
+    ExpectedFit,
     Tuning,
     best_fits,
     chance_missing,
     expected_fit,
+    lenient_fit,
+    poor_style_doubt,
     required_fit,
 )
 from evaldrift.drift.rulings import Ruling, TopicStatus, ruled_topics
@@ -39,6 +48,7 @@ from evaldrift.drift.topics import SCATTERED
 from evaldrift.models.vectors import distinct, largest
 
 LEVEL = 0.9  # of the interval
+STANDARD_ERRORS = NormalDist().inv_cdf((1 + LEVEL) / 2)  # on each side of such an interval
 LEAST_TRAFFIC = 150  # rows in scope; with fewer, topics blur together and the share reads low
 FRESH_SHARE, STALE_SHARE = 1 / 7, 0.25  # the most that is Fresh, and the most that is not Stale
 
@@ -69,6 +79,20 @@ class Estimate:
     low: float
     high: float
     scattered: float  # uncovered traffic that is in no topic
+    style_doubt: float = 0.0  # the part of `share` that may only be worded unlike the eval set
+    untested_new: float = 0.0  # the part of `share` that the product's past did not have
+
+
+@dataclass(frozen=True)
+class RowJudgement:
+    """How likely each production row is to be uncovered, before the team's rulings."""
+
+    chances: np.ndarray
+    is_new: np.ndarray  # a flag for each row that the product's past did not have
+    lost_eval_queries: np.ndarray  # a flag for each row whose topic lost its nearest ones
+    expected: ExpectedFit
+    required_fit: float
+    part_in_doubt: float  # of the uncovered rows, the part that style could explain
 
 
 @dataclass(frozen=True)
@@ -78,6 +102,20 @@ class Coverage:
     topics: tuple[Topic, ...]  # by topic number, so the busiest is first
     uncovered: np.ndarray  # a flag for each production row
     in_scope: np.ndarray  # a flag for each production row
+    fit: EvalFit | None = None  # None when the traffic has no topics
+    ended_rulings: int = 0  # topics that were ruled covered, and whose eval queries are gone
+
+    @cached_property
+    def left_out(self) -> LeftOut:
+        """The traffic in scope that no eval query speaks for, to compare with a random sample."""
+        if self.fit is None:
+            return LeftOut(0.0, 0.0)
+        queries = self.fit.topics.queries
+        # Sorted, so that the order of the log cannot change which rows are sampled.
+        asked = np.sort(queries.inverse[self.in_scope])
+        evals = np.sort(self.fit.queries.inverse)
+        evals = evals[self.fit.is_near_traffic[evals]]
+        return left_out(self.fit.queries.rows[evals], queries.rows[asked])
 
     @property
     def out_of_scope(self) -> float:
@@ -95,47 +133,87 @@ def measure_coverage(
 
 
 def coverage_of(fit: EvalFit, rulings: Sequence[Ruling], tuning: Tuning) -> Coverage:
-    ruled = ruled_topics(rulings, fit, tuning)
-    row_topic = fit.topics.row_topic
-    out_of_scope = [n for n, status in ruled.items() if status is TopicStatus.OUT_OF_SCOPE]
-    in_scope = ~np.isin(row_topic, out_of_scope)
-    rows_in_scope = int(in_scope.sum())
+    return with_rulings(judge_rows(fit, tuning), fit, rulings, tuning)
 
-    fits = best_fits(fit, tuning.highest_required)
-    # A topic that is out of scope keeps its fit, which its scattered neighbours still follow.
-    for number, status in ruled.items():
-        if status is TopicStatus.COVERED:
-            fits[number] = np.inf
-        elif status is TopicStatus.MISSING:
-            fits[number] = -np.inf
+
+def judge_rows(fit: EvalFit, tuning: Tuning) -> RowJudgement:
     expected = expected_fit(fit)
     required = required_fit(expected, tuning)
+    fits = fit.by_row(best_fits(fit, tuning.highest_required), np.inf)
+    share = float(np.mean(fits < required))
+    sure_share = float(np.mean(fits < lenient_fit(expected, tuning))) - poor_style_doubt(expected)
+    part_in_doubt = 1 - sure_share / share if sure_share > 0 else 1.0
+    no_rows = np.zeros(len(fits), dtype=bool)
     chances = chance_missing(fits, required)
-    topics = _topics(fit, chances, ruled, required, rows_in_scope)
-    row_chances = fit.by_row(chances, 0) * in_scope
-    uncovered = row_chances > 0.5
+    return RowJudgement(chances, no_rows, no_rows, expected, required, part_in_doubt)
+
+
+def with_rulings(
+    judged: RowJudgement, fit: EvalFit, rulings: Sequence[Ruling], tuning: Tuning
+) -> Coverage:
+    """Apply the rulings, and add the rows up. The rows of one topic must have the same chance."""
+    all_ruled = ruled_topics(rulings, fit, tuning)
+    ruled = {
+        number: status
+        for number, status in all_ruled.items()
+        if status is not TopicStatus.COVERED or _has_eval_queries_left(number, fit, judged)
+    }
+    row_topic = fit.topics.row_topic
+    in_scope = np.ones(len(row_topic), dtype=bool)
+    ruled_chances = np.full(len(fit.topics.sizes), np.nan)
+    for number, status in ruled.items():
+        if status is TopicStatus.OUT_OF_SCOPE:
+            # Its scattered neighbours stay in scope, and keep the chance that they had.
+            in_scope[row_topic == number] = False
+        else:
+            ruled_chances[number] = float(status is TopicStatus.MISSING)
+    row_rulings = fit.by_row(ruled_chances, np.nan)
+    is_ruled = ~np.isnan(row_rulings)
+    chances = np.where(is_ruled, row_rulings, judged.chances) * in_scope
+    uncovered = chances > 0.5
+    rows_in_scope = int(in_scope.sum())
+    topics = _topics(fit, chances, ruled, judged.required_fit, rows_in_scope)
 
     if rows_in_scope:
-        is_scattered = row_topic[in_scope] == SCATTERED
-        error = error_of(row_chances[in_scope], expected.thinness, tuning.margin)
-        estimate = _estimate(uncovered[in_scope], is_scattered, error)
+        is_scattered = row_topic == SCATTERED
+        share = float(uncovered.sum() / rows_in_scope)
+        error = error_of(chances[in_scope], judged.expected.thinness, tuning.margin)
+        may_be_style = uncovered & ~is_ruled & ~judged.is_new
+        estimate = Estimate(
+            share,
+            low=max(share - error, 0.0),
+            high=min(share + error, 1.0),
+            scattered=float((uncovered & is_scattered).sum() / rows_in_scope),
+            style_doubt=judged.part_in_doubt * float(may_be_style.sum() / rows_in_scope),
+            untested_new=float((uncovered & judged.is_new).sum() / rows_in_scope),
+        )
         all_are_copies = NO_EVAL_QUERY not in fit.copy_of
-        if all_are_copies or rows_in_scope >= _rows_needed(estimate, is_scattered):
-            return Coverage(estimate, 0, topics, uncovered, in_scope)
-    return Coverage(None, _AMPLE_TRAFFIC - rows_in_scope, topics, uncovered, in_scope)
+        if all_are_copies or rows_in_scope >= _rows_needed(estimate, is_scattered[in_scope]):
+            ended = len(all_ruled) - len(ruled)
+            return Coverage(estimate, 0, topics, uncovered, in_scope, fit, ended)
+    return Coverage(None, _AMPLE_TRAFFIC - rows_in_scope, topics, uncovered, in_scope, fit)
 
 
 def error_of(chances: np.ndarray, thinness: float, margin: float) -> float:
     """Return half of the interval's width, from each row's chance of being uncovered."""
     # Sorted, so that the row order cannot reach the last digit of the sum.
     share_in_doubt = float(np.sort(np.minimum(chances, 1 - chances)).mean())
-    sampling_error = NormalDist().inv_cdf((1 + LEVEL) / 2) / (2 * math.sqrt(len(chances)))
-    return margin * math.sqrt(share_in_doubt * thinness) + sampling_error
+    return margin * math.sqrt(share_in_doubt * thinness) + sampling_error(len(chances))
+
+
+def sampling_error(rows: int) -> float:
+    """Return how far sampling alone can move a share of so many rows, at `LEVEL`."""
+    return STANDARD_ERRORS / (2 * math.sqrt(rows))
+
+
+def _has_eval_queries_left(number: int, fit: EvalFit, judged: RowJudgement) -> bool:
+    first_row = fit.topics.rows[number][0]
+    return fit.fits[number].max() >= LOWEST_REQUIRED and not judged.lost_eval_queries[first_row]
 
 
 def _topics(
     fit: EvalFit,
-    chances: np.ndarray,
+    row_chances: np.ndarray,
     ruled: dict[int, TopicStatus],
     required: float,
     rows_in_scope: int,
@@ -143,15 +221,17 @@ def _topics(
     nearest_evals = fit.queries.first[largest(fit.fits, _NEAREST)[0]]
     topics = []
     for number, rows in enumerate(fit.topics.rows):
-        chance = float(chances[number])
+        chance = float(row_chances[rows[0]])
         status = ruled.get(number, TopicStatus.MISSING if chance > 0.5 else TopicStatus.COVERED)
         if status is TopicStatus.OUT_OF_SCOPE:
-            share, chance = len(rows) / len(fit.topics.queries.inverse), 0.0
+            share = len(rows) / len(row_chances)
         else:
             share = len(rows) / rows_in_scope
         eval_rows: tuple[int, ...] = ()
         if status is TopicStatus.COVERED:
             eval_rows = _covering_eval_rows(fit, number, required)
+            if not eval_rows and number not in ruled:  # Its status is held from earlier weeks.
+                eval_rows = (int(nearest_evals[number][0]),)
         topics.append(
             Topic(
                 status,
@@ -184,7 +264,7 @@ def _without_topics(evals: np.ndarray, prod: np.ndarray) -> Coverage:
     if unseen.any():
         wanted_rows = max(_AMPLE_TRAFFIC - len(prod), len(prod))
         return Coverage(None, wanted_rows, (), unseen, every_row)
-    estimate = _estimate(unseen, every_row, error_of(np.zeros(len(prod)), 0, 0))
+    estimate = Estimate(0.0, 0.0, min(sampling_error(len(prod)), 1.0), scattered=0.0)
     return Coverage(estimate, 0, (), unseen, every_row)
 
 
@@ -197,8 +277,3 @@ def _covering_eval_rows(fit: EvalFit, number: int, required: float) -> tuple[int
     rows = np.flatnonzero(covers[fit.queries.inverse])
     best_first = np.argsort(-fits[fit.queries.inverse[rows]], kind="stable")
     return tuple(rows[best_first].tolist())
-
-
-def _estimate(uncovered: np.ndarray, is_scattered: np.ndarray, error: float) -> Estimate:
-    share, scattered = float(uncovered.mean()), float((uncovered & is_scattered).mean())
-    return Estimate(share, max(share - error, 0.0), min(share + error, 1.0), scattered)

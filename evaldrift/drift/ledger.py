@@ -3,25 +3,42 @@
 The report, `refresh` and `review` all start from it. `text/topic_names.py` chooses the names.
 """
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from evaldrift.drift.coverage import Coverage, Topic, measure_coverage
-from evaldrift.drift.rulings import Ruling, TopicStatus, rulings_for
+from evaldrift.drift.coverage import (
+    LEAST_TRAFFIC,
+    Coverage,
+    Topic,
+    judge_rows,
+    measure_coverage,
+    with_rulings,
+)
+from evaldrift.drift.following import NOT_REMEMBERED, Followed, follow
+from evaldrift.drift.memory import RememberedTopic
+from evaldrift.drift.past_and_present import Past, Present
+from evaldrift.drift.remembering import Remembering
+from evaldrift.drift.required_fit import Tuning
+from evaldrift.drift.rulings import TopicStatus, rulings_for
 from evaldrift.drift.sides import Side, embed
-from evaldrift.drift.topics import find_topics
+from evaldrift.drift.topic_fit import find_centres, measure_fit
+from evaldrift.drift.topics import SCATTERED, SUBJECT_DISTANCE, find_topics
+from evaldrift.drift.verdict import Verdict, verdict_of
 from evaldrift.models import Encoder
 from evaldrift.models.vectors import random_generator, unit
-from evaldrift.text.topic_names import name_topics
+from evaldrift.text.prepare import prepare
+from evaldrift.text.topic_names import name_topics, unused_numbered_names
+from evaldrift.wording import label_key
 
 Scope = Mapping[TopicStatus, Sequence[str]]  # the phrases of the `scope` file, by what they rule
 
-# Missing topics within this cosine distance share a line of the ledger. It changes no share.
-_SAME_SUBJECT = 0.4
+# Its embedding tells whether a memory was made by the model in use.
+_PROBE = "Where is the order that I placed last week?"
 
 
 @dataclass(frozen=True)
@@ -32,6 +49,8 @@ class NamedTopic:
     status: TopicStatus
     parts: tuple[Topic, ...]
     is_named: bool = True  # False if no words were safe to publish, and it has only a number
+    first_seen: str | None = None  # a date; None if it was always there
+    theme: str | None = None
 
     @property
     def share(self) -> float:
@@ -51,9 +70,16 @@ class Ledger:
     evals: Side
     prod: Side
     row_topic: np.ndarray  # the topic number of each production row
-    rulings: Sequence[Ruling]
     coverage: Coverage
     topics: list[NamedTopic]  # busiest first
+    coverage_with: Callable[[Sequence[int]], Coverage]  # once these rows join the eval set
+    followed: Followed | None = None  # None when there is no past
+    notes: Sequence[str] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        last = self.followed.memory.verdict if self.followed else None
+        return verdict_of(self.coverage, Verdict(last) if last else None)
 
     @property
     def vectors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -62,31 +88,139 @@ class Ledger:
 
     def renamed(self, new_names: Mapping[str, str]) -> "Ledger":
         """`new_names` is keyed by the old names. Topics that come to share a name are merged."""
-        named = []
-        for topic in self.topics:
-            old_name = topic.name if topic.is_named else None
-            named.append((new_names.get(topic.name) or old_name, topic.parts))
-        return replace(self, topics=_merge_by_name(named))
+        named = [
+            replace(topic, name=new_names[topic.name], is_named=True)
+            if topic.name in new_names
+            else topic
+            for topic in self.topics
+        ]
+        return replace(self, topics=_merge_by_name(named, self.followed))
+
+
+@dataclass(frozen=True)
+class _Measured:
+    row_topic: np.ndarray
+    coverage: Coverage
+    followed: Followed | None
 
 
 def build_ledger(
-    evals: Side, prod: Side, scope: Scope, encoder: Encoder | None, seed: int
+    evals: Side,
+    prod: Side,
+    scope: Scope,
+    encoder: Encoder | None,
+    seed: int,
+    past: Past | None = None,
 ) -> Ledger | None:
     """Return None when there are no vectors and no model to make them."""
     phrases = [(phrase, status) for status in TopicStatus for phrase in scope.get(status, ())]
+    # Vectors that the user brought were made from unmasked text, so no mean of them is kept.
+    own_encoder = encoder if evals.vectors is None and prod.vectors is None else None
     evals, prod, phrase_vectors = embed(evals, prod, encoder, [phrase for phrase, _ in phrases])
-    if evals.vectors is None or prod.vectors is None:
+    eval_vectors, prod_vectors = evals.vectors, prod.vectors
+    if eval_vectors is None or prod_vectors is None:
         return None
-    row_topic = find_topics(prod.vectors, random_generator(seed, "topics"))
-    rulings = rulings_for(phrases, phrase_vectors, prod.texts, row_topic)
-    coverage = measure_coverage(evals.vectors, prod.vectors, row_topic, rulings)
-    groups = _group_close_topics(coverage.topics, prod.vectors)
-    names: Sequence[str | None] = [None] * len(groups)
-    if prod.texts:
-        rows = [[row for topic in group for row in topic.prod_rows] for group in groups]
+    notes: list[str] = []
+    usable_past = _usable_past(past, own_encoder, notes) if past and prod.texts else None
+    alone_topic = find_topics(prod_vectors, random_generator(seed, "topics"))
+    centres = find_centres(prod_vectors, alone_topic) if alone_topic.max() != SCATTERED else None
+
+    def measure(added_rows: Sequence[int]) -> _Measured:
+        vectors = np.vstack([eval_vectors, prod_vectors[list(added_rows)]])
+        if centres is None:
+            return _Measured(
+                alone_topic, measure_coverage(vectors, prod_vectors, alone_topic), None
+            )
+        fit = measure_fit(vectors, centres)
+        judgement, row_topic, followed = judge_rows(fit, Tuning()), alone_topic, None
+        if usable_past and prod.texts and len(prod_vectors) >= LEAST_TRAFFIC:
+            texts = [*(evals.texts or ()), *(prod.texts[row] for row in added_rows)]
+            masking_encoder = own_encoder if usable_past.is_kept else None
+            remembering = Remembering(vectors, evals.texts or (), masking_encoder)
+            digests = _digest(sorted(set(map(label_key, texts)))), scope_digest(scope)
+            followed = follow(
+                Present(remembering, *digests, prod, fit, judgement, seed), usable_past
+            )
+        if followed:
+            judgement, row_topic = followed.judgement, followed.row_topic
+            fit = measure_fit(vectors, find_centres(prod_vectors, row_topic))
+        rulings = rulings_for(phrases, phrase_vectors, prod.texts, row_topic)
+        return _Measured(row_topic, with_rulings(judgement, fit, rulings, Tuning()), followed)
+
+    found = measure(())
+    topics = _merge_by_name(_with_names(found, evals, prod), found.followed)
+    return Ledger(
+        evals,
+        prod,
+        found.row_topic,
+        found.coverage,
+        topics,
+        lambda rows: measure(rows).coverage,
+        found.followed,
+        notes,
+    )
+
+
+def scope_digest(scope: Scope) -> str | None:
+    phrases = sorted((status.value, phrase) for status in scope for phrase in scope[status])
+    return _digest(phrases) if phrases else None
+
+
+def _digest(values: Sequence[object]) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:12]
+
+
+def _usable_past(past: Past, own_encoder: Encoder | None, notes: list[str]) -> Past:
+    """Drop a memory that this model did not make, and embed the earlier rows if they are needed."""
+    if own_encoder is None:
+        earlier = past.before_window
+        has_vectors = earlier is not None and earlier.vectors is not None
+        return Past(past.today, past.newest, before_window=earlier if has_vectors else None)
+    if past.is_kept:
+        model = own_encoder.encode([_PROBE])[0, :16].astype(float).round(4).tolist()
+        past = replace(past, model=model)
+        if past.memory and not _is_same_model(past.memory.model, model):
+            notes.append("`model` has changed, so the memory of traffic begins again.")
+            past = replace(past, memory=None)
+    earlier = past.before_window
+    if past.memory or not earlier or not earlier.texts or len(earlier.texts) < LEAST_TRAFFIC:
+        return replace(past, before_window=None)
+    vectors = own_encoder.encode(prepare(earlier.texts)[0])
+    return replace(past, before_window=replace(earlier, vectors=vectors))
+
+
+def _is_same_model(first: Sequence[float], second: Sequence[float]) -> bool:
+    return len(first) == len(second) and np.allclose(first, second, atol=0.005)
+
+
+def _with_names(found: _Measured, evals: Side, prod: Side) -> list[NamedTopic]:
+    """A remembered topic keeps its name. The others are named from this run's queries."""
+    assert prod.vectors is not None
+    followed = found.followed
+    named, old, new = [], [], []
+    for topic in found.coverage.topics:
+        row = topic.prod_rows[0]
+        if followed and followed.remembered[row] != NOT_REMEMBERED:
+            held = followed.memory.topics[followed.remembered[row]]
+            name = held.name or ""
+            named.append(
+                NamedTopic(name, topic.status, (topic,), True, held.first_seen, held.theme)
+            )
+        elif followed and followed.judgement.is_new[row]:
+            new.append(topic)
+        else:
+            old.append(topic)
+
+    new_since = followed.memory.scattered_new_since if followed else None
+    groups = [(group, None) for group in _group_close_topics(old, prod.vectors)]
+    dated = [*groups, *((group, new_since) for group in _group_close_topics(new, prod.vectors))]
+    names: Sequence[str | None] = [None] * len(dated)
+    if prod.texts and dated:
+        rows = [[row for topic in group for row in topic.prod_rows] for group, _ in dated]
         names = name_topics(rows, prod.texts, prod.users, evals.texts or ())
-    topics = _merge_by_name(list(zip(names, groups, strict=True)))
-    return Ledger(evals, prod, row_topic, rulings, coverage, topics)
+    for own_name, (group, first_seen) in zip(names, dated, strict=True):
+        named.append(NamedTopic(own_name or "", group[0].status, group, bool(own_name), first_seen))
+    return named
 
 
 def _group_close_topics(topics: Sequence[Topic], prod: np.ndarray) -> list[tuple[Topic, ...]]:
@@ -103,32 +237,42 @@ def _group_close_topics(topics: Sequence[Topic], prod: np.ndarray) -> list[tuple
     distances = np.where(may_join, np.maximum(1 - centres @ centres.T, 0), too_far)
     tree = linkage(distances[np.triu_indices(len(topics), 1)], "average")
     groups = defaultdict(list)
-    for number, topic in zip(fcluster(tree, _SAME_SUBJECT, "distance"), topics, strict=True):
+    for number, topic in zip(fcluster(tree, SUBJECT_DISTANCE, "distance"), topics, strict=True):
         groups[number, topic.status].append(topic)
     return [tuple(group) for group in groups.values()]
 
 
-def _merge_by_name(groups: Sequence[tuple[str | None, tuple[Topic, ...]]]) -> list[NamedTopic]:
-    merged: dict[tuple[str | int, TopicStatus], NamedTopic] = {}
-    for position, (name, parts) in enumerate(groups):
-        status = parts[0].status
-        key = name or position, status  # Topics without a name are never merged.
+def _merge_by_name(topics: Sequence[NamedTopic], followed: Followed | None) -> list[NamedTopic]:
+    merged: dict[tuple[str | int, TopicStatus, bool], NamedTopic] = {}
+    for position, topic in enumerate(topics):
+        name = topic.name if topic.is_named else position  # Topics without a name never merge.
+        key = name, topic.status, topic.first_seen is None
         if key in merged:
-            parts = merged[key].parts + parts
-        merged[key] = NamedTopic(name or "", status, parts, is_named=bool(name))
+            topic = replace(merged[key], parts=merged[key].parts + topic.parts)
+        merged[key] = topic
     busiest_first = sorted(merged.values(), key=lambda topic: -len(topic.prod_rows))
-    return _with_unique_names(busiest_first)
+    return _with_unique_names(busiest_first, followed.memory.topics if followed else ())
 
 
-def _with_unique_names(topics: Sequence[NamedTopic]) -> list[NamedTopic]:
-    covered = {topic.name for topic in topics if topic.status is TopicStatus.COVERED}
-    missing = {topic.name for topic in topics if topic.status is TopicStatus.MISSING}
-    unique, unnamed = [], 0
-    for topic in topics:
-        name = topic.name
+def _with_unique_names(
+    topics: Sequence[NamedTopic], remembered: Sequence[RememberedTopic]
+) -> list[NamedTopic]:
+    """Remembered topics count even if they have no rows today, so that no name comes and goes."""
+    old = {topic.name for topic in topics if topic.first_seen is None}
+    old |= {topic.name or "" for topic in remembered if topic.first_seen is None}
+    names = [
+        f"{topic.name} (new)" if topic.first_seen and topic.name in old else topic.name
+        for topic in topics
+    ]
+    pairs = list(zip(names, topics, strict=True))
+    covered = {name for name, topic in pairs if topic.status is TopicStatus.COVERED}
+    missing = {name for name, topic in pairs if topic.status is TopicStatus.MISSING}
+    covered |= {x.name or "" for x in remembered if x.chance_missing < 0.5 and not x.first_seen}
+    numbered = unused_numbered_names(topic.name for topic in remembered)
+    unique = []
+    for name, topic in pairs:
         if not topic.is_named:
-            unnamed += 1
-            name = f"unnamed topic {unnamed}"
+            name = next(numbered)
         elif topic.status is TopicStatus.MISSING and name in covered:
             name += " (untested part)"
         elif topic.status is TopicStatus.OUT_OF_SCOPE and name in covered | missing:

@@ -1,13 +1,12 @@
 """Choose the production queries that would add most to the eval set, for `refresh`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
-from evaldrift.drift.coverage import Coverage, measure_coverage
-from evaldrift.drift.rulings import Ruling, TopicStatus
-from evaldrift.drift.topics import SCATTERED
+from evaldrift.drift.coverage import Coverage
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.models.vectors import centred, distinct, nearest, sample_by_count, toward_topic
 
 _MAX_CANDIDATES = 3000
@@ -39,36 +38,37 @@ def pick_for_gaps(
 def pick_until(
     evals: np.ndarray,
     prod: np.ndarray,
-    topic: np.ndarray,
+    coverage_with: Callable[[Sequence[int]], Coverage],
     target: float,
     rng: np.random.Generator,
     *,
-    rulings: Sequence[Ruling] = (),
     weights: np.ndarray | None = None,
     eligible: np.ndarray | None = None,
 ) -> list[int]:
     """Picks that bring this traffic's uncovered share down to `target`, or as near as any can.
 
-    Other traffic will read a little higher, as these picks were made for this.
+    `coverage_with` measures it with some picks added. Other traffic will read a little higher,
+    as these picks were made for this.
     """
-    first = coverage = measure_coverage(evals, prod, topic, rulings)
+    first = coverage = coverage_with(())
     offered = _best_picks_first(evals, prod, first, rng, weights, eligible, ())
     pickable = first.in_scope if eligible is None else first.in_scope & eligible
     picks: list[int] = []
     while True:
         left, before = coverage.uncovered.copy(), len(picks)
+        topic_of_row = {row: topic for topic in coverage.topics for row in topic.prod_rows}
         while left.sum() > target * first.in_scope.sum() and (left & pickable).any():
             row = next(offered, None)
             if row is None:
                 break
             picks.append(row)
             left[row] = False
-            if topic[row] != SCATTERED:
-                left[topic == topic[row]] = False
+            if row in topic_of_row:
+                left[list(topic_of_row[row].prod_rows)] = False
         if len(picks) == before:
             return sorted(picks, key=lambda row: not first.uncovered[row])
         # Picks move the required fit too, so the count above is checked against a new ledger.
-        coverage = measure_coverage(np.vstack([evals, prod[picks]]), prod, topic, rulings)
+        coverage = coverage_with(picks)
 
 
 def pick_sample(

@@ -35,6 +35,8 @@ def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.Ledger
                 ruled=any(part.ruling is not None for part in topic.parts),
                 rising=rising,
                 examples=[example[:_QUERY_LENGTH] for example in examples],
+                theme=topic.theme,
+                first_seen=topic.first_seen,
             )
         )
     return published

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaldrift.drift.coverage import Coverage, measure_coverage
+from evaldrift.drift.coverage import Coverage
 from evaldrift.drift.distances import length_bin
 from evaldrift.drift.intents import DEFAULT_INTENTS, nearest_intents
 from evaldrift.drift.ledger import Ledger
 from evaldrift.drift.picks import pick_for_gaps, pick_sample, pick_until
-from evaldrift.drift.verdict import overlap_of, verdict_of
+from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of
 from evaldrift.models import Encoder
 from evaldrift.models.vectors import random_generator
 from evaldrift.records import Traffic
@@ -43,7 +43,6 @@ def propose(
     harm: np.ndarray | None = None,
 ) -> Proposal:
     """`known` texts are not proposed again. `harm` says how much each row matters."""
-    evals, prod = ledger.vectors
     masked = [mask_personal(text) for text in traffic.texts]
     eligible = _eligible(masked, known) & ledger.coverage.in_scope
     rows = _rows_to_label(ledger, options, encoder, random_generator(seed, "picks"), eligible, harm)
@@ -61,9 +60,11 @@ def propose(
                 logged_ids=list(map(mask_personal, ids)) if ids else None,
             )
         )
-    refreshed = np.vstack([evals, prod[rows]])
-    after = measure_coverage(refreshed, prod, ledger.row_topic, ledger.rulings)
-    return Proposal(picks, _standing(ledger.coverage), _standing(after))
+    before = _standing(ledger.coverage, ledger.verdict)
+    if not rows:
+        return Proposal(picks, before, before)
+    after = ledger.coverage_with(rows)
+    return Proposal(picks, before, _standing(after, verdict_of(after)))
 
 
 def _rows_to_label(
@@ -83,10 +84,9 @@ def _rows_to_label(
         return pick_until(
             evals,
             prod,
-            ledger.row_topic,
+            ledger.coverage_with,
             _TARGET,
             rng,
-            rulings=ledger.rulings,
             weights=harm,
             eligible=eligible,
         )
@@ -116,9 +116,9 @@ def _eligible(masked: list[str], known: Collection[str]) -> np.ndarray:
     return np.array([text in usable for text in masked])
 
 
-def _standing(coverage: Coverage) -> Standing:
+def _standing(coverage: Coverage, verdict: Verdict) -> Standing:
     found = coverage.estimate
     if not found:
-        return Standing(verdict_of(coverage).value, None, None)
+        return Standing(verdict.value, None, None)
     uncovered = Interval(found.share, found.low, found.high)
-    return Standing(verdict_of(coverage).value, overlap_of(found.share), uncovered)
+    return Standing(verdict.value, overlap_of(found.share), uncovered)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from evaldrift.models.vectors import random_generator
 from evaldrift.records import EvalSet, Traffic
 from evaldrift.text.prepare import prepare
 from evaldrift.text.words import word_count
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,21 @@ class Side:
     @cached_property
     def lengths(self) -> list[int] | None:
         return list(map(word_count, self.texts)) if self.texts else None
+
+    def only(self, rows: np.ndarray) -> "Side":
+        """Return some of production's rows as a side of their own."""
+
+        def chosen(values: Sequence[T] | None) -> list[T]:
+            return [values[row] for row in rows] if values else []
+
+        return Side(
+            chosen(self.positions),
+            len(rows),
+            chosen(self.texts),
+            vectors=None if self.vectors is None else self.vectors[rows],
+            users=chosen(self.users),
+            times=chosen(self.times),
+        )
 
 
 def eval_side(
@@ -65,6 +83,16 @@ def prod_side(
         rows = np.sort(random_generator(seed, "sample").permutation(len(vectors))[:sample_size])
         return Side(rows.tolist(), len(vectors), vectors=vectors[rows])
     return None
+
+
+def side_before_window(traffic: Traffic | None, vectors: np.ndarray | None) -> Side | None:
+    """`vectors` are as for `prod_side`."""
+    earlier = traffic.before_window if traffic else None
+    if earlier is None:
+        return None
+    chosen = None if vectors is None else vectors[list(earlier.positions)]
+    side = Side(earlier.positions, len(earlier.texts), earlier.texts, vectors=chosen)
+    return replace(side, users=earlier.users, times=earlier.times)
 
 
 def embed(

@@ -5,6 +5,7 @@ A query's *fit* to a topic is its cosine with the topic's centre. Nothing is jud
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ NO_EVAL_QUERY = -1
 _LEAST_ALIKE = 0.1  # keeps a topic whose queries share nothing from dividing by zero
 # A topic mingles with the eval set when it has this share of the eval neighbours that it would
 # have if both sides were samples of the same traffic.
+_ODDEST_SHARE = 0.005  # of production queries, by the distance to their nearest neighbour
 _MINGLED = 2 / 3
 
 
@@ -57,6 +59,17 @@ class EvalFit:
     copy_of: np.ndarray  # the eval query that it repeats, or NO_EVAL_QUERY
     mingles_with: np.ndarray  # its nearest eval query if its topic mingles, or NO_EVAL_QUERY
     follows: np.ndarray  # the topic whose status it takes, or SCATTERED if an eval query is nearer
+
+    @cached_property
+    def is_near_traffic(self) -> np.ndarray:
+        """Flag the eval queries that are no stranger to the traffic than its own oddest queries.
+
+        The others are about something else, and say nothing of the eval set's style or size.
+        """
+        asked = self.topics.queries.rows[self.topics.sampled]
+        least = np.quantile(nearest(asked, asked, 2)[1][:, -1], _ODDEST_SHARE)
+        is_near = nearest(self.queries.rows, asked, 1)[1][:, 0] >= least
+        return is_near if is_near.any() else ~is_near
 
     def topics_with(self, eval_query: np.ndarray) -> np.ndarray:
         """Return the topics in which some query has a `copy_of`, or a `mingles_with`."""

@@ -13,8 +13,9 @@ from evaldrift.models.vectors import distinct, nearest, sample_by_count, sum_of,
 SCATTERED = -1  # the topic number of a query that is in no topic
 LEAST_ROWS = 3  # in a topic, since a pair may be a coincidence
 MAX_CLUSTERED = 2000  # distinct queries; the rest join the nearest cluster
+TOPIC_DISTANCE = 0.25  # groups that are further apart than this cosine distance stay apart
+SUBJECT_DISTANCE = 0.4  # topics that are within this of each other are on one subject
 
-_TOPIC_DISTANCE = 0.25  # groups that are further apart than this cosine distance stay apart
 _QUERIES_PER_NEIGHBOUR = 20  # sets how many neighbours count: 2 for 100 queries, 10 for 2,000
 
 
@@ -26,7 +27,7 @@ def find_topics(prod: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     queries = distinct(prod)
     rows = unit(queries.rows - common_part(queries.rows))
     sampled, _ = sample_by_count(queries.counts, MAX_CLUSTERED, rng)
-    cluster_of_sampled = _cluster(_moved_toward_neighbours(rows[sampled], queries.counts[sampled]))
+    cluster_of_sampled = _cluster(rows[sampled], queries.counts[sampled])
 
     cluster = np.empty(len(rows), dtype=np.intp)
     cluster[sampled] = cluster_of_sampled
@@ -60,6 +61,15 @@ def sums_by(group: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return membership @ rows
 
 
+def linkage_tree(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Join two or more distinct queries step by step, and return the steps as SciPy lists them."""
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+
+    rows = _moved_toward_neighbours(rows, counts)
+    return linkage(squareform(np.maximum(1 - rows @ rows.T, 0), checks=False), "average")
+
+
 def _moved_toward_neighbours(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
     # Among a handful of distinct queries, even the nearest is likely to be on another topic.
     most_neighbours = len(rows) // _QUERIES_PER_NEIGHBOUR
@@ -74,11 +84,9 @@ def _moved_toward_neighbours(rows: np.ndarray, counts: np.ndarray) -> np.ndarray
     return rows
 
 
-def _cluster(rows: np.ndarray) -> np.ndarray:
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
+def _cluster(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    from scipy.cluster.hierarchy import fcluster
 
     if len(rows) == 1:
         return np.zeros(1, dtype=np.intp)
-    distances = squareform(np.maximum(1 - rows @ rows.T, 0), checks=False)
-    return fcluster(linkage(distances, "average"), _TOPIC_DISTANCE, "distance") - 1
+    return fcluster(linkage_tree(rows, counts), TOPIC_DISTANCE, "distance") - 1

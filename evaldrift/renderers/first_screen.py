@@ -186,7 +186,7 @@ def _needs_a_note(check: Check) -> bool:
     if check.status is Status.FAIL:
         return check.value is None or check.group in ("reranker", "satisfaction")
     if check.status is Status.WARN:
-        return check.cluster is None and check.identity.kind != "overlap"
+        return check.cluster is None and check.identity.kind not in ("overlap", "new-topic")
     return check.status is Status.UNKNOWN
 
 

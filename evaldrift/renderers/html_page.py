@@ -7,7 +7,7 @@ from importlib.resources import files
 from evaldrift.renderers.document import Block, Bullets, Code, Paragraph, Section
 from evaldrift.renderers.escaping import html_text, one_line, printable
 from evaldrift.renderers.treemap import treemap_figure
-from evaldrift.renderers.trend import trend_figure
+from evaldrift.renderers.trend import themes_figure, trend_figure
 from evaldrift.report import Report
 
 _SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -18,6 +18,8 @@ def render_page(report: Report, sections: Sequence[Section]) -> str:
     parts = [_section(sections[0], "h1")]
     if report.drift and report.drift.ledger:
         parts.append(f"<h2>Production's topics, by traffic</h2>{treemap_figure(report)}")
+        if themes := themes_figure(report.drift.themes):
+            parts.append(f"<h2>Each large theme's share of traffic</h2>{themes}")
     if len(report.history) > 1:
         parts.append(f"<h2>Over time</h2>{trend_figure(report.history)}")
     parts += [_section(section, "h2") for section in sections[1:]]

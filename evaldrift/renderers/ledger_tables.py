@@ -1,6 +1,7 @@
 """The tables of production's topics (the ledger), and of how users rate the answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from evaldrift.renderers.document import (
     Bullets,
@@ -11,16 +12,19 @@ from evaldrift.renderers.document import (
     share_bar,
     shortened,
 )
-from evaldrift.report import Bar, Correlation, Drift, LedgerTopic, ProductionAnswers, Report
+from evaldrift.report import Bar, Correlation, Drift, LedgerTopic, ProductionAnswers, Report, Theme
 from evaldrift.wording import (
     NOT_MEASURED,
     amount,
     counted,
     figure,
+    is_numbered_name,
     judge_title,
+    listed,
     percent,
     queries,
     quoted,
+    spoken_date,
 )
 
 _MOST_IN_SENTENCE = 3
@@ -32,20 +36,35 @@ _MOST_RETIRED = 10
 _CHART_TITLES = {"intent": "Intent", "length": "Length in words"}
 
 
-def missing_topics_sentence(drift: Drift | None) -> str | None:
-    if not drift or not drift.topics or drift.verdict == "fresh":
+@dataclass(frozen=True)
+class _Line:
+    """One row of a table of topics: a topic, or the untested part of a theme."""
+
+    name: str
+    share: float
+    is_rising: bool
+    first_seen: str | None
+    eval_queries: str
+    eval_score: float | None
+    rated: int
+    rated_good: float | None
+
+
+def untested_themes_sentence(drift: Drift | None) -> str | None:
+    if drift is None:
         return None
-    parts = [
-        f"{quoted(topic.name)} ({percent(topic.share)} of traffic)"
-        for topic in drift.topics[:_MOST_IN_SENTENCE]
-    ]
-    if len(drift.topics) > _MOST_IN_SENTENCE:
-        parts.append(f"and {len(drift.topics) - _MOST_IN_SENTENCE} more")
+    themes = _themes_to_show(drift)
+    if not themes:
+        return None
+    lines = [_untested_part(drift, theme) for theme in themes[:_MOST_IN_SENTENCE]]
+    parts = [f"{line.name}: {percent(line.share)} of traffic" for line in lines]
+    if len(themes) > _MOST_IN_SENTENCE:
+        parts.append(f"and {len(themes) - _MOST_IN_SENTENCE} more")
     return f"Missing from the eval set: {'; '.join(parts)}."
 
 
 def leading_topics(report: Report, most_rows: int) -> Table | None:
-    """Return the first screen's table of blind spots and missing topics.
+    """Return the first screen's table of blind spots and of the themes with untested traffic.
 
     Its last row sums the uncovered traffic that did not fit, so that the shares still add up.
     """
@@ -53,22 +72,55 @@ def leading_topics(report: Report, most_rows: int) -> Table | None:
     most_rows = min(most_rows, _MOST_ON_FIRST_SCREEN)
     if drift is None or most_rows < 2:
         return None
-    blind_spots = _blind_spots(report, drift)
-    missing = _with_status(drift, "missing")
-    if not missing or drift.verdict == "fresh":
-        return _topics_table(report, blind_spots[:most_rows])
+    blind_spots = [_topic_line(topic) for topic in _blind_spots(report, drift)]
+    themes = _themes_to_show(drift)
+    if not themes or not drift.uncovered:
+        return _table_of(report, blind_spots[:most_rows])
 
     blind_spots = blind_spots[: most_rows // 2]
-    room_for_missing = most_rows - len(blind_spots) - 1
-    table = _topics_table(report, blind_spots + missing[:room_for_missing])
-    left_out = missing[room_for_missing:]
-    share_left_out = sum(topic.share for topic in left_out) + (drift.scattered or 0)
-    if share_left_out <= 0:
+    shown = themes[: most_rows - len(blind_spots) - 1]
+    lines = blind_spots + [_untested_part(drift, theme) for theme in shown]
+    table = _table_of(report, lines)
+    share_left_out = drift.uncovered.share - sum(theme.uncovered for theme in shown)
+    if share_left_out < 1e-9:
         return table
-    title = "Scattered queries"
-    if left_out:
-        title = f"{counted(len(left_out), 'smaller topic')}, and strays"
-    return _with_row(table, title, percent(share_left_out), "none")
+    return _with_row(table, "Other untested traffic", percent(share_left_out))
+
+
+def _themes_to_show(drift: Drift) -> list[Theme]:
+    """Return the themes with untested traffic, new ones first. If Fresh, only those matter."""
+    themes = [theme for theme in drift.themes if theme.uncovered]
+    if drift.verdict == "fresh":
+        return [theme for theme in themes if theme.first_seen]
+    # A small new theme must not push out the ones that explain the gap.
+    least_leading = sum(theme.uncovered for theme in themes) / 10
+    return sorted(themes, key=lambda x: not (x.first_seen and x.uncovered >= least_leading))
+
+
+def _untested_part(drift: Drift, theme: Theme) -> _Line:
+    topics = [topic for topic in _with_status(drift, "missing") if topic.theme == theme.name]
+    if len(topics) == 1:
+        return _topic_line(topics[0])
+    name = quoted(theme.name)
+    others = [topic.name for topic in topics if topic.name != theme.name]
+    if others:
+        name += f" ({listed(sorted(others, key=is_numbered_name), _MOST_IN_SENTENCE)})"
+    rated = sum(topic.rated or 0 for topic in topics)
+    good = sum((topic.rated or 0) * (topic.rated_good or 0) for topic in topics)
+    rising_share = sum(topic.share for topic in topics if topic.rising)
+    eval_queries = "none"
+    if theme.eval_n:
+        eval_queries = f"{theme.eval_n:,}, on other parts"
+    return _Line(
+        name,
+        theme.uncovered,
+        is_rising=rising_share > theme.uncovered / 2,
+        first_seen=theme.first_seen,
+        eval_queries=eval_queries,
+        eval_score=None,
+        rated=rated,
+        rated_good=good / rated if rated else None,
+    )
 
 
 def ledger_sections(report: Report) -> list[Section]:
@@ -126,47 +178,59 @@ def _missing_section(report: Report, drift: Drift) -> list[Section]:
 
 def _detailed_table(report: Report, topics: list[LedgerTopic], most: int) -> Table:
     """Give the first `most` topics a row each, and sum the others in one more."""
-    table = _topics_table(report, topics[:most], detailed=True)
-    left_out = topics[most:]
+    shown, left_out = topics[:most], topics[most:]
+    columns = _columns(report, list(map(_topic_line, shown)), _precise_percent)
+    if any(topic.theme for topic in shown):
+        columns["Theme"] = [quoted(topic.theme or "") for topic in shown]
+    columns["Nearest eval queries"] = [_nearest_cell(topic) for topic in shown]
+    table = Table.from_columns(columns)
     if not left_out:
         return table
     share = sum(topic.share for topic in left_out)
     return _with_row(table, counted(len(left_out), "smaller topic"), _precise_percent(share))
 
 
-def _topics_table(
-    report: Report, topics: Sequence[LedgerTopic], *, detailed: bool = False
-) -> Table:
+def _topic_line(topic: LedgerTopic) -> _Line:
+    return _Line(
+        f"{quoted(topic.name)} (by `scope`)" if topic.ruled else quoted(topic.name),
+        topic.share,
+        is_rising=bool(topic.rising),
+        first_seen=topic.first_seen,
+        eval_queries=f"{len(topic.eval_ids):,}" if topic.eval_ids else "none",
+        eval_score=topic.eval_score,
+        rated=topic.rated or 0,
+        rated_good=topic.rated_good,
+    )
+
+
+def _table_of(report: Report, lines: Sequence[_Line]) -> Table:
+    return Table.from_columns(_columns(report, lines, percent))
+
+
+def _columns(
+    report: Report, lines: Sequence[_Line], share_text: Callable[[float], str]
+) -> dict[str, list[str]]:
     columns = {
-        "Topic": [_name_cell(topic) for topic in topics],
-        "Traffic": [_traffic_cell(topic, detailed) for topic in topics],
-        "Eval queries": [_eval_count_cell(topic) for topic in topics],
+        "Topic": [line.name for line in lines],
+        "Traffic": [share_text(line.share) + (" ↑" if line.is_rising else "") for line in lines],
     }
-    if any(topic.eval_score is not None for topic in topics):
+    if any(line.first_seen for line in lines):
+        columns["Since"] = [_since_cell(line, report.date) for line in lines]
+    columns["Eval queries"] = [line.eval_queries for line in lines]
+    if any(line.eval_score is not None for line in lines):
         raw_units = report.gate is not None and report.gate.raw_units
-        columns["Eval score"] = [amount(topic.eval_score, raw_units) for topic in topics]
-    if any(topic.rated for topic in topics):
-        columns["Rated good"] = [_rating_cell(topic) for topic in topics]
-    if detailed:
-        columns["Nearest eval queries"] = [_nearest_cell(topic) for topic in topics]
-    return Table.from_columns(columns)
+        columns["Eval score"] = [amount(line.eval_score, raw_units) for line in lines]
+    if any(line.rated for line in lines):
+        columns["Rated good"] = [_rating_cell(line) for line in lines]
+    return columns
 
 
-def _name_cell(topic: LedgerTopic) -> str:
-    return f"{quoted(topic.name)} (by `scope`)" if topic.ruled else quoted(topic.name)
+def _since_cell(line: _Line, today: str) -> str:
+    return spoken_date(line.first_seen, today) if line.first_seen else NOT_MEASURED
 
 
-def _traffic_cell(topic: LedgerTopic, detailed: bool) -> str:
-    share = _precise_percent(topic.share) if detailed else percent(topic.share)
-    return f"{share} ↑" if topic.rising else share
-
-
-def _eval_count_cell(topic: LedgerTopic) -> str:
-    return f"{len(topic.eval_ids):,}" if topic.eval_ids else "none"
-
-
-def _rating_cell(topic: LedgerTopic) -> str:
-    return f"{percent(topic.rated_good)} of {topic.rated:,}" if topic.rated else NOT_MEASURED
+def _rating_cell(line: _Line) -> str:
+    return f"{percent(line.rated_good)} of {line.rated:,}" if line.rated else NOT_MEASURED
 
 
 def _nearest_cell(topic: LedgerTopic) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from evaldrift.renderers.document import shortened, status_label, title_of
 from evaldrift.renderers.escaping import slack_text
-from evaldrift.renderers.ledger_tables import missing_topics_sentence
+from evaldrift.renderers.ledger_tables import untested_themes_sentence
 from evaldrift.report import Check, Report
 from evaldrift.wording import NOT_MEASURED, quoted
 
@@ -25,7 +25,7 @@ def render_slack(report: Report, *, recovered: bool) -> dict[str, Any]:
     opening += report.answers
 
     drift_lines = [_check_line(check) for check in report.checks if check.group == "drift"]
-    if missing := missing_topics_sentence(report.drift):
+    if missing := untested_themes_sentence(report.drift):
         drift_lines.append(missing)
     other_lines = [
         _check_line(check)

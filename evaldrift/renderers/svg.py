@@ -18,7 +18,7 @@ def label(x: float, y: float, text: str, anchor: str = "start", css_class: str =
 
 def html_figure(elements: list[str], height: int, title: str, legend: dict[str, str]) -> str:
     """Wrap a drawing for report.html. `legend` gives the name of each CSS class that it uses."""
-    keys = "".join(f'<span class="key {css}"></span>{name}' for css, name in legend.items())
+    keys = "".join(f'<span class="key {css}"></span>{svg_text(x)}' for css, x in legend.items())
     return (
         f'<figure><svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{title}">'
         f"{''.join(elements)}</svg><figcaption>{keys}</figcaption></figure>"

@@ -1,5 +1,6 @@
-"""Production's topics as a treemap for report.html, sized by traffic and coloured by status."""
+"""Production's topics as a treemap for report.html: nested by theme, and coloured by status."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from evaldrift.wording import percent
 _HEIGHT = 440
 _CHARACTER_WIDTH = 7.0
 _LINE_HEIGHT = 15
+_HEADING_HEIGHT = 20
+_LEAST_COLUMNS = 7  # a name that is cut to fewer characters says nothing
 _LEGEND = {
     "missing": "Missing",
     "blind": "Blind spot",
@@ -30,44 +33,95 @@ class _Tile(NamedTuple):
     size: float  # This is the topic's share of all traffic.
     name: str
     share: float  # This is the share that the tables give, which leaves out traffic out of scope.
+    status: str
     rating: str = ""  # This ends the tooltip.
+    topics: int = 1  # Topics that are too small for a label share a tile.
 
 
 def treemap_figure(report: Report) -> str:
-    """Divide the area among the statuses, and then each status's part among its topics."""
-    tiles_by_status = _tiles_by_status(report)
-    status_sizes = [sum(tile.size for tile in tiles) for tiles in tiles_by_status.values()]
-    status_boxes = _divide(_Box(0, 0, WIDTH, _HEIGHT), status_sizes)
+    """Divide the area among the themes, and then each theme's part among its topics."""
+    themes = sorted(_tiles_by_theme(report).items(), key=lambda item: -_size_of(item[1]))
+    boxes = _divide(_Box(0, 0, WIDTH, _HEIGHT), [_size_of(tiles) for _, tiles in themes])
     elements = []
-    for (status, tiles), status_box in zip(tiles_by_status.items(), status_boxes, strict=True):
-        boxes = _divide(status_box, [tile.size for tile in tiles])
-        elements += [_draw_tile(tile, box, status) for tile, box in zip(tiles, boxes, strict=True)]
-    legend = {status: _LEGEND[status] for status in tiles_by_status}
+    for (name, tiles), box in zip(themes, boxes, strict=True):
+        elements += _draw_theme(name, tiles, box)
+    statuses = {tile.status for _, tiles in themes for tile in tiles}
+    legend = {status: name for status, name in _LEGEND.items() if status in statuses}
     return html_figure(elements, _HEIGHT, "Production's topics", legend)
 
 
-def _tiles_by_status(report: Report) -> dict[str, list[_Tile]]:
-    """Return the tiles of each status that has any, the largest first."""
+def _size_of(tiles: Sequence[_Tile]) -> float:
+    return sum(tile.size for tile in tiles)
+
+
+def _tiles_by_theme(report: Report) -> dict[str, list[_Tile]]:
     drift = report.drift
     assert drift
     blind_spots = report.satisfaction.blind_spots if report.satisfaction else []
-    by_status: dict[str, list[_Tile]] = {status: [] for status in _LEGEND}
+    by_theme: dict[str, list[_Tile]] = defaultdict(list)
     for topic in drift.ledger:
         status = topic.status
         if status == "covered" and topic.name in blind_spots:
             status = "blind"
         rating = f", {percent(topic.rated_good)} rated good" if topic.rated else ""
-        size = len(topic.prod_rows) / drift.prod_n
-        by_status[status].append(_Tile(size, topic.name, topic.share, rating))
+        tile = _Tile(len(topic.prod_rows) / drift.prod_n, topic.name, topic.share, status, rating)
+        by_theme[topic.theme or _LEGEND["out_of_scope"]].append(tile)
 
     # Queries in no topic get a tile where they are uncovered, and another where they are covered.
     in_scope = 1 - (drift.out_of_scope or 0)
-    in_no_topic = 1 - sum(tile.size for tiles in by_status.values() for tile in tiles)
+    in_no_topic = 1 - sum(map(_size_of, by_theme.values()))
     uncovered = (drift.scattered or 0) * in_scope
     for status, size in (("missing", uncovered), ("covered", in_no_topic - uncovered)):
         if size > 1e-6:
-            by_status[status].append(_Tile(size, "scattered queries", size / in_scope))
-    return {status: sorted(tiles, reverse=True) for status, tiles in by_status.items() if tiles}
+            by_theme["In no topic"].append(_Tile(size, "scattered", size / in_scope, status))
+    return by_theme
+
+
+def _draw_theme(name: str, tiles: list[_Tile], box: _Box) -> list[str]:
+    """A theme has a heading if it has several topics, and room. It lies over the top tiles."""
+    columns = _columns_in(box)
+    has_heading = len(tiles) > 1 and box.height > 3 * _HEADING_HEIGHT and columns >= _LEAST_COLUMNS
+    top = box.y + _HEADING_HEIGHT if has_heading else box.y
+    elements = [_draw_tile(tile, own, top) for tile, own in _laid_out(tiles, box, top)]
+    if has_heading:
+        elements.append(_outline(box._replace(height=_HEADING_HEIGHT), "heading"))
+        elements.append(label(box.x + 5, box.y + 15, _cut(name, columns), css_class="theme"))
+    return [*elements, _outline(box, "outline")]
+
+
+def _outline(box: _Box, css_class: str) -> str:
+    steps = f"M{box.x:.1f} {box.y:.1f}h{box.width:.1f}v{box.height:.1f}h{-box.width:.1f}z"
+    return f'<path class="{css_class}" d="{steps}"/>'
+
+
+def _below(top: float, box: _Box) -> _Box:
+    """Return the part of a tile that its theme's heading leaves for a label."""
+    hidden = min(max(top - box.y, 0), box.height - 1)
+    return box._replace(y=box.y + hidden, height=box.height - hidden)
+
+
+def _laid_out(tiles: list[_Tile], box: _Box, top: float) -> list[tuple[_Tile, _Box]]:
+    """Merge the smallest tiles of a status, until each has room for a label or is the last."""
+    while True:
+        tiles = sorted(tiles, reverse=True)
+        placed = list(zip(tiles, _divide(box, [tile.size for tile in tiles]), strict=True))
+        too_small = {
+            tile.status for tile, own in placed if not _lines_that_fit(tile, _below(top, own))
+        }
+        count_before = len(tiles)
+        for status in sorted(too_small):
+            own_tiles = [tile for tile in tiles if tile.status == status]
+            if len(own_tiles) > 1:
+                others = [tile for tile in tiles if tile.status != status]
+                tiles = [*others, *own_tiles[:-2], _merged(*own_tiles[-2:])]
+        if len(tiles) == count_before:
+            return placed
+
+
+def _merged(first: _Tile, second: _Tile) -> _Tile:
+    topics = first.topics + second.topics
+    size, share = first.size + second.size, first.share + second.share
+    return _Tile(size, f"{topics} more", share, first.status, topics=topics)
 
 
 def _divide(box: _Box, sizes: Sequence[float]) -> Iterator[_Box]:
@@ -109,23 +163,43 @@ def _worst_aspect_ratio(strip: Sequence[float], side: float) -> float:
     return max(max(strip) / thickness_squared, thickness_squared / min(strip))
 
 
-def _draw_tile(tile: _Tile, box: _Box, status: str) -> str:
+def _draw_tile(tile: _Tile, whole: _Box, top: float) -> str:
+    box = _below(top, whole)
     tooltip = svg_text(f"{tile.name}: {tile.share:.1%} of traffic{tile.rating}")
-    shape = " ".join(f'{name}="{value:.1f}"' for name, value in box._asdict().items())
+    shape = " ".join(f'{name}="{value:.1f}"' for name, value in whole._asdict().items())
     labels = "".join(
         label(box.x + 5, box.y + _LINE_HEIGHT * number, line, css_class="tile")
         for number, line in enumerate(_lines_that_fit(tile, box), 1)
     )
-    return f'<g><title>{tooltip}</title><rect class="{status}" {shape}/>{labels}</g>'
+    rect = f'<rect class="{tile.status}" {shape}/>'
+    return f"<g><title>{tooltip}</title>{rect}{labels or _small_label(tile, box)}</g>"
 
 
 def _lines_that_fit(tile: _Tile, box: _Box) -> list[str]:
-    """Return the whole name or nothing, followed by the share if there is room for it."""
-    columns = int((box.width - 8) / _CHARACTER_WIDTH)
-    rows = int((box.height - 4) / _LINE_HEIGHT)
-    if columns <= 2:
+    """Return the name, followed by the share if there is room. A long name is cut."""
+    columns, rows = _columns_in(box), int((box.height - 4) / _LINE_HEIGHT)
+    if columns < _LEAST_COLUMNS or rows < 1:
         return []
-    lines = wrap(tile.name, columns, break_long_words=False)
-    if not lines or len(lines) > rows or max(map(len, lines)) > columns:
-        return []
+    lines = [_cut(line, columns) for line in wrap(tile.name, columns, break_long_words=False)]
+    if len(lines) > rows:
+        lines[rows - 1] = _cut(" ".join(lines[rows - 1 :]), columns)
     return [*lines, percent(tile.share)][:rows]
+
+
+def _small_label(tile: _Tile, box: _Box) -> str:
+    """Write along the longer side of a tile that cannot be merged, in letters that fit."""
+    length, thickness = max(box.width, box.height), min(box.width, box.height)
+    size = min(thickness, 10)
+    text = _cut(tile.name, max(int(length / (0.6 * size)), 2))
+    x, y = box.x + box.width / 2, box.y + box.height / 2
+    angle = 0 if box.width >= box.height else -90
+    place = f'transform="translate({x:.1f} {y:.1f}) rotate({angle})" style="font-size:{size:.0f}px"'
+    return f'<text class="tile small" {place}>{svg_text(text)}</text>'
+
+
+def _columns_in(box: _Box) -> int:
+    return int((box.width - 8) / _CHARACTER_WIDTH)
+
+
+def _cut(text: str, columns: int) -> str:
+    return text if len(text) <= columns else text[: columns - 1] + "…"

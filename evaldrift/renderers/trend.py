@@ -1,14 +1,18 @@
 """The history of runs, as a table, as Mermaid charts for GitHub, and as an SVG chart.
 
-The SVG chart appears in report.html and, as an image file, on the data branch.
+The SVG chart appears in report.html and, as an image file, on the data branch. report.html draws
+the large themes' shares of traffic in the same way.
 """
 
 import json
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evaldrift.renderers.document import Code, Section, Table, fold, share_bar
 from evaldrift.renderers.svg import WIDTH, html_figure, label, svg_file, svg_text
+from evaldrift.report import Theme
 from evaldrift.wording import NOT_MEASURED, figure, quoted
 
 Run = dict[str, Any]  # One line of history.jsonl.
@@ -42,6 +46,7 @@ class _Layout:
     top: int
     bottom: int
     grid_right: int
+    highest: float = 1  # the value at the top
 
 
 _PAGE = _Layout(WIDTH, height=240, left=50, right=810, top=15, bottom=215, grid_right=875)
@@ -105,6 +110,24 @@ def trend_figure(history: History) -> str:
     elements = _draw_trend(history, all_series, _PAGE, dot_every_run=True)
     legend = {series.key: series.title for series in all_series}
     return html_figure(elements, _PAGE.height, "Trend over the runs", legend)
+
+
+def themes_figure(themes: Sequence[Theme]) -> str | None:
+    """Return the chart of each large theme's share, or None with under two weeks to draw."""
+    drawn = [theme for theme in themes if len(theme.over_time) > 1]
+    if not drawn:
+        return None
+    dates = sorted({point.date for theme in drawn for point in theme.over_time})
+    all_series = []
+    for number, theme in enumerate(drawn, 1):
+        shares = {dates.index(point.date): point.share for point in theme.over_time}
+        all_series.append(_Series(f"line-{number}", theme.name, shares))
+    highest = max(point.share for theme in drawn for point in theme.over_time)
+    layout = replace(_PAGE, highest=max(math.ceil(highest * 5), 1) / 5)
+    weeks = [{"date": day} for day in dates]
+    elements = _draw_trend(weeks, all_series, layout, dot_every_run=True)
+    legend = {series.key: series.title for series in all_series}
+    return html_figure(elements, layout.height, "Each large theme over time", legend)
 
 
 def trend_image(history: History) -> str:
@@ -179,10 +202,10 @@ def _draw_trend(
         return round(layout.left + position * run_spacing, 1)
 
     def y_of(value: float) -> float:
-        return round(layout.top + (layout.bottom - layout.top) * (1 - value), 1)
+        return round(layout.top + (layout.bottom - layout.top) * (1 - value / layout.highest), 1)
 
     elements = []
-    for level in (0, 0.25, 0.5, 0.75, 1):
+    for level in (layout.highest * quarters / 4 for quarters in range(5)):
         elements.append(f'<path class="grid" d="M{_GRID_LEFT} {y_of(level)}H{layout.grid_right}"/>')
         elements.append(label(_GRID_LEFT - 6, y_of(level) + 4, f"{level:g}", "end"))
     for series in all_series:

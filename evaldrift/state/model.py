@@ -1,4 +1,4 @@
-"""The format of state.json. It holds hashes and scores, never a query or an embedding.
+"""The format of state.json. It holds hashes, scores and means of ten queries, but never a query.
 
 Users keep these files, so a change must still open every released version. The fields of these
 types are the file's keys, and cannot be renamed.
@@ -12,13 +12,16 @@ from typing import Any
 
 import msgspec
 
+from evaldrift.drift.memory import TrafficMemory
 from evaldrift.errors import InputError
 from evaldrift.gate.baseline import Baseline, CommitBaselines, StoredBaselines
 from evaldrift.gate.baseline_and_anchor_rules import Writer
 from evaldrift.gate.clusters import Clustering
 from evaldrift.reranker import Level
 
-VERSION = 2  # Format 1 has no anchors, which is the same as each baseline being its own.
+# Format 1 has no anchors, which is the same as each baseline being its own. Format 2 has no memory
+# of traffic, which then begins with the next run.
+VERSION = 3
 STATE_FILE = "state.json"
 HISTORY_FILE = "history.jsonl"
 
@@ -35,6 +38,7 @@ class EvalState:
     claude_replies: dict[str, str] = field(default_factory=dict)
     earlier: list[CommitBaselines] = field(default_factory=list)  # oldest first
     moved_from: list[str] = field(default_factory=list)  # the artifacts that it has taken in
+    traffic: TrafficMemory | None = None
 
     @property
     def stored_baselines(self) -> StoredBaselines:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from evaldrift.drift.memory import TrafficMemory
 from evaldrift.gate.baseline import Baseline
 from evaldrift.gate.baseline_and_anchor_rules import may_replace, with_gaps_filled, with_replaced
 from evaldrift.gate.clusters import Clustering
@@ -28,6 +29,7 @@ class StateAdditions:
     clustering: Clustering | None = None
     no_longer_gated: list[str] = field(default_factory=list)  # metrics
     launch: Level | None = None
+    traffic: TrafficMemory | None = None
     claude_replies: dict[str, str] = field(default_factory=dict)
 
 
@@ -42,6 +44,7 @@ def history_line(report: Report, context: Context, accepted: str | None) -> dict
         "verdict": drift and drift.verdict,
         "overlap": drift and drift.overlap,
         "uncovered": drift and drift.uncovered and drift.uncovered.share,
+        "new": drift and drift.new and drift.new.share,
         "scope": drift and drift.scope,
         "excused": drift and drift.excused,
         "centroid_distance": drift and drift.centroid_distance,
@@ -80,6 +83,10 @@ def add_run(
         else:
             baselines = with_gaps_filled(old.stored_baselines, additions.baselines)
             clustering = old.grouping or additions.clustering
+        traffic = old.traffic
+        # A run that finished meanwhile may have remembered the same rows, and its memory stands.
+        if additions.traffic and is_own_state and old.traffic == state.entry.traffic:
+            traffic = additions.traffic
         replies = list((old.claude_replies | additions.claude_replies).items())
         return replace(
             old,
@@ -88,6 +95,7 @@ def add_run(
             earlier=baselines.earlier,
             grouping=clustering,
             launch=old.launch or additions.launch,
+            traffic=traffic,
             open_alerts=open_alerts if is_own_state else old.open_alerts,
             claude_replies=dict(replies[-MAX_CLAUDE_REPLIES:]),
         )

@@ -9,7 +9,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, product
+from itertools import chain, count, product
 from statistics import fmean
 
 from evaldrift.text.publishable_words import PublishableWords
@@ -24,6 +24,7 @@ from evaldrift.text.terms import (
     sample,
 )
 from evaldrift.text.word_index import WordIndex, contains_phrase
+from evaldrift.wording import UNNAMED
 
 # Sampling is safe for privacy, since it can only undercount the customers who use a word.
 _TOPIC_SAMPLE = 50
@@ -106,6 +107,13 @@ def name_topics(
             or _shared_name(topic, taken, _CLOSE_SUBJECT)
         )
     return names
+
+
+def unused_numbered_names(taken: Iterable[str | None]) -> Iterator[str]:
+    """Yield names for the topics of which nothing is safe to say."""
+    used = set(taken)
+    names = (f"{UNNAMED} {number}" for number in count(1))
+    return (name for name in names if name not in used)
 
 
 def _shared_name(topic: _Topic, taken: _TakenNames, least_similarity: float) -> str | None:
@@ -241,8 +249,8 @@ def _usual_phrases(word: str, queries: list[Phrase], keywords: set[str]) -> list
     usable_words = keywords | _LINKING_WORDS
     usual = [
         phrase
-        for phrase, count in counts.items()
-        if count >= _LEAST_PHRASE_SHARE * len(queries)
+        for phrase, uses in counts.items()
+        if uses >= _LEAST_PHRASE_SHARE * len(queries)
         and usable_words.issuperset(phrase)
         and len(_phrase_text(phrase)) <= _MOST_CHARACTERS
     ]

@@ -37,7 +37,7 @@ def test_keys_in_a_real_terminal_write_the_scope_that_later_runs_obey():
         terminal.waitnoecho()  # Keys that are typed before a topic is shown do not count.
         terminal.send(key)
     terminal.close()
-    phrases = read_scope(Path(".evaldrift/scope.yml"))[TopicStatus.OUT_OF_SCOPE]
+    phrases = read_scope(Path(".evaldrift/scope.yml")).phrases[TopicStatus.OUT_OF_SCOPE]
     assert terminal.exitstatus == 0 and "watch" in skipped
     assert all(phrase in seen and "[email]" in phrase for phrase in phrases)
     after = run(eval=EVAL, prod=texts)
@@ -66,7 +66,7 @@ def test_adding_keeps_what_a_person_wrote(text):
     awkward = ['say "hi": #1 \\ ü', "- no"]
     add_phrases(path, TopicStatus.MISSING, awkward)
     add_phrases(path, TopicStatus.OUT_OF_SCOPE, ["new"])
-    scope = read_scope(path)
+    scope = read_scope(path).phrases
     assert (scope[TopicStatus.MISSING], scope[TopicStatus.OUT_OF_SCOPE]) == (
         [*awkward, "old"],
         ["new"],

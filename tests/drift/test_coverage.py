@@ -13,6 +13,7 @@ from tests.synthetic import measure, queries, reworded, rng
 
 RED = {Verdict.STALE, Verdict.ROTTING}
 OLD, NEW = range(26), range(26, 40)  # equally busy, so 35% of traffic is new
+BUSY_NEW = queries(range(24, 30), 150, 3)
 
 
 def of_texts(encoder, evals, prod):
@@ -62,7 +63,13 @@ def test_paraphrases_in_the_eval_set_neither_raise_nor_hide_an_alarm(family):
 def test_two_queries_per_topic_are_enough_when_much_is_new():
     evals = queries(range(24), 2, 1)
     assert verdict_of(measure(evals, queries(range(24), 60, 2))) is Verdict.FRESH
-    assert verdict_of(measure(evals, queries(range(60), 25, 2))) in RED
+    assert verdict_of(measure(evals, np.vstack([queries(range(24), 25, 2), BUSY_NEW]))) in RED
+
+
+def test_a_gap_that_a_random_sample_would_nearly_have_is_aging():
+    # 48 queries cannot reach 60 topics, however they are chosen.
+    found = measure(queries(range(24), 2, 1), queries(range(60), 25, 2))
+    assert found.estimate.share >= 0.6 and verdict_of(found) is Verdict.AGING
 
 
 def test_a_changed_mix_of_known_topics_is_not_uncovered():
@@ -148,12 +155,14 @@ def test_templates_are_judged_by_topic_and_not_by_number(encoder, prepared):
     assert verdict(orders("export sync timezone", 2)) is Verdict.ROTTING
 
 
-def test_a_real_shops_eval_set_is_stale(encoder, data):
+def test_a_real_shops_gap_is_over_the_limit_but_within_the_doubt_about_style(encoder, data):
     sides = [
         [json.loads(line)["text"] for line in path.read_text(encoding="utf-8").splitlines()]
         for path in (data / "hint3-sofmattress" / name for name in ("eval.jsonl", "prod.jsonl"))
     ]
-    assert verdict_of(of_texts(encoder, *sides)) in RED
+    found = of_texts(encoder, *sides)
+    assert 0.25 < found.estimate.share < 144 / 397 < found.estimate.high
+    assert verdict_of(found) is Verdict.AGING
 
 
 def test_plainly_new_topics_are_red_even_against_a_small_eval_set(encoder):

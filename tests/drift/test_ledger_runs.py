@@ -153,7 +153,8 @@ def test_out_of_scope_traffic_is_shown_and_leaves_the_denominator():
 
 def test_a_phrase_rules_on_its_topic_alone():
     scope(covered=["can I get a child seat for my toddler"], missing=["why was I charged twice"])
-    found = run(eval=EVAL, prod=DRIFTED)
+    about_seats = EVAL[0] | {"id": "kids", "query": "Is there equipment for carrying kids?"}
+    found = run(eval=[*EVAL, about_seats], prod=DRIFTED)
     ruled = {entry["status"]: entry["name"] for entry in found.drift["ledger"] if entry["ruled"]}
     assert "seat" in ruled["covered"] and "charged" in ruled["missing"]
     scope(**{"out-of-scope": ["recipes for lentil soup"]})
@@ -167,9 +168,7 @@ def test_a_pull_request_that_edits_the_scope_is_told_what_that_excuses(platform)
     run_action(platform, **settings)
     path.write_text("out-of-scope:\n" + "".join(f'- "{text}"\n' for text in WATCH))
     found = run_action(platform, "pull_request", **settings)
-    assert (
-        "now excuses 12% of traffic, against 0% before" in found.summary.partition("<details>")[0]
-    )
+    assert "now excuse 12% of traffic, against 0% before" in found.summary.partition("<details>")[0]
 
 
 @pytest.mark.parametrize(

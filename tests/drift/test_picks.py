@@ -3,7 +3,6 @@ import pytest
 
 from evaldrift.drift.picks import pick_for_gaps, pick_sample, pick_until
 from evaldrift.drift.rulings import Ruling, TopicStatus
-from evaldrift.drift.topics import find_topics
 from tests.synthetic import measure, queries, rng
 
 EVALS, PROD = queries(range(12), 20, 1), queries(range(20), 30, 2)
@@ -66,6 +65,9 @@ def test_the_rows_that_weigh_most_come_first():
 
 @pytest.mark.parametrize(("target", "count"), [(0, 8), (1 / 7, 6), (0.4, 0)])
 def test_no_more_is_picked_than_reaches_the_target(target, count):
-    picks = pick_until(EVALS, PROD, find_topics(PROD, rng()), target, rng())
+    def coverage_with(rows):
+        return measure(np.vstack([EVALS, PROD[list(rows)]]), PROD)
+
+    picks = pick_until(EVALS, PROD, coverage_with, target, rng())
     assert len(picks) == count
     assert measure(np.vstack([EVALS, PROD[picks]]), PROD).estimate.share <= target

@@ -8,7 +8,9 @@ from evaldrift.text.prepare import prepare
 from tests.running import DEMO, read_rows
 from tests.synthetic import measure, queries, rng
 
-EVALS, PROD = queries(range(7), 8, 1), queries(range(10), 40, 2)
+PROD = queries(range(10), 40, 2)
+# The last eval query is on topic 9, but worded so oddly that only a person can tell.
+EVALS = np.vstack([queries(range(7), 8, 1), queries([9], 1, 4, noise=1.6)])
 
 
 def ruling(subject, status, noise=0.7):
@@ -35,6 +37,11 @@ def test_a_phrase_rules_on_its_topic_and_the_ledger_still_adds_up(subject, statu
     missing = sum(topic.share for topic in found.topics if topic.status is TopicStatus.MISSING)
     assert ruled(found) == {subject: status}
     assert [found.estimate.share, missing] == pytest.approx([share, share])
+
+
+def test_covered_ends_when_no_eval_query_is_left_near():
+    found = measure(EVALS[:-1], PROD, [ruling(9, TopicStatus.COVERED)])
+    assert (ruled(found), found.estimate.share, found.ended_rulings) == ({}, 0.3, 1)
 
 
 def test_a_phrase_on_no_topic_rules_on_nothing():

@@ -28,11 +28,14 @@ def orders(topics, seed):
 
 def test_the_demo_goes_from_green_to_stale_to_a_lower_and_honest_score(capsys):
     assert command("demo") == 0
-    shown = capsys.readouterr().out
-    acts = shown.split("=== ")[1:]
-    assert ["exit 0" in act for act in acts] == [True, False, False]
-    assert "nDCG@10 is 0.89" in acts[1] and re.search(r"rate those answers [23]\d% good", acts[1])
-    assert "eval set is Fresh" in acts[2] and re.search(r"nDCG@10 is 0.(7|8[0-4])", acts[2])
+    sundays = [" ".join(text.split()) for text in capsys.readouterr().out.split("=== ")[1:]]
+    sundays = [text for text in sundays if "would exit" in text]
+    assert ["exit 0" in text for text in sundays] == [True, True, True, False, True]
+    _, quiet, new_topic, drifted, refreshed = sundays
+    assert "as before. Nothing untested is new since 1 November" in quiet
+    assert "13% of traffic is new since 13 November" in new_topic and "`child seat`" in new_topic
+    assert "nDCG@10 is 0.89" in drifted and re.search(r"rate those answers [23]\d% good", drifted)
+    assert "Fresh: trust" in refreshed and re.search(r"nDCG@10 is 0.(7|8[0-4])", refreshed)
 
 
 def test_every_signal_is_in_the_verdict_table():

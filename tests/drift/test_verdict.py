@@ -1,6 +1,13 @@
 import pytest
 
-from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of, verdict_of_overlap
+from evaldrift.drift.verdict import (
+    Gap,
+    Verdict,
+    overlap_of,
+    verdict_of,
+    verdict_of_gap,
+    verdict_of_overlap,
+)
 from tests.synthetic import measure, queries, rng
 
 
@@ -26,3 +33,27 @@ def test_giving_the_rows_that_are_asked_for_ends_the_unknown():
     before = measure(evals, prod[:60])
     after = measure(evals, prod[: 60 + before.wanted_rows])
     assert (verdict_of(before), verdict_of(after)) == (Verdict.UNKNOWN, Verdict.FRESH)
+
+
+@pytest.mark.parametrize(
+    ("gap", "verdict"),
+    [
+        (Gap(0.5, beyond_style=0.5, left_out=0.14, untested_new=0), "aging"),
+        (Gap(0.5, beyond_style=0.2, left_out=0.5, untested_new=0), "aging"),
+        (Gap(0.5, beyond_style=0.5, left_out=0.25, untested_new=0), "stale"),
+        (Gap(0.5, beyond_style=0.5, left_out=0.5, untested_new=0), "rotting"),
+        (Gap(0.3, beyond_style=0.1, left_out=0.1, untested_new=0.2), "stale"),
+        (Gap(0.2, beyond_style=0.2, left_out=0.5, untested_new=0.2), "aging"),
+    ],
+)
+def test_a_red_needs_a_gap_beyond_chance_and_style_or_else_new_traffic(gap, verdict):
+    assert verdict_of_gap(gap) == verdict
+
+
+def test_a_verdict_improves_only_beyond_noise_and_worsens_at_once():
+    prod = queries(range(16), 30, 2)
+    just_fresh, clearly_fresh = (measure(queries(range(n), 5, 1, 0.5), prod) for n in (14, 16))
+    assert verdict_of(just_fresh) == "fresh"
+    assert verdict_of(just_fresh, last=Verdict.AGING) == "aging"
+    assert verdict_of(clearly_fresh, last=Verdict.STALE) == "fresh"
+    assert verdict_of(measure(queries(range(10), 5, 1, 0.5), prod), last=Verdict.FRESH) == "stale"

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 import click
 
 from evaldrift.app.drift_step import load_ledger, load_sides
-from evaldrift.app.scope_file import add_phrases, read_scope
+from evaldrift.app.recording import recall_state
+from evaldrift.app.scope_file import ScopeFile, read_scope, save_ruling
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings
 from evaldrift.drift.ledger import Ledger
 from evaldrift.drift.review import Question, questions_about
 from evaldrift.drift.rulings import TopicStatus
-from evaldrift.drift.verdict import verdict_of
 from evaldrift.errors import InputError
 from evaldrift.renderers.document import Bullets, Paragraph, section
 from evaldrift.renderers.terminal import print_sections, progress_bar
-from evaldrift.wording import counted, label_key, percent, quoted
+from evaldrift.wording import counted, percent, quoted
 
 _ROUND = 20  # topics
 _KEYS = {"c": TopicStatus.COVERED, "m": TopicStatus.MISSING, "o": TopicStatus.OUT_OF_SCOPE}
@@ -32,12 +32,12 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
         )
     path = settings.scope
 
-    def scope() -> dict[TopicStatus, list[str]]:
-        return read_scope(path) if path.exists() else {}
+    def scope() -> ScopeFile:
+        return read_scope(path) if path.exists() else ScopeFile()
 
     with progress_bar() as progress, open_session(settings, env, progress=progress) as session:
-        inputs = load_sides(session)
-        ledger, notes = load_ledger(session, inputs, scope())
+        inputs, state = load_sides(session), recall_state(session)
+        ledger, notes = load_ledger(session, inputs, scope(), state)
     questions, answered = questions_about(ledger)[:_ROUND], 0
     saving = (
         f"Each answer saves the queries that you see to {quoted(str(path))}, which you commit. "
@@ -49,20 +49,17 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
         if key == "q":
             break
         if key in _KEYS:
-            saved = {label_key(phrase) for own in scope().values() for phrase in own}
-            add_phrases(
-                path, _KEYS[key], [x for x in question.phrases if label_key(x) not in saved]
-            )
+            save_ruling(path, _KEYS[key], question.phrases, question.nearest)
             answered += 1
     if answered:
-        ledger, _ = load_ledger(session, inputs, scope())
+        ledger, _ = load_ledger(session, inputs, scope(), state)
     closing = f"Saved {counted(answered, 'answer')}." if questions else "No topic is in doubt."
     print_sections(section(_standing(ledger), Paragraph(closing)))
     return 0
 
 
 def _standing(ledger: Ledger) -> str:
-    found, verdict = ledger.coverage.estimate, verdict_of(ledger.coverage).capitalize()
+    found, verdict = ledger.coverage.estimate, ledger.verdict.capitalize()
     return f"{verdict}: {percent(found.share)} of traffic is not covered" if found else verdict
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -15,8 +16,10 @@ from evaldrift.readers.traffic.read_stats import traffic_stats
 from evaldrift.readers.traffic.reranker_scores import scores_in_window
 from evaldrift.readers.traffic.row_store import temporary_row_store
 from evaldrift.readers.traffic.set_aside import Selection, keep_all, set_aside
-from evaldrift.readers.traffic.window import Window, choose_window
-from evaldrift.records import SetAside, Source, Traffic
+from evaldrift.readers.traffic.window import Window, choose_window, rows_before_short_window
+from evaldrift.records import EarlierTraffic, SetAside, Source, Traffic
+
+_EARLIER_SAMPLE = 2000
 
 
 def read_traffic(
@@ -37,6 +40,7 @@ def read_traffic(
     with temporary_row_store() as store:
         log = read_log(files, options, store, needs_times=bool(start or end), now=now)
         window = choose_window(log, start, end, latest)
+        earlier = None
         if seed is None:
             selection = keep_all(log, window.rows)
             sample = selection.rows[:sample_size]
@@ -45,7 +49,23 @@ def read_traffic(
             selection = set_aside(log, window.rows)
             sample = _draw_sample(selection.rows, sample_size, seed)
             answers = answers_of(log, sample)
-        return _as_traffic(log, window, selection, sample, answers, now)
+            earlier = _sample_before_window(log, window, seed)
+        traffic = _as_traffic(log, window, selection, sample, answers, now)
+        return replace(traffic, before_window=earlier)
+
+
+def _sample_before_window(log: Log, window: Window, seed: int) -> EarlierTraffic | None:
+    rows = rows_before_short_window(log, window)
+    if not len(rows):
+        return None
+    selection = set_aside(log, rows)
+    sample = _draw_sample(selection.rows, _EARLIER_SAMPLE, seed)
+    return EarlierTraffic(
+        texts=tuple(log.store.get(row).text for row in sample.tolist()),
+        positions=tuple(np.searchsorted(log.query_rows, sample).tolist()),
+        users=tuple(map(selection.user_cap.opaque_id, log.users[sample].tolist())),
+        times=tuple(log.times[sample].tolist()),
+    )
 
 
 def _draw_sample(rows: np.ndarray, size: int | None, seed: int) -> np.ndarray:

@@ -54,6 +54,17 @@ def choose_window(
     return Window(rows, start, default_start, end, older_queries)
 
 
+def rows_before_short_window(log: Log, window: Window) -> np.ndarray:
+    """Return the four weeks of queries before a window too short to hold its own past."""
+    if not window.asked_start:
+        return np.zeros(0, int)
+    start = as_seconds(window.asked_start)
+    if np.nanmax(log.times[window.rows]) - start >= 2 * _WEEK_SECONDS:
+        return np.zeros(0, int)
+    times = log.times[log.query_rows]
+    return log.query_rows[(times < start) & (times >= start - 4 * _WEEK_SECONDS)]
+
+
 def is_within(times: np.ndarray, start: datetime | None, end: datetime | None) -> np.ndarray:
     """Mark the times in a window. An unknown time is in it unless the window has a start."""
     inside = np.ones(len(times), bool)
