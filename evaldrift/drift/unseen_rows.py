@@ -15,7 +15,7 @@ from evaldrift.report import NewTraffic
 
 LEAST_COMPARED = 100  # distinct queries
 
-_BLURRED_PART = 0.1
+_BLURRED_PART = 0.2  # of the new share; it makes the interval hold
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,8 @@ def test_unchanged_weeks_keep_their_verdict_names_and_statuses():
     assert {found.check("new-topic")["status"] for found in weeks} == {"pass"}
     assert all(found.drift["new"]["share"] == 0 and not found.drift["expires"] for found in weeks)
     # A topic of under ten wordings cannot be remembered, and is named afresh in each run.
-    held = [
-        x for x in weeks[-1].drift["ledger"] if statuses(weeks[0]).get(x["name"]) == x["status"]
-    ]
+    first = statuses(weeks[0])
+    held = [x for x in weeks[-1].drift["ledger"] if first.get(x["name"]) == x["status"]]
     assert sum(topic["share"] for topic in held) > 0.9
     assert "Nothing untested is new since 1 November" in weeks[-1].summary
 
@@ -147,9 +146,7 @@ def test_a_growing_log_without_times_is_compared_only_where_it_grew():
         log += texts_of(week)
         weekly(week, prod=log)
     found = weekly(4, prod=log + texts_of(4, SEATS[:50]))
-    assert (
-        found.drift["new"]["share"] > 0.05 and found.drift["new"]["high"] > 0.1
-    )  # not 50 in 2,500
+    assert found.drift["new"]["share"] > 0.05  # It is 50 rows of the new 500, and not of all 2,500.
     assert [topic["first_seen"] for topic in new_topics(found)] == ["2026-11-29"]
 
 

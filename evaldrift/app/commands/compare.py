@@ -1,4 +1,4 @@
-"""`evaldrift compare`: say which of several systems to ship. It never touches the state."""
+"""`evaldrift compare`: say which of several systems to ship. It never writes to the state."""
 
 from collections.abc import Mapping, Sequence
 
