@@ -19,8 +19,8 @@ class Tuning:
     """At the strict end of what `python -m benchmarks.coverage` fits: a false green costs more."""
 
     highest_required: float = 0.79  # a fit this good covers a topic, however large the eval set
-    thinness: float = 4.5  # gives back the fit that eval queries lose to thin traffic
-    slope: float = 2.1  # how fast the required fit rises with the expected fit
+    thinness: float = 5.5  # gives back the fit that eval queries lose to thin traffic
+    slope: float = 1.96  # how fast the required fit rises with the expected fit
     margin: float = 1.61  # makes the interval hold at its level
 
 
