@@ -126,7 +126,7 @@ inputs:
     description: "The scale of scores that you computed yourself, so that they can be mapped to 0\u20131. Give one scale such as `1-5`, or a list such as `metric=0-100`."
     default: "(not set)"
   lower-is-better:
-    description: "The metrics where a smaller value is better, or `none`. Names such as `toxicity` and `latency` are recognised without this setting."
+    description: "The metrics where a smaller value is better. Write `NAME=false` where a larger one is, or `none` if that holds for all. Names such as `toxicity` and `latency` need no setting."
     default: "(not set)"
   min-score:
     description: "The lowest score allowed, or the highest where lower is better. Give a number, or a list of `metric=number`. The default is 0.70, but generation metrics have their own."

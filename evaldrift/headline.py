@@ -12,7 +12,7 @@ from evaldrift.drift.verdict import Verdict
 from evaldrift.metrics import metric_named
 from evaldrift.policy import COULD_NOT_JUDGE, GATE_GROUPS, PASSED
 from evaldrift.report import EVERYTHING, Check, Drift, Gate, Report, Satisfaction, Status
-from evaldrift.wording import amount, counted, figure, movement, percent, spoken_date
+from evaldrift.wording import amount, counted, figure, listed, movement, percent, spoken_date
 
 _ADVICE_BY_VERDICT = {
     Verdict.FRESH: "trust the eval score when comparing models",
@@ -250,6 +250,8 @@ def _ship_answer(report: Report) -> str:
         for gate in report.gates
         if gate.mean is not None and gate.metric != "answered"
     ]
+    if report.ungated:
+        sentences.append(f"Not gated: {listed(report.ungated, 20)}. `metric` lists what to gate.")
     if report.gate:
         gate = report.gate
         edits = {"added": gate.added, "edited": gate.edited, "removed": gate.removed}

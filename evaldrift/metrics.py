@@ -8,6 +8,10 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import lru_cache
 
+from evaldrift import metric_words
+
+USUAL_FLOOR = 0.70
+
 
 class Layer(Enum):
     """The part of a system that a metric judges."""
@@ -29,13 +33,17 @@ class Metric:
     layer: Layer = Layer.WHOLE
     span: tuple[float, float] | None = (0, 1)  # None when it is not known
     lower_is_better: bool = False
-    floor: float = 0.70  # where lower is better, the ceiling is 1 minus this
+    direction_is_known: bool = True
+    floor: float = USUAL_FLOOR  # where lower is better, the ceiling is 1 minus this
     noisy: bool = True  # an unchanged system may get another score
     everyday: bool = False  # the name is an ordinary word too, so its column may hold no scores
     cutoff: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "title", self.title or self.name.replace("_", " "))
+
+    def with_direction(self, *, lower_is_better: bool) -> "Metric":
+        return replace(self, lower_is_better=lower_is_better, direction_is_known=True)
 
     @property
     def kind(self) -> str:
@@ -63,7 +71,7 @@ _WITH_CUTOFF = (
     _ranking("hit", "", "success", "hits", "hit_rate"),
     *_UNCUT_RANKINGS,
 )
-# docs/generation.md shows how often good and bad clusters pass the judged metrics' floors.
+# The judged metrics' floors are for our own judges. docs/generation.md shows how well they do.
 _WITHOUT_CUTOFF = (
     *_UNCUT_RANKINGS,
     Metric("faithfulness", layer=Layer.ANSWER, floor=0.6),
@@ -81,22 +89,6 @@ _WITHOUT_CUTOFF = (
     # A verdict only where it holds `PASS` and `FAIL`, which the reader sees.
     Metric("status", "pass rate", layer=Layer.UNKNOWN, span=None, everyday=True),
 )
-# Any other name is known by its words.
-_HARM_WORDS = re.compile(
-    r"hallucinat\w*|toxic\w*|bias(ed)?|errors?|fail(s|ed|ures?)?|harm(ful\w*)?|unsafe|violen\w+"
-    r"|hate\w*|misuse|leak\w*|violations?|contradict\w*|refus\w+|jailbr\w+|attacks?|defects?|wrong"
-    r"|incorrect|unfaithful|ungrounded|unsupported|irrelevan\w+|timeouts?|noise|loss|perplexity"
-    r"|distance|[wc]er|r?mse|mae"
-)
-_RESOURCE_WORDS = re.compile(
-    r"latency|cost|duration|elapsed|time|ttft|ms|secs?|seconds|tokens|usd|price"
-)
-_QUALITY_WORDS = re.compile(
-    r"scores?|rating|grade|quality|correct(ness)?|accura\w+|relevan\w+|faithful\w*|grounded\w*"
-    r"|coheren\w+|fluen\w+|helpful\w*|similarity|match|em|f1|recall|precision|bleu|rouge\w*"
-    r"|meteor|pass(ed)?|success|win|reward"
-)
-_NEGATING_WORDS = re.compile(r"no|non|not|anti|free|ok|pass(ed)?|within|resist\w+|per")
 
 
 def _normalised(text: str) -> str:
@@ -118,8 +110,8 @@ def metric_named(text: str) -> Metric:
         ranking = _find(kind, _WITH_CUTOFF)
         if ranking:
             return _with_cutoff(ranking, int(cutoff))
-        return _guessed_from_words(name)
-    return _find(name, _WITHOUT_CUTOFF) or _guessed_from_words(name)
+        return _known_by_words(name)
+    return _find(name, _WITHOUT_CUTOFF) or _known_by_words(name)
 
 
 def _find(name: str, metrics: tuple[Metric, ...]) -> Metric | None:
@@ -135,20 +127,23 @@ def is_score_name(text: str) -> bool:
     return not metric_named(text).everyday
 
 
-def _guessed_from_words(name: str) -> Metric:
-    words = name.split("_")
-
-    def has(kind: re.Pattern[str]) -> bool:
-        return any(map(kind.fullmatch, words))
-
-    if has(_HARM_WORDS) or has(_QUALITY_WORDS):
+def _known_by_words(name: str) -> Metric:
+    if metric_words.is_verdict_name(name):
+        return Metric(name, layer=Layer.VERDICT, everyday=True)
+    if metric_words.names_harm(name) or metric_words.names_quality(name):
         layer = Layer.WHOLE
-    elif has(_RESOURCE_WORDS):
+    elif metric_words.names_cost(name):
         layer = Layer.RESOURCE
     else:
         layer = Layer.UNKNOWN
-    lower = (has(_HARM_WORDS) or layer is Layer.RESOURCE) and not has(_NEGATING_WORDS)
-    return Metric(name, layer=layer, span=None, lower_is_better=lower, everyday=True)
+    return Metric(
+        name,
+        layer=layer,
+        span=None,
+        lower_is_better=metric_words.is_known_lower_is_better(name),
+        direction_is_known=not metric_words.has_unknown_direction(name),
+        everyday=True,
+    )
 
 
 def _with_cutoff(metric: Metric, k: int) -> Metric:

@@ -70,6 +70,7 @@ class EvalQuery:
     reference_contexts: tuple[str, ...] | None = None
     high_stakes: bool = False
     has_expected_answer: bool = False
+    category: str | None = None  # a group of the team's that may serve as its cluster
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class ResultRow:
     high_stakes: bool = False
     variant: tuple[str, ...] = ()  # what tells one system's rows from another's
     judge: str | None = None  # which judge made the scores, in our own scores.jsonl
+    category: str | None = None  # as for `EvalQuery`
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,7 @@ class Results:
     stats: ReadStats
     declared: Mapping[str, Metric] = field(default_factory=dict)  # scores' meanings, from the file
     unread_passages: bool = False  # rows hold lists of texts under a name that is not known
+    unread_scores: frozenset[str] = frozenset()  # fields that look like scores, but hold no number
 
 
 @dataclass(frozen=True)
@@ -168,3 +171,13 @@ class Waiver:
     cluster: str | None
     reason: str
     expires: date  # its last valid day
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """An entry of the waivers file that accepts one fall, once."""
+
+    id: str
+    falls: Mapping[str, tuple[float, float] | None]  # by check: the levels before and after, if any
+    reason: str
+    expires: date

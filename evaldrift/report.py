@@ -527,6 +527,7 @@ class Report:
     schema_version: int = SCHEMA_VERSION
     comparison: Comparison | None = None
     satisfaction: Satisfaction | None = None
+    ungated: list[str] = field(default_factory=list)  # fields of the results that look like scores
     # The most urgent of `next_steps` for each group of checks. A comparison has none.
     leading_steps: list[str] = field(default_factory=list, metadata={"written": False})
     # The Python API fills this in, so that a report can show itself without knowing a renderer.

@@ -76,6 +76,7 @@ def judge(session: Session, state: LoadedState) -> Judged:
         drift=appraisal.drift if appraisal else None,
         gate=gates[0] if gates else None,
         other_gates=gates[1:],
+        ungated=gate.ungated,
         generation=gate.generation,
         reranker=reranker.figures,
         inputs=[input_note(setting, stats) for setting, stats in inputs.stats.items()],

@@ -90,6 +90,18 @@ def metrics(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(metric_named(item).name for item in _items(text)))
 
 
+def directions(text: str) -> dict[str, bool]:
+    """Parse `toxicity, refusal_accuracy=false` as whether lower is better. `none` is for all."""
+    chosen = {}
+    for item in _items(text):
+        name, _, typed = item.replace(":", "=").partition("=")
+        if name.strip().lower() == "none":
+            chosen[EVERY_METRIC] = False
+        else:
+            chosen[metric_named(name).name] = flag(typed.strip() or "true")
+    return chosen
+
+
 def per_metric(value: Callable[[str], T]) -> Callable[[str], dict[str, T]]:
     """Parse `0.7` for every metric, `faithfulness=0.8` for one, or a list of both kinds."""
 

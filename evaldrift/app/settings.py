@@ -213,11 +213,11 @@ class Settings:
         None,
         values.per_metric(values.score_range),
     )
-    lower_is_better: tuple[str, ...] | None = _gate(
-        "The metrics where a smaller value is better, or `none`. Names such as `toxicity` and "
-        "`latency` are recognised without this setting.",
+    lower_is_better: Mapping[str, bool] | None = _gate(
+        "The metrics where a smaller value is better. Write `NAME=false` where a larger one is, or "
+        "`none` if that holds for all. Names such as `toxicity` and `latency` need no setting.",
         None,
-        values.metrics,
+        values.directions,
     )
     min_score: Mapping[str, float] | None = _gate(
         "The lowest score allowed, or the highest where lower is better. Give a number, or a list "

@@ -6,12 +6,13 @@ compared. Here `cases` are today's queries, and `file_cases` those of the `basel
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evaldrift.gate.joining import Case
 from evaldrift.gate.matching import text_hash
+from evaldrift.gate.options import GateOptions
 from evaldrift.models import Encoder
 from evaldrift.models.clusters import k_means, nearest_cluster, word_vectors
 from evaldrift.models.vectors import random_generator
@@ -43,13 +44,17 @@ def assign_clusters(
     file_cases: Sequence[Case],
     stored: Clustering | None,
     eval_vectors: np.ndarray | None,
-    count: int,
+    options: GateOptions,
     encoder: Encoder | None,
     seed: int,
     *,
     private: bool,
 ) -> ClusterNames:
     """`private` says that the queries are not known to be the eval set's, so may be users'."""
+    count = options.clusters
+    if _categories_are_clusters(cases, options):
+        cases = [replace(case, cluster=case.category) for case in cases]
+        file_cases = [replace(case, cluster=case.category or case.cluster) for case in file_cases]
     use_own = any(case.cluster for case in cases) or not any(case.text for case in cases)
     k = None if use_own else count
     if stored and not _still_applies(stored, k, cases):
@@ -71,6 +76,15 @@ def assign_clusters(
     # The union of two counters takes the larger count of each name.
     peaks = Counter(names) | Counter(stored.peaks if stored else {})
     return ClusterNames(names, file_names, Clustering(k, members, dict(sorted(peaks.items()))))
+
+
+def _categories_are_clusters(cases: Sequence[Case], options: GateOptions) -> bool:
+    """Categories that are mostly too small to be gated would check less than K-Means does."""
+    if "clusters" in options.given or any(case.cluster for case in cases):
+        return False
+    sizes = Counter(label_key(case.category) for case in cases if case.category)
+    in_large_ones = sum(size for size in sizes.values() if size >= options.min_cluster_size)
+    return len(sizes) > 1 and 2 * in_large_ones > len(cases)
 
 
 def _still_applies(stored: Clustering, k: int | None, cases: Sequence[Case]) -> bool:

@@ -57,7 +57,7 @@ def compare_systems(
 
     private = evals.eval_set is None
     clusters = assign_clusters(
-        cases, [], None, evals.eval_vectors, options.clusters, encoder, seed, private=private
+        cases, [], None, evals.eval_vectors, options, encoder, seed, private=private
     )
     weights = evals.traffic_weights.weights[rows] if evals.traffic_weights and not private else None
     table = {name: own.mapped[meaning.metric.name][rows] for name, own in scores.items()}
@@ -212,10 +212,11 @@ def _shared_rows(
         metric = system.meaning.metric
         column = system.raw.columns[metric.name]
         usable &= ~np.isnan(column.array)
-        unscored = sum(map(column.is_unscored, range(len(cases))))
+        unscored = sum(map(column.is_unscored, range(len(cases)))) + len(column.partly_scored)
         if unscored > most_unscored(max_unscored, len(cases)):
             raise InputError(
-                f"{quoted(name)} has no {metric.title} for {unscored:,} of {queries(len(cases))}. "
+                f"{quoted(name)} has no {metric.title} for {unscored:,} of {queries(len(cases))}, "
+                "or for some of their trials. "
                 f"{' '.join(system.raw.problems)} Score them, or allow some with `max-unscored`."
             )
         if column.zeroed:

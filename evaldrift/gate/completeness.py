@@ -102,9 +102,13 @@ def most_unscored(max_unscored: float, n: int) -> int:
 
 
 def check_scored(
-    score: MeanScore, meaning: ScoreMeaning, max_unscored: float, why: str
+    score: MeanScore, column: Column, meaning: ScoreMeaning, max_unscored: float, why: str
 ) -> list[Check]:
-    unscored = score.n - score.scored
+    """A query with an unscored trial counts as unscored: the trials that crash may be its worst."""
+    scored = score.scored - len(column.partly_scored)
+    unscored = score.n - scored
+    if column.partly_scored:
+        why = f"{queries(len(column.partly_scored))} had a trial without a score. {why}"
     if not unscored and score.scored:
         return []
     most = most_unscored(max_unscored, score.n)
@@ -116,10 +120,10 @@ def check_scored(
             Identity("floor", "scored", metric.name),
             f"Queries scored for {metric.title}",
             Status.UNKNOWN if too_many else Status.WARN,
-            f"{score.scored:,} of {queries(score.n)} are scored for {metric.title}. {why}".strip(),
+            f"{scored:,} of {queries(score.n)} are scored for {metric.title}. {why}".strip(),
             value=unscored,
             limit=most,
-            value_text=f"{score.scored:,} of {score.n:,}",
+            value_text=f"{scored:,} of {score.n:,}",
             limit_text=f"≤ {most} unscored",
             next_step=step if too_many else None,
             cause=Cause.TOO_FEW_SCORED if too_many else None,

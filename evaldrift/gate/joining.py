@@ -25,6 +25,7 @@ class Case:
     cluster: str | None = None
     high_stakes: bool = False
     rows: Trials = ()
+    category: str | None = None
 
     @property
     def row(self) -> ResultRow | None:
@@ -62,12 +63,19 @@ def join(eval_set: EvalSet | None, rows: Sequence[ResultRow], qrels: Qrels | Non
 
 
 def cases_in(eval_set: EvalSet) -> list[Case]:
-    return _with_ids(
-        [
-            Case(q.id or "", q.text, q.relevant, q.reference_contexts, q.cluster, q.high_stakes)
-            for q in eval_set.queries
-        ]
-    )
+    cases = [
+        Case(
+            query.id or "",
+            query.text,
+            query.relevant,
+            query.reference_contexts,
+            query.cluster,
+            query.high_stakes,
+            category=query.category,
+        )
+        for query in eval_set.queries
+    ]
+    return _with_ids(cases)
 
 
 def with_results(cases: Sequence[Case], rows: Sequence[ResultRow], qrels: Qrels | None) -> Joined:
@@ -117,6 +125,7 @@ def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | Non
             relevant=now.relevant if same_judgements else old.relevant,
             reference_contexts=old.reference_contexts or now.reference_contexts,
             cluster=now.cluster,
+            category=now.category,
             high_stakes=now.high_stakes,
         )
     # A row that both runs hold and no eval query has was never part of the eval set.
@@ -162,6 +171,7 @@ def _with_rows(case: Case, rows: Trials) -> Case:
         case.cluster or rows[0].cluster,
         case.high_stakes or rows[0].high_stakes,
         rows,
+        case.category or rows[0].category,
     )
 
 

@@ -88,7 +88,7 @@ class MetricGate:
         total = self._mean(self._all_rows)
         checks = [
             *completeness.check_scored(
-                total, self._meaning, self._shared.max_unscored, why_unscored
+                total, self._column, self._meaning, self._shared.max_unscored, why_unscored
             ),
             *completeness.check_scale(self._meaning, total.mean),
         ]

@@ -26,7 +26,7 @@ class GateOptions:
     min_score: Mapping[str, float] | None = None
     max_drop: Mapping[str, Drop] | None = None
     score_range: Mapping[str, tuple[float, float]] | None = None
-    lower_is_better: Sequence[str] | None = None
+    lower_is_better: Mapping[str, bool] | None = None
     drop_rule: str = "auto"
     clusters: int = 5
     min_cluster_size: int = 5
@@ -34,4 +34,5 @@ class GateOptions:
     score_field: str | None = None
     judge: str | None = None
     model: str = ""
+    given: frozenset[str] = frozenset()  # the names of the settings that the user set
     show_examples: bool = False

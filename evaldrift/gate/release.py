@@ -24,14 +24,14 @@ from evaldrift.gate.score_meaning import (
     faithfulness_floor,
     gated_metrics,
     meaning_of,
-    ready_scores,
+    ungated_scores,
 )
 from evaldrift.gate.scoring import RETRIEVAL, JudgeAccess, Scorer, Scores
 from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import EvalSet, Qrels, Results
 from evaldrift.report import Check, Gate, Generation
-from evaldrift.wording import counted, listed, queries
+from evaldrift.wording import counted, queries
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class GateOutcome:
     clustering: Clustering | None = None
     notes: list[str] = field(default_factory=list)
     no_longer_gated: list[str] = field(default_factory=list)  # metrics only the baseline has
+    ungated: list[str] = field(default_factory=list)  # fields that look like scores
 
 
 @dataclass(frozen=True)
@@ -111,9 +112,6 @@ def judge_gate(
             checks += completeness.check_unjudged_answers(
                 run.joined, unread_passages=results.unread_passages
             )
-        ready = ready_scores(scores, results.declared)
-        if ungated := [metric.name for metric in ready if metric.name not in run.meanings]:
-            notes.append(f"Not gated: {listed(ungated)}. To gate more, list them in `metric`.")
 
     return GateOutcome(
         checks=checks,
@@ -124,6 +122,7 @@ def judge_gate(
         clustering=run.clustering,
         notes=notes,
         no_longer_gated=no_longer_gated,
+        ungated=ungated_scores(options, scores, results, run.meanings),
     )
 
 
@@ -152,7 +151,7 @@ def _score_run(
         file_cases,
         earlier.clustering,
         evals.eval_vectors,
-        options.clusters,
+        options,
         encoder,
         seed,
         private=not has_eval,

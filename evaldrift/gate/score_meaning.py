@@ -2,19 +2,21 @@
 
 `gated_metrics` picks the metrics, and `meaning_of` builds a `ScoreMeaning` for each. The settings
 come first, then what the tool that wrote the results declared, then the defaults that `metrics.py`
-lists for the name. A column is never gated just for being a number.
+lists for the name. A column is never gated just for being a number, and a direction is never
+guessed: where a name could point either way, the run stops and asks.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evaldrift.errors import InputError
 from evaldrift.gate.options import EVERY_METRIC, Drop, GateOptions
-from evaldrift.gate.scoring import RETRIEVAL, Column, Scores
-from evaldrift.metrics import Layer, Metric, metric_named, score_name
+from evaldrift.gate.scoring import READY, RETRIEVAL, Column, Scores
+from evaldrift.metrics import USUAL_FLOOR, Layer, Metric, metric_named, score_name
+from evaldrift.records import Results
 from evaldrift.wording import listed, quoted
 
 Span = tuple[float, float]  # the lowest and highest possible score
@@ -24,6 +26,9 @@ _SPAN_TOLERANCE = 0.05  # of the range: a cosine that serves as a score can be j
 _DEFAULT_DROP = Drop(0.01)
 _DEFAULT_RESOURCE_DROP = Drop(0.1, relative=True)
 _DEFAULT_RANKING = "ndcg@10"
+_LEAST_UNIT_RATIO = 30  # no system gets this much faster or cheaper as often as units get changed
+_HIGHEST_SCORE = 100  # a column of unknown meaning with larger numbers does not look like a score
+_RUN_SETTINGS = re.compile(r"temperature|top_p|attempt|trial|repeat|step|turn|(.*_)?number")
 _WHAT_TO_WRITE = (
     "Write `retrieved_ids` and `relevant_ids`, `answer` and `contexts`, or a `score` on each row."
 )
@@ -57,8 +62,13 @@ class ScoreMeaning:
     def is_same_scale(self, earlier: np.ndarray, today: np.ndarray) -> bool:
         """Whether an earlier run's raw scores can be on today's scale."""
         earlier, today = _scored(earlier), _scored(today)
-        if not len(earlier) or not len(today) or self.metric.layer is Layer.RESOURCE:
+        if not len(earlier) or not len(today):
             return True
+        if self.metric.layer is Layer.RESOURCE:
+            lower, higher = np.median(today), np.median(earlier)
+            if self.sign > 0:
+                lower, higher = higher, lower
+            return not 0 < lower * _LEAST_UNIT_RATIO < higher
         was_unit = _within(earlier, _UNIT) and earlier.min() < 1
         if was_unit and today.mean() > 1 + _SPAN_TOLERANCE and self.sign > 0:
             return False
@@ -81,6 +91,8 @@ def gated_metrics(
     else:
         metrics = default_metrics(options, scores, declared)
         metrics += [name for name in gated_before if name in columns]
+        if metrics:  # To give a score's direction is to ask for it.
+            metrics += [name for name in options.lower_is_better or () if name in columns]
     advice = f"Set `metric` to one of {listed(columns, 12)}." if columns else _WHAT_TO_WRITE
     if not metrics:
         if columns:
@@ -113,7 +125,7 @@ def default_metrics(
         metrics.append("faithfulness")
 
     # A good mean must not hide that the tests failed, or that the answers do harm.
-    verdicts_and_harms = [m.name for m in ready if m.layer is Layer.VERDICT or m.lower_is_better]
+    verdicts_and_harms = [metric.name for metric in ready if is_verdict_or_harm(metric)]
     grades = [metric.name for metric in ready if metric.name not in verdicts_and_harms]
     if not metrics and len(grades) == 1:
         metrics = grades
@@ -126,6 +138,28 @@ def default_metrics(
     return list(dict.fromkeys(metrics))
 
 
+def is_verdict_or_harm(metric: Metric) -> bool:
+    """A name whose direction is not known may be of harm, so it counts until the user says."""
+    if metric.layer is Layer.RESOURCE:
+        return False
+    return metric.layer is Layer.VERDICT or metric.lower_is_better or not metric.direction_is_known
+
+
+def ungated_scores(
+    options: GateOptions, scores: Scores, results: Results, gated: Collection[str]
+) -> list[str]:
+    """Return the rows' own fields that look like a score or a verdict, and are not gated."""
+    names = set(results.unread_scores) - set(scores.columns)
+    for name, column in scores.columns.items():
+        layer = (results.declared.get(name) or metric_named(name)).layer
+        values = _scored(column.array)
+        could_be_score = _within(values, (0, _HIGHEST_SCORE)) and not _RUN_SETTINGS.fullmatch(name)
+        if column.ready and len(values) and (layer is not Layer.UNKNOWN or could_be_score):
+            names.add(name)
+    is_gated = {*gated, *map(score_name, (options.score_field or "").split(","))}
+    return sorted(name for name in names if score_name(name) not in is_gated)
+
+
 def ready_scores(scores: Scores, declared: Mapping[str, Metric]) -> list[Metric]:
     """Return the rows' own columns that are known to measure quality."""
     ready = (name for name, column in scores.columns.items() if column.ready)
@@ -134,12 +168,12 @@ def ready_scores(scores: Scores, declared: Mapping[str, Metric]) -> list[Metric]
 
 
 def _refuse_unused_names(options: GateOptions, metrics: list[str]) -> None:
-    always_allowed = {"none", score_name(options.score_field or "")}
     names_by_setting = {
         "min-score": options.min_score,
         "max-drop": options.max_drop,
         "score-range": options.score_range,
-        "lower-is-better": set(options.lower_is_better or ()) - always_allowed,
+        "lower-is-better": set(options.lower_is_better or ())
+        - {score_name(options.score_field or "")},
     }
     for setting, names in names_by_setting.items():
         if unused := sorted(set(names or ()) - {EVERY_METRIC, *metrics}):
@@ -163,6 +197,10 @@ def meaning_of(
     """`earlier` are the baseline's raw scores, which may show the range when today's do not."""
     column = columns[name]
     metric = _with_direction(name, declared, options)
+    if not metric.direction_is_known:
+        raise _unknown_direction(name, options)
+    if column.scorer == READY and metric.is_judged:
+        metric = replace(metric, floor=USUAL_FLOOR)
     all_gated = [_with_direction(other, declared, options) for other in gated]
     stated_bound = _stated_bound(name, metric, all_gated, options)
     stated_span = _stated_span(metric, column, declared, options)
@@ -186,7 +224,7 @@ def meaning_of(
     if bound is None and span is not None:
         bound = round(_default_bound(metric), 9)
 
-    return ScoreMeaning(
+    meaning = ScoreMeaning(
         metric=metric,
         span=span,
         bound=None if bound == np.inf else bound,
@@ -195,6 +233,43 @@ def meaning_of(
         may_be_true_or_false=span is not None and (column.ready or name == "answered"),
         all_ones_assumed_best=all_ones,
     )
+    _refuse_unreachable_limits(meaning, _scored(seen))
+    return meaning
+
+
+def _unknown_direction(name: str, options: GateOptions) -> InputError:
+    if name == "score" and options.score_field:
+        name = score_name(options.score_field)
+    return InputError(
+        f"The name {quoted(name)} does not say whether a smaller value is better. If it is, set "
+        f"`lower-is-better: {name}`. If a larger one is, set `lower-is-better: {name}=false`. If "
+        "it is no score, list the ones to gate in `metric`."
+    )
+
+
+def _refuse_unreachable_limits(meaning: ScoreMeaning, seen: np.ndarray) -> None:
+    """A limit that nothing could breach was meant in other units, such as points or percent."""
+    if meaning.metric.layer is Layer.RESOURCE or not len(seen) or seen.min() < 0:
+        return
+    name, drop = meaning.metric.name, meaning.max_drop
+    if drop.relative:
+        is_unreachable = meaning.sign > 0 and drop.amount >= 1
+    elif meaning.raw_units:
+        is_unreachable = meaning.sign > 0 and drop.amount >= max(seen.max(), 1)
+    else:
+        is_unreachable = drop.amount >= 1
+    if is_unreachable:
+        raise InputError(
+            f"`max-drop` allows {quoted(name)} its whole range, so nothing could breach it. Two "
+            "points on a scale of 0 to 1 are `0.02`. To let any fall pass, leave `regression` out "
+            "of `fail-on`."
+        )
+    has_high_ceiling = meaning.raw_units and meaning.sign < 0 and (meaning.bound or 0) > 1
+    if has_high_ceiling and _within(seen, _UNIT) and ((seen > 0) & (seen < 1)).any():
+        raise InputError(
+            f"`min-score` puts the ceiling of {quoted(name)} at {meaning.bound:g}, but its values "
+            "lie between 0 and 1. Write 30% as `0.3`, or give its scale as `score-range`."
+        )
 
 
 def faithfulness_floor(options: GateOptions) -> float:
@@ -205,7 +280,7 @@ def faithfulness_floor(options: GateOptions) -> float:
 
 def _with_direction(name: str, declared: Mapping[str, Metric], options: GateOptions) -> Metric:
     metric = declared.get(name) or metric_named(name)
-    names = {name}
+    names = [name, EVERY_METRIC]
     if name == "score" and options.score_field:
         # The column is called "score", so its meaning comes from the path that it was read at.
         path = options.score_field
@@ -213,14 +288,13 @@ def _with_direction(name: str, declared: Mapping[str, Metric], options: GateOpti
         of_path = declared.get(last_key) or metric_named(path)
         span = (declared.get(name) or declared.get(last_key) or metric_named(last_key)).span
         metric = replace(
-            metric, layer=of_path.layer, span=span, lower_is_better=of_path.lower_is_better
+            of_path, name=name, title=metric.title, span=span, floor=metric.floor, noisy=True
         )
-        names.add(score_name(path))
-    stated_lower = set(options.lower_is_better or ())
-    if names & stated_lower:
-        return replace(metric, lower_is_better=True)
-    if "none" in stated_lower:
-        return replace(metric, lower_is_better=False)
+        names.insert(0, score_name(path))
+    stated = options.lower_is_better or {}
+    for own in names:
+        if own in stated:
+            return metric.with_direction(lower_is_better=stated[own])
     return metric
 
 

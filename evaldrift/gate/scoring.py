@@ -15,19 +15,20 @@ import numpy as np
 
 from evaldrift.errors import Unavailable
 from evaldrift.gate.joining import Case
-from evaldrift.gate.options import GateOptions
+from evaldrift.gate.options import EVERY_METRIC, GateOptions
 from evaldrift.gate.retrieval import retrieval_scores
 from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
 from evaldrift.metrics import Layer, Metric, metric_named
 from evaldrift.models import Encoder
 from evaldrift.models.cache import DiskCache
 from evaldrift.records import ResultRow
-from evaldrift.wording import counted
 
 CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
 # The scorers other than judges. Baselines store these names.
 RETRIEVAL = "retrieval"
 READY = "ready scores"
+
+_PLACEHOLDERS = {-1, -99, -999, -9999}
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Column:
     exempt: frozenset[int] = frozenset()  # rows it does not apply to: unjudged, or refusals
     zeroed: frozenset[int] = frozenset()  # rows that score 0 only because they are missing
     ready: bool = False  # the rows brought these scores
+    partly_scored: frozenset[int] = frozenset()  # rows that have a score, and an unscored trial
 
     @cached_property
     def array(self) -> np.ndarray:
@@ -126,10 +128,21 @@ class Scorer:
                 scorer = ", ".join(judges)
             elif name == "score" and self._options.score_field:
                 scorer = f"{READY} at {self._options.score_field}"
-            columns[name] = Column(
-                scorer, [row.scores.get(name) if row else None for row in rows], ready=True
-            )
+            values = [row.scores.get(name) if row else None for row in rows]
+            columns[name] = Column(scorer, self._without_placeholders(name, values), ready=True)
         return columns
+
+    def _without_placeholders(self, name: str, values: list[float | None]) -> list[float | None]:
+        """Harnesses write −1 where they could not score. No other value is then negative."""
+        negative = {value for value in values if value is not None and value < 0}
+        if len(negative) != 1 or not negative <= _PLACEHOLDERS:
+            return values
+        ranges = self._options.score_range or {}
+        lowest, _ = ranges.get(name) or ranges.get(EVERY_METRIC) or (0, 1)
+        is_vote = set(values) <= {-1, 0, 1, None} and not metric_named(name).lower_is_better
+        if lowest < 0 or (is_vote and not ranges):
+            return values
+        return [None if value in negative else value for value in values]
 
     def _judge(self, cases: Sequence[Case]) -> tuple[list[AnswerScores | None], list[str]]:
         """Return each answer's scores, and the reasons why some have none."""
@@ -191,30 +204,26 @@ def _averaged_scores(trials: Scores, spans: list[range]) -> Scores:
     answers = []
     if trials.answers:
         answers = [_least_faithful(trials.answers[span.start : span.stop]) for span in spans]
-    problems = list(trials.problems)
-    left_out = [_trials_left_out(trials.columns[name], columns[name], spans) for name in columns]
-    if any(left_out):
-        count = counted(max(left_out), "trial")
-        problems.append(f"{count} without a score were left out of their queries' means.")
-    return Scores(columns, answers, problems)
+    return Scores(columns, answers, trials.problems)
 
 
 def _averaged_column(trials: Column, spans: list[range]) -> Column:
     def queries_wholly_in(rows: frozenset[int]) -> frozenset[int]:
         return frozenset(i for i, span in enumerate(spans) if rows.issuperset(span))
 
+    values = [trials.mean_of(span) for span in spans]
+    partly_scored = (
+        i
+        for i, span in enumerate(spans)
+        if values[i] is not None and any(map(trials.is_unscored, span))
+    )
     return replace(
         trials,
-        values=[trials.mean_of(span) for span in spans],
+        values=values,
         exempt=queries_wholly_in(trials.exempt),
         zeroed=queries_wholly_in(trials.zeroed),
+        partly_scored=frozenset(partly_scored),
     )
-
-
-def _trials_left_out(trials: Column, averaged: Column, spans: list[range]) -> int:
-    """Count the unscored trials of queries that have a score all the same."""
-    scored = (span for span, mean in zip(spans, averaged.values, strict=True) if mean is not None)
-    return sum(trials.is_unscored(i) for span in scored for i in span)
 
 
 def _least_faithful(trials: list[AnswerScores | None]) -> AnswerScores | None:

@@ -122,6 +122,8 @@ ID = _role(
 )
 LABEL = _also_in_metadata(_role((COMMON, "intent intent_label label")))
 CLUSTER = _also_in_metadata(_role(("evaldrift", "cluster")))
+# The team's own groups, which serve as clusters where there are none and they are large enough.
+CATEGORY = _also_in_metadata(_role((COMMON, "category group topic segment slice suite")))
 HIGH_STAKES = _also_in_metadata(_role(("evaldrift", "high_stakes")))
 EXPECTED = _also_in_metadata(
     _role(
@@ -175,6 +177,7 @@ SHORT_DOCUMENT = _role((COMMON, "cid did"))
 LISTED_DOCUMENT = DOCUMENT + _role((COMMON, "id metadata.doc_id metadata.id"))
 DOCUMENT_SCORE = _role((COMMON, "score similarity"))
 DOCUMENT_RANK = _role((COMMON, "rank"))
+LISTED_RANK = DOCUMENT_RANK + _role((COMMON, "position"))
 GRADE = _role((COMMON, "relevance grade rel"), ("BEIR", "score"), (COMMON, "label"))
 JUDGED_QUERY = ID + _role(("TREC", "topic"), (COMMON, "query"))
 
@@ -216,6 +219,12 @@ SCORE_GROUP = folded(
 )
 SCORE_NAME = _role((COMMON, "name"), ("LangSmith", "key"), (COMMON, "metric"))
 SCORE_VALUE = _role((COMMON, "score value"))
+ERROR = _role((COMMON, "error error_message exception"))
+# Each of these may name the run that a row is of.
+RUN_ID = _role(
+    (COMMON, "run_id eval_run_id experiment_id experiment experiment_name eval_id"),
+    (COMMON, "commit commit_sha git_sha git_commit sha build build_id version"),
+)
 SHEET = "(sheet)"  # The readers note the sheet of a workbook under this name, if it has several.
 # Each of these adds one part to the name of a row's variant.
 VARIANT_PARTS = (

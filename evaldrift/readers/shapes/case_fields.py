@@ -29,6 +29,7 @@ class CaseFields:
             "id": Field(field_names.ID, table.setting_if_present(options.id_field)),
             "label": Field(field_names.LABEL, options.label_field),
             "cluster": Field(field_names.CLUSTER, options.cluster_field),
+            "category": Field(field_names.CATEGORY),
             "high_stakes": Field(field_names.HIGH_STAKES),
             "relevant": Field(field_names.RELEVANT),
             "reference_contexts": Field(field_names.REFERENCE_CONTEXTS),
@@ -49,6 +50,7 @@ class CaseFields:
             references = row.get("context")
         return {
             "cluster": as_label(self.get("cluster", row)),
+            "category": as_label(self.get("category", row)),
             "high_stakes": as_flag(self.get("high_stakes", row)),
             "relevant": None if unjudged else as_judgements(relevant),
             "reference_contexts": as_passages(references, joined=True) or None,

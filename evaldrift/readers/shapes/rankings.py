@@ -17,6 +17,7 @@ from evaldrift.records import ReadStats, Source
 
 _DOCUMENT = Field(field_names.LISTED_DOCUMENT)
 _GRADE = Field(field_names.GRADE)
+_RANK = Field(field_names.LISTED_RANK)
 _QUERY = Field(field_names.JUDGED_QUERY)
 
 
@@ -43,16 +44,31 @@ def document_id(item: Any) -> str:
 
 
 def as_ranking(value: Any) -> tuple[str, ...] | None:
-    """A list is in rank order already. An object maps ids to scores."""
+    """A list is in rank order, unless its items have ranks. An object maps ids to scores."""
     value = unwrap(value)
     if not isinstance(value, str | list | dict):  # It is absent, or a count of documents.
         return None
     if isinstance(value, dict):
-        return by_score(_numbers_by_document(value, "score"))
+        scores = _numbers_by_document(value, "score")
+        _refuse_possible_ranks(list(scores.values()))
+        return by_score(scores)
     items = as_list(value)
     if items and all(isinstance(item, dict) and _DOCUMENT.get(item) is None for item in items):
         return None  # These are passages without ids.
+    if all(isinstance(item, dict) and _RANK.get(item) is not None for item in items):
+        items = sorted(items, key=lambda item: required_number(_RANK.get(item), "rank"))
     return tuple(map(document_id, items))
+
+
+def _refuse_possible_ranks(numbers: list[float]) -> None:
+    """Numbers that count down as they are written give the same order either way it is meant."""
+    ascending = sorted(numbers)
+    counts_up = ascending in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
+    if counts_up and numbers != ascending[::-1]:
+        raise BadRow(
+            "the documents' numbers could be ranks, where low is best, or scores, where high is. "
+            'Write the documents as a list, best first, like ["d1", "d2"]'
+        )
 
 
 def as_judgements(value: Any) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Read the scores that another tool has already put in a row of results."""
+"""Read the scores that another tool has already put in the rows of results."""
 
 from __future__ import annotations
 
@@ -7,51 +7,132 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any
 
+from evaldrift import metric_words
+from evaldrift.errors import InputError
 from evaldrift.metrics import Layer, Metric, is_score_name, metric_named, score_name
 from evaldrift.readers import field_names
 from evaldrift.readers.field_names import fold
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.publishable import publishable
-from evaldrift.readers.values import BadRow, as_number, is_blank, is_boolean, objects_in, unwrap
+from evaldrift.readers.shapes.units import amount_of
+from evaldrift.readers.values import (
+    BadRow,
+    as_number,
+    is_blank,
+    is_boolean,
+    number_or_none,
+    objects_in,
+    unwrap,
+)
 
 Scores = dict[str, float | None]
 
 _NAME = Field(field_names.SCORE_NAME)
 _VALUE = Field(field_names.SCORE_VALUE)
-_ERROR, _STATUS = Field(["error"]), Field(["status"])
+_ERROR, _STATUS = Field(field_names.ERROR), Field(["status"])
 # A harness records these numbers about a run, and they say nothing of its quality.
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|order|rank|k|seed|latency|duration|time|timestamp|ts|ms|cost|tokens"
-    r"|reason|threshold|version|error|cached|multimodal)|epoch|flaky|unnamed_\d+|latency_.*|"
+    r"|reason|threshold|version|cached|multimodal)|error|epoch|flaky|unnamed_\d+|latency_.*|"
 )
 _PROMPTFOO_ERROR = 2  # This failureReason means "never graded", and 1 means a failed check.
+# These are read only under a name such as `verdict`. Elsewhere "ok" may be an answer or a status.
+_VERDICT_WORDS = {
+    **dict.fromkeys(["correct", "right", "success", "ok", "good", "y", "✓", "✔", "✅"], True),
+    **dict.fromkeys(["incorrect", "wrong", "failure", "ko", "bad", "n", "✗", "✘", "❌"], False),
+}
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
-def ready_scores(
-    row: Row, taken: set[str], wanted: Container[str], declared: dict[str, Metric]
-) -> Scores:
-    """Return every number in the row outside the `taken` keys, by name. None is unscored.
+class ReadyScoreReader:
+    """Reads the scores of one table's rows, and gathers what they show of the scores' meanings."""
 
-    What the row shows of a score's meaning is added to `declared`.
-    """
-    scores: Scores = {}
-    for group, raw_name, item in _named_values(row, taken, wanted):
-        name = score_name(raw_name)
-        value = _score_in(item) if group or is_score_name(name) else item
-        try:
+    def __init__(self, wanted: Container[str]) -> None:
+        self._wanted = wanted
+        self.declared: dict[str, Metric] = {}
+        self.unread: set[str] = set()  # fields that look like scores, and could not be read as any
+        self._decimal_marks: set[str] = set()
+        self._unclear_number: tuple[str, str] | None = None  # where it is, and its text
+
+    def read(self, row: Row, taken: set[str], where: str) -> Scores:
+        """Return every number in the row outside the `taken` keys, by name. None is unscored."""
+        scores: Scores = {}
+        for group, raw_name, item in _named_values(row, taken, self._wanted):
+            name = score_name(raw_name)
+            if isinstance(item, str) and metric_words.names_verdict(name):
+                item = _VERDICT_WORDS.get(item.strip().lower(), item)
+            value = _score_in(item) if group or is_score_name(name) else item
+            try:
+                scores[name] = self.number(name, value, row, where)
+            except ValueError:
+                self._note_unread(raw_name, value)
+                continue
+            if scores[name] is None or name in self.declared:
+                continue
+            if meaning := _meaning(name, group, item):
+                self.declared[name] = meaning
+        if any(map(has_errored, objects_in(row.get("metricsData")))) and "success" in scores:
+            scores["success"] = None
+        return scores
+
+    def number(self, name: str, value: Any, row: Row, where: str) -> float | None:
+        """Raise ValueError if the value is no number."""
+        if metric_named(name).layer is Layer.RESOURCE:
+            number = amount_of(name, value, row)
+        else:
             number = as_number(value)
-        except ValueError:
-            if isinstance(value, str) and is_score_name(name) and re.search(r"\d", value):
-                raise not_a_score(raw_name) from None
-            continue
-        scores[name] = number
-        if number is None or name in declared:
-            continue
-        if meaning := _meaning(name, group, item):
-            declared[name] = meaning
-    if any(map(has_errored, objects_in(row.get("metricsData")))) and "success" in scores:
-        scores["success"] = None
-    return scores
+        if isinstance(value, str):
+            if _MAYBE_THOUSANDS.fullmatch(value.strip()):
+                self._unclear_number = self._unclear_number or (where, value.strip())
+            else:
+                self._decimal_marks.update(mark for mark in ",." if mark in value[:-1])
+        return number
+
+    def refuse_unclear_numbers(self, delimiter: str) -> None:
+        """Where a comma is the decimal mark, a point separates thousands."""
+        if not self._unclear_number:
+            return
+        if "," in self._decimal_marks or (delimiter == ";" and not self._decimal_marks):
+            where, text = self._unclear_number
+            raise InputError(
+                f"{where}: {text} could be {text.replace('.', '')}, since this file seems to have "
+                "decimal commas. Save it without thousands separators, and with one decimal mark."
+            )
+
+    def is_unscored(self, row: Row, taken: set[str]) -> bool:
+        """Beside a failed verdict, an error only says why the test failed. The failure counts."""
+        if _is_marked_ungraded(row):
+            return True
+        if not has_errored(row):
+            return False
+        values = _named_values(row, taken, self._wanted)
+        return not any(_is_failed_verdict(score_name(name), item) for _, name, item in values)
+
+    def _note_unread(self, raw_name: str, value: Any) -> None:
+        name = score_name(raw_name)
+        must_be_number = is_score_name(name) or name in self._wanted
+        if isinstance(value, str) and must_be_number and re.search(r"\d", value):
+            raise not_a_score(raw_name) from None
+        if isinstance(value, dict):
+            for key, member in value.items():
+                is_number = isinstance(member, int | float)
+                if is_number and _looks_like_score(score_name(str(key))):
+                    self.unread.add(f"{raw_name}.{key}")
+        # A grade such as "B" is a word or two, and a judge's explanation is longer.
+        elif isinstance(value, str) and len(value.split()) <= 2 and _looks_like_score(name):
+            self.unread.add(name)
+
+
+def _is_failed_verdict(name: str, item: Any) -> bool:
+    metric = _meaning(name, "", item) or metric_named(name)
+    return metric.layer is Layer.VERDICT and number_or_none(item) == 0
+
+
+def _looks_like_score(name: str) -> bool:
+    if _BOOKKEEPING.fullmatch(name):
+        return False
+    is_graded = metric_named(name).layer not in (Layer.UNKNOWN, Layer.RESOURCE)
+    return is_graded or metric_words.names_verdict(name)
 
 
 def not_a_score(name: str) -> BadRow:
@@ -93,7 +174,7 @@ def _meaning(name: str, group: str, item: Any) -> Metric | None:
     graded = replace(metric, span=(0, 1), layer=metric.layer if metric.span else Layer.WHOLE)
     # promptfoo scores every assertion so that 1 is a pass, and Inspect's letters mean the same.
     if fold(group) == "namedscores" or (isinstance(item, dict) and "letter" in item):
-        return replace(graded, lower_is_better=False)
+        return graded.with_direction(lower_is_better=False)
     if isinstance(item, dict) and isinstance(item.get("success"), bool):
         # DeepEval's direction differs by metric and version, but shows in what it lets pass.
         score, threshold = item.get("score"), item.get("threshold")
@@ -101,17 +182,27 @@ def _meaning(name: str, group: str, item: Any) -> Metric | None:
             if score == threshold:
                 return None
             is_below = score < threshold
-            return replace(graded, lower_is_better=is_below == item["success"])
+            return graded.with_direction(lower_is_better=is_below == item["success"])
     if is_boolean(item):
-        layer = metric.layer
-        if name == "status" and str(item).strip().lower().startswith(("pass", "fail")):
-            layer = Layer.VERDICT
-        elif layer is Layer.RESOURCE:
-            layer = Layer.WHOLE
-        return replace(metric, span=(0, 1), layer=layer)
+        return _true_or_false_meaning(metric, item)
     if fold(group) in ("scores", "feedback") and metric.layer is Layer.UNKNOWN:
         return replace(metric, layer=Layer.WHOLE)
     return None
+
+
+def _true_or_false_meaning(metric: Metric, item: Any) -> Metric:
+    metric = replace(metric, span=(0, 1))
+    if metric.name == "score" or metric.layer in (Layer.RANKING, Layer.CONTEXT, Layer.ANSWER):
+        return metric
+    # A pass is good under any name, even `toxicity`.
+    if str(item).strip().lower().startswith(("pass", "fail")):
+        return replace(metric, layer=Layer.VERDICT).with_direction(lower_is_better=False)
+    is_outcome = metric_words.names_verdict(metric.name) or metric_words.names_quality(metric.name)
+    if is_outcome and not metric.lower_is_better:
+        return replace(metric, layer=Layer.VERDICT)
+    if metric.layer is Layer.RESOURCE:
+        return replace(metric, layer=Layer.WHOLE)
+    return metric
 
 
 def _score_in(item: Any) -> Any:
@@ -122,10 +213,8 @@ def _score_in(item: Any) -> Any:
 
 def has_errored(row: Row) -> bool:
     """Return whether grading broke down, so that any score is a placeholder."""
-    if "failureReason" in row:
-        return row["failureReason"] in (_PROMPTFOO_ERROR, str(_PROMPTFOO_ERROR))
-    if _STATUS.get(row) == "ERROR":  # promptfoo's CSV says so here.
-        return True
+    if "failureReason" in row or _is_marked_ungraded(row):
+        return _is_marked_ungraded(row)
     error = _ERROR.get(row)
     if is_blank(error) or row.get("gradingResult"):  # Older promptfoo explains a failure there.
         return False
@@ -134,3 +223,8 @@ def has_errored(row: Row) -> bool:
     except ValueError:
         return bool(error)
     return str(error).strip().lower() in ("true", "yes", "error")
+
+
+def _is_marked_ungraded(row: Row) -> bool:
+    """promptfoo says so in one field of its JSON, and in another of its CSV."""
+    return str(row.get("failureReason")) == str(_PROMPTFOO_ERROR) or _STATUS.get(row) == "ERROR"

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.metrics import Metric, is_score_name, metric_named
+from evaldrift.metrics import Metric, is_score_name, metric_named, score_name
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Keys, Row
 from evaldrift.readers.formats.detection import QRELS
@@ -27,12 +27,15 @@ from evaldrift.readers.shapes.case_fields import (
     repeat_share,
 )
 from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
-from evaldrift.readers.shapes.ready_scores import Scores, has_errored, not_a_score, ready_scores
-from evaldrift.readers.values import BadRow, as_label, as_number, clean, is_boolean, unwrap
+from evaldrift.readers.shapes.ready_scores import ReadyScoreReader, Scores, not_a_score
+from evaldrift.readers.shapes.several_runs import names_runs, refuse_trials_far_apart
+from evaldrift.readers.values import BadRow, as_label, clean, is_boolean, unwrap
 from evaldrift.readers.variant_columns import Variant, split_variants
 from evaldrift.records import ReadStats, ResultRow, Results, Source
 
 _VARIANT_PARTS = [Field(paths) for paths in field_names.VARIANT_PARTS]
+_RUN_IDS = [Field([name]) for name in field_names.RUN_ID]
+_TIME = Field(field_names.TIME)
 _SURE_DOCUMENT = Field(field_names.DOCUMENT)
 _DOCUMENT = Field(field_names.DOCUMENT + field_names.SHORT_DOCUMENT)
 _ONE_CONTEXT = Field(field_names.SINGLE_CONTEXT)
@@ -40,7 +43,7 @@ _DOCUMENT_SCORE = Field(field_names.DOCUMENT_SCORE)
 _RANK = Field(field_names.DOCUMENT_RANK)
 _OF_DOCUMENT = field_names.folded(_DOCUMENT.paths, _DOCUMENT_SCORE.paths, _RANK.paths)
 _NOT_SCORES = field_names.QUERY | field_names.folded(
-    field_names.ID, field_names.TIME, field_names.CLUSTER, ["reference", "name"]
+    field_names.ID, field_names.TIME, field_names.CLUSTER, field_names.RUN_ID, ["reference", "name"]
 )
 
 
@@ -48,6 +51,8 @@ class _VariantRow(NamedTuple):
     variant: Variant
     row: ResultRow
     records: int  # A run has many lines for one row of results.
+    run_id: str | None = None
+    time: Any = None  # as it was written
 
 
 def read_results(
@@ -64,7 +69,7 @@ def read_results(
     choices = listing(sorted(name for name in systems if name), private=private)
     raise InputError(
         f"{input_name(files)}: it holds results for several prompts, providers or runs. "
-        f"Set variant to one of: {choices}."
+        f"Set variant to one of: {choices}. Or write only one of them to it."
     )
 
 
@@ -93,12 +98,16 @@ def read_systems(
     if not variant_rows:
         raise Unavailable(f"{input_name(files)}: it has no rows. Check the step that writes it.")
     records = sum(item.records for item in variant_rows)
-    declared = {name: metric for reader in readers for name, metric in reader.declared.items()}
+    declared: dict[str, Metric] = {}
+    for reader in readers:
+        declared |= reader.scores.declared
+    unread_scores = frozenset().union(*(reader.scores.unread for reader in readers))
     unread_passages = any(reader.unread_passages for reader in readers)
 
     systems = {}
-    for name, chosen in _by_variant(variant_rows, options.variant).items():
+    for name, chosen in _by_run(_by_variant(variant_rows, options.variant)).items():
         rows = _with_same_scores(chosen)
+        refuse_trials_far_apart(rows, [item.time for item in chosen])
         fields = case_fields_used(readers)
         if rows[0].scores:
             fields["scores"] = listing(rows[0].scores, private=private, most=100)
@@ -111,7 +120,7 @@ def read_systems(
             skipped={"another variant": of_others} if of_others else {},
             repeat_share=repeat_share([row.text for row in rows if row.text]),
         )
-        systems[name] = Results(tuple(rows), stats, declared, unread_passages)
+        systems[name] = Results(tuple(rows), stats, declared, unread_passages, unread_scores)
     return systems
 
 
@@ -130,8 +139,8 @@ def lists_one_document(row: Row) -> bool:
 class _ResultFields(CaseFields):
     def __init__(self, table: RowSource, options: ReadOptions) -> None:
         super().__init__(table, options)
-        self.table, self.wanted = table, options.metric or ()
-        self.declared: dict[str, Metric] = {}
+        self.table = table
+        self.scores = ReadyScoreReader(options.metric or ())
         self.unread_passages = False
         self._taken = lru_cache(maxsize=1024)(self._find_taken)
         self.roles |= {
@@ -154,7 +163,10 @@ class _ResultFields(CaseFields):
             with self.table.locating_errors(place):
                 for block, own in split_variants(row):
                     result = self._result(own, self.table.where(place))
-                    yield _VariantRow(_variant(row) + block, result, records=1)
+                    yield _VariantRow(
+                        _variant(row) + block, result, 1, _run_id(row), _TIME.get(row)
+                    )
+        self.scores.refuse_unclear_numbers(self.table.delimiter)
 
     def _key(self, row: Row) -> tuple[str | None, str | None]:
         # promptfoo gives each result a random id, which would join nothing.
@@ -179,7 +191,7 @@ class _ResultFields(CaseFields):
             id=id_,
             text=text,
             retrieved=as_ranking(self.get("retrieved", row)),
-            scores=self._scores(row),
+            scores=self._scores(row, where),
             answer=clean(answer) if isinstance(answer, str) else None,
             contexts=as_passages(contexts, joined=contexts is not _ONE_CONTEXT.get(row)),
             judge=as_label(row.get("judge")),
@@ -193,17 +205,21 @@ class _ResultFields(CaseFields):
         taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
         return taken | {key for key in keys if field_names.fold(key) in _NOT_SCORES}
 
-    def _scores(self, row: Row) -> Scores:
+    def _scores(self, row: Row, where: str) -> Scores:
         chosen = self.roles["score"]
-        scores = ready_scores(row, self._taken(tuple(row)), self.wanted, self.declared)
+        taken = self._taken(tuple(row))
+        scores = self.scores.read(row, taken, where)
         if chosen.paths:
+            value, name = chosen.get(row), score_name(chosen.paths[0])
             try:
-                scores["score"] = as_number(chosen.get(row))
+                scores["score"] = self.scores.number(name, value, row, where)
             except ValueError:
                 raise not_a_score(TrustedName(chosen.paths[0])) from None
-            if is_boolean(chosen.get(row)):
-                self.declared["score"] = metric_named("score")
-        return dict.fromkeys(scores) if has_errored(row) else scores
+            if is_boolean(value):
+                self.scores.declared["score"] = metric_named("score")
+        if self.scores.is_unscored(row, taken):
+            return dict.fromkeys(scores)
+        return scores
 
     def _read_run(self) -> Iterator[_VariantRow]:
         """Gather the lines of a run, each of which ranks one document for one query."""
@@ -263,6 +279,31 @@ def _variant_parts(keys: Keys) -> list[Field]:
     return [part for part in _VARIANT_PARTS if part.getters(keys)]
 
 
+def _run_id(row: Row) -> str | None:
+    labels = (as_label(field.get(row)) for field in _run_id_fields(tuple(row)))
+    return "/".join(label for label in labels if label) or None
+
+
+@lru_cache(maxsize=1024)
+def _run_id_fields(keys: Keys) -> list[Field]:
+    return [field for field in _RUN_IDS if field.getters(keys)]
+
+
+def _by_run(systems: dict[str, list[_VariantRow]]) -> dict[str, list[_VariantRow]]:
+    """Split each system whose queries were answered again in another run."""
+    split = defaultdict(list)
+    for name, items in systems.items():
+        answered = {(item.run_id, item.row.id or item.row.text) for item in items}
+        has_repeats = len(answered) > len({query for _, query in answered})
+        if not (has_repeats and names_runs([x.run_id for x in items], [x.row for x in items])):
+            split[name] = items
+            continue
+        for item in items:
+            variant = (*item.variant, item.run_id or "")
+            split["/".join(variant)].append(item._replace(variant=variant))
+    return split
+
+
 def _by_variant(
     variant_rows: list[_VariantRow], wanted: str | None
 ) -> dict[str, list[_VariantRow]]:
@@ -291,5 +332,5 @@ def _with_same_scores(variant_rows: list[_VariantRow]) -> list[ResultRow]:
     ordered = sorted(names)
     return [
         replace(row, variant=variant, scores={name: row.scores.get(name) for name in ordered})
-        for variant, row, _ in variant_rows
+        for variant, row, *_ in variant_rows
     ]
