@@ -40,7 +40,7 @@ def check_writable(
     if recognised or path.stat().st_size == 0:
         return
     # The file is read first, since another run adds its receipt before it replaces the file.
-    digest = _digest(path)
+    digest = digest_of(path)
     if digest not in _receipts(path.parent):
         raise Occupied(
             f"`{path}` was edited, or not written by evaldrift, so it was left alone. "
@@ -62,12 +62,19 @@ def write_output(path: Path, content: bytes, setting: str, inputs: Collection[Pa
 
 def adopt(folder: Path, names: Iterable[str]) -> None:
     """Add receipts for files that are already there, so that they may be overwritten."""
-    digests = {name: _digest(folder / name) for name in names}
+    digests = {name: digest_of(folder / name) for name in names}
     if digests:
         _add_receipts(folder, digests)
 
 
-def _digest(path: Path) -> str:
+def unedited_outputs(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Return the digest of each of these files that evaldrift wrote and nobody has edited."""
+    receipts = _receipts(folder)
+    digests = {name: digest_of(folder / name) for name in names if (folder / name).is_file()}
+    return {name: digest for name, digest in digests.items() if digest in receipts}
+
+
+def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -32,13 +32,6 @@ _LEAST_NEW_IN_HEADLINE = 0.02
 _LEAST_NEW_IF_TESTED = 0.1  # as a share of traffic that is worth a sentence
 
 
-class _Weight(NamedTuple):
-    """How well a failed check would serve as the headline. The second field breaks ties."""
-
-    is_about_all_queries: bool
-    distance_from_limit: float
-
-
 class _StepUrgency(NamedTuple):
     """How soon a check's step should be taken. Each field only breaks ties in the ones above."""
 
@@ -86,6 +79,8 @@ def _leads_with_verdict(report: Report, leads_with_gate: bool) -> bool:
         return True
     if _breaches_to_mention(report, leads_with_gate) or _may_have_regressed(report):
         return False
+    if _lost_topics(report):
+        return False
     return not (leads_with_gate and _was_fully_compared(report))
 
 
@@ -104,6 +99,8 @@ def _checks_headline(report: Report, is_change: bool, leads_with_gate: bool) -> 
         return f"Not blocked, but {reason}"
     if _may_have_regressed(report):
         return "Not blocked, but a regression cannot be ruled out"
+    if lost := _lost_topics(report):
+        return f"Not blocked, but {lost}"
     if report.gate and _was_fully_compared(report):
         return "Ship: no regression in this change" if is_change else "Ship: no regression"
     if any(check.status is Status.PASS or check.waived for check in report.checks):
@@ -131,17 +128,9 @@ def _breaches_to_mention(report: Report, leads_with_gate: bool) -> list[Check]:
     return _failed(report)
 
 
-def _weight(check: Check) -> _Weight:
-    return _Weight(
-        is_about_all_queries=check.cluster is None,
-        distance_from_limit=_distance_from_limit(check),
-    )
-
-
-def _distance_from_limit(check: Check) -> float:
-    if check.value is None or check.limit is None:
-        return 0.0
-    return abs(check.value - check.limit)
+def _weight(check: Check) -> tuple[float, bool]:
+    """How well a failed check would serve as the headline."""
+    return check.size_of_breach, check.cluster is None
 
 
 def _may_have_regressed(report: Report) -> bool:
@@ -150,6 +139,10 @@ def _may_have_regressed(report: Report) -> bool:
         check for check in report.checks if check.status is Status.WARN and not check.waived
     ]
     return any(check.against is not None and check.cluster is None for check in warnings)
+
+
+def _lost_topics(report: Report) -> str | None:
+    return next((x.headline for x in report.checks if x.identity.kind == "lost-topic"), None)
 
 
 def _was_fully_compared(report: Report) -> bool:
@@ -300,7 +293,7 @@ def _step_urgency(check: Check) -> _StepUrgency:
         blocks=check.blocking and check.status.severity > Status.WARN.severity,
         failed=check.status is Status.FAIL,
         is_regression=check.group == "regression",
-        score_distance_from_limit=_distance_from_limit(check) if is_score else 0.0,
+        score_distance_from_limit=check.size_of_breach if is_score else 0.0,
     )
 
 

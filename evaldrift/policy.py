@@ -1,14 +1,15 @@
-"""Applying `accept-regression`, waivers and `fail-on` to the checks, to get the exit code."""
+"""Applying acceptances, waivers and `fail-on` to the checks, to get the exit code."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+from evaldrift import acceptance
 from evaldrift.drift.checks import NEW_TOPIC
 from evaldrift.errors import InputError
 from evaldrift.metrics import score_name
-from evaldrift.records import Waiver
+from evaldrift.records import Acceptance, Waiver
 from evaldrift.report import EVERY_CHECK, Cause, Check, Drift, Excuse, Identity, Status
 from evaldrift.wording import label_key, listed, quoted
 
@@ -16,8 +17,6 @@ PASSED, BREACHED, COULD_NOT_JUDGE = 0, 1, 2
 GATE_GROUPS = ("floor", "regression")
 # The warnings of these groups become breaches when `fail-on` names them, which `all` does not.
 _OPT_IN_GROUPS = ("satisfaction",)
-# A rewritten eval set or a first run can be accepted. An unreadable baseline cannot.
-_ACCEPTABLE_CAUSES = (Cause.NOT_COMPARABLE, Cause.NO_BASELINE)
 _SUGGESTED_WAIVER = timedelta(days=14)
 _MOST_REASONS_IN_ERROR = 3
 
@@ -31,6 +30,13 @@ class Policy:
     unknown_fails: bool = False  # This is `on-unknown: fail`.
     waivers: Sequence[Waiver] = ()
     accept: str | None = None  # The reason to accept a regression as the new baseline.
+    acceptances: Sequence[Acceptance] = ()
+    used_acceptances: Collection[str] = ()  # The baseline has already moved by these.
+
+    @property
+    def acceptances_in_force(self) -> list[Acceptance]:
+        unused = (entry for entry in self.acceptances if entry.id not in self.used_acceptances)
+        return [entry for entry in unused if entry.expires >= self.today]
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Decision:
     checks: list[Check]
     exit_code: int
     cause: str | None  # Why the run could not judge.
-    accepted: str | None  # The reason from `accept-regression`, if it accepted anything.
+    accepted: str | None  # The reason why a fall was accepted, if any was.
 
     def status(self, drift: Drift | None) -> Status:
         if self.exit_code != PASSED:
@@ -52,8 +58,10 @@ class Decision:
 
 def decide(measured: Sequence[Check], policy: Policy) -> Decision:
     _refuse_unmatched_names(measured, policy.fail_on)
-    checks = [_with_policy(check, policy) for check in measured]
-    accepted = policy.accept if any(check.accepted for check in checks) else None
+    reasons_to_accept = [_reason_to_accept(check, policy) for check in measured]
+    accepted = next(filter(None, reasons_to_accept), None)
+    pairs = zip(measured, reasons_to_accept, strict=True)
+    checks = _with_entry_to_accept([_with_policy(*pair, policy) for pair in pairs], policy)
     blocking = [check for check in checks if check.blocking]
     if any(check.status is Status.FAIL for check in blocking):
         return Decision(checks, BREACHED, None, accepted)
@@ -93,16 +101,37 @@ def _unmatched_name(named: Identity, choices: str) -> InputError:
     return InputError(f"`fail-on` names {name}, which matches no check of this run. {choices}")
 
 
-def _with_policy(check: Check, policy: Policy) -> Check:
+def _reason_to_accept(check: Check, policy: Policy) -> str | None:
+    is_first_run = check.cause is Cause.NO_BASELINE
+    if policy.accept and (acceptance.needs_accepting(check) or is_first_run):
+        return policy.accept
+    if not acceptance.is_past_limit(check):
+        return None
+    for entry in policy.acceptances_in_force:
+        if check.name in entry.falls and acceptance.covers(entry.falls[check.name], check):
+            return entry.reason
+    return None
+
+
+def _with_entry_to_accept(checks: list[Check], policy: Policy) -> list[Check]:
+    """Suggest one entry that accepts all the falls of this run."""
+    if not any(map(acceptance.needs_accepting, checks)):
+        return checks
+    falls = [check for check in checks if acceptance.is_past_limit(check) and not check.waived]
+    known = {*policy.used_acceptances, *(entry.id for entry in policy.acceptances)}
+    entry = acceptance.entry_for(falls, known, policy.today + _SUGGESTED_WAIVER)
+    return [replace(x, waiver=entry) if acceptance.needs_accepting(x) else x for x in checks]
+
+
+def _with_policy(check: Check, reason_to_accept: str | None, policy: Policy) -> Check:
     check = replace(check, blocking=_is_blocking(check, policy.fail_on))
     is_opted_in = check.group in _OPT_IN_GROUPS and _is_in_fail_on(check, policy.fail_on)
     is_named_new_topic = check.identity.kind == NEW_TOPIC and check.identity in policy.fail_on
     if (is_opted_in or is_named_new_topic) and check.status is Status.WARN:
         check = replace(check, status=Status.FAIL)
 
-    is_acceptable = check.status is Status.FAIL or check.cause in _ACCEPTABLE_CAUSES
-    if policy.accept and check.group == "regression" and is_acceptable:
-        text = f"Accepted as the new baseline: {quoted(policy.accept, 300)}"
+    if reason_to_accept:
+        text = f"Accepted as the new baseline: {quoted(reason_to_accept, 300)}"
         return _excused(check, Excuse(text, is_acceptance=True))
     if check.status is Status.FAIL:
         return _with_waivers(check, policy)
@@ -139,7 +168,7 @@ def _with_waivers(failed: Check, policy: Policy) -> Check:
         next_step += f" Its waiver expired on {latest.expires}."
     suggestion = (
         f"- check: {json.dumps(failed.name, ensure_ascii=False)}\n"
-        f"  reason: WHY THIS IS ACCEPTABLE\n"
+        f"  reason: {acceptance.REASON_TO_FILL_IN}\n"
         f"  expires: {policy.today + _SUGGESTED_WAIVER}"
     )
     return replace(failed, next_step=next_step.strip(), waiver=suggestion)

@@ -10,6 +10,7 @@ from evaldrift.wording import amount, distance, queries, quoted
 
 # A smaller advantage in a metric that does not decide is not worth a sentence.
 _LEAST_TRADE_OFF = 0.01
+_MOST_REASONS = 2
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ def recommend(comparison: Comparison, drift: Drift | None, checks: list[Check]) 
         headline = "No winner: the eval set is Rotting"
     elif comparison.winner:
         headline = f"Ship {quoted(comparison.winner)}"
+    elif comparison.blocked:
+        first, second = (quoted(system.name) for system in comparison.systems[:2])
+        headline = f"No winner: {first} leads, but the gate would block it against {second}"
+        answers[1:1] = comparison.blocked[:_MOST_REASONS]
+        steps.append(f"Fix that in {first}, or leave it out and choose among the others.")
     else:
         headline = "No winner: the lead is within noise"
         steps.append(_how_to_break_the_tie(comparison))
@@ -57,6 +63,8 @@ def _describe_ranking(comparison: Comparison) -> list[str]:
             f"Traffic changes the {changed}: on the plain mean, "
             f"{quoted(comparison.unweighted_leader)} comes first."
         )
+    if comparison.blocked:
+        return sentences
     return sentences + _describe_trade_offs(first, second)
 
 

@@ -21,6 +21,8 @@ BLANK_QUERY = "blank query"
 NO_QUERY_FIELD = "no query field"
 NO_TIME = "no readable time"
 
+NO_LEVEL = "not comparable"  # An acceptance gives this for a check that measured no fall.
+
 
 @dataclass(frozen=True)
 class SourceFile:
@@ -77,6 +79,7 @@ class EvalQuery:
 class EvalSet:
     queries: tuple[EvalQuery, ...]
     stats: ReadStats
+    may_be_log: bool = False  # It looks like production data, so its queries are never quoted.
 
 
 @dataclass(frozen=True)

@@ -68,10 +68,20 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Excuse:
-    """What let a failing check through: a waiver, or `accept-regression`."""
+    """What let a failing check through: a waiver, or an acceptance of the fall."""
 
     text: str  # the reason, and a waiver's expiry
     is_acceptance: bool = False
+
+
+@dataclass(frozen=True)
+class Fall:
+    """What a regression check compared: mean scores, or numbers of queries."""
+
+    before: float
+    after: float
+    sign: int = 1  # −1 where lower is better
+    slack: float = 0.0  # how far another run of the same system may be from these levels
 
 
 @dataclass(frozen=True)
@@ -90,6 +100,7 @@ class Check:
     headline: str | None = None  # what the report's title says if this is the worst check
     cause: Cause | None = None
     against: str | None = None  # what a regression check compared with: "baseline" or "anchor"
+    fall: Fall | None = None
     # `policy.decide` fills in the rest.
     blocking: bool = True  # whether `fail-on` names it
     excuse: Excuse | None = None
@@ -112,6 +123,16 @@ class Check:
     def essential(self) -> bool:
         """Whether the run cannot be judged without this check, whatever `on-unknown` says."""
         return self.cause not in (None, Cause.NO_BASELINE)
+
+    @property
+    def size_of_breach(self) -> float:
+        """How far the value is from its limit, so that breaches of any metrics can be ranked."""
+        if self.value is None or self.limit is None:
+            return 0.0
+        scale = max(abs(self.fall.before if self.fall else self.limit), 1)
+        # All queries come before a cluster, unless the cluster is over twice as bad.
+        weight = 1 if self.cluster else 2
+        return round(weight * abs(self.value - self.limit) / scale, 6)
 
     @property
     def waived(self) -> str | None:
@@ -340,6 +361,7 @@ class Gate:
     raw_units: bool = False  # the figures are not on a scale of 0 to 1
     trials: float = 1.0  # results per query
     score_range: list[float] | None = None  # what was mapped to 0–1
+    is_ready: bool = False  # the results brought these scores
 
 
 @dataclass(frozen=True)
@@ -379,7 +401,7 @@ class ClusterMeans:
 class Comparison:
     """What `compare` found."""
 
-    winner: str | None  # None if the lead is within noise, or the eval set is Rotting
+    winner: str | None  # None if the lead is noise or is `blocked`, or the eval set is Rotting
     systems: list[System]  # best first
     metric: str
     n: int
@@ -388,6 +410,8 @@ class Comparison:
     raw_units: bool
     unweighted_leader: str  # differs from the first system when traffic changes the order
     more_queries: int | None  # about how many more would tell the first two apart
+    # Why the gate would block the first system against the second, the worst reason first.
+    blocked: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -396,7 +420,7 @@ class Unsupported:
 
     id: str
     sentence: str
-    passage: str | None = None  # what it was checked against, unless that was every context
+    passage: str | None = None  # what it was checked against; only with `show-examples`
 
 
 @dataclass(frozen=True)
@@ -425,6 +449,8 @@ class Generation:
     context_recall: float | None
     context_precision: float | None
     diagnosis: list[Diagnosis]
+    # The unsupported sentences with their passages, if `diagnosis` leaves those out.
+    withheld: list[Unsupported] = field(default_factory=list, metadata={"written": False})
 
 
 @dataclass(frozen=True)
@@ -584,6 +610,12 @@ class Proposal:
     @property
     def queries(self) -> list[str]:
         return [pick.query for pick in self.picks]
+
+
+def merged_runs(history: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Leave out the runs of proposed changes. A line without `merged` shows it by its event."""
+    proposing = ("pull_request", "pull_request_target", "merge_group")
+    return [run for run in history if run.get("merged", run.get("event") not in proposing)]
 
 
 def as_written(value: Any) -> Any:

@@ -11,13 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from evaldrift.app.misplaced_urls import refuse_misplaced_urls
-from evaldrift.app.settings import DECLARED, Settings, parse_settings
+from evaldrift.app.settings import DECLARED, Settings, default_value, parse_settings
 from evaldrift.errors import InputError
-from evaldrift.wording import quoted
+from evaldrift.wording import listed, quoted
 
 _USUAL_VARIABLES = {"github-token": "GITHUB_TOKEN", "anthropic-api-key": "ANTHROPIC_API_KEY"}
 # The config file may not hold these. There, `accept-regression` would accept every regression.
 _FOR_ONE_RUN_ONLY = ("command", "config", "accept-regression")
+_MISPLACED_CONFIGS = (
+    ".evaldrift.yml",
+    ".evaldrift.yaml",
+    "evaldrift.yml",
+    "evaldrift.yaml",
+    ".evaldrift/config.toml",
+    ".evaldrift/evaldrift.yml",
+)
 URL_WITH_CREDENTIALS = re.compile(r"://[^/\s]*@|://\S*\?\S*=")
 
 
@@ -39,17 +47,42 @@ def _merge(
 
     given = allowed(from_variables(env)) | dict(chosen)
     settings = parse_settings(given)
-    if settings.config.lower() == "none":
-        return settings
-    path = Path(settings.config)
-    if "config" not in given and not path.exists():
-        return settings
     try:
+        found = _files_under_other_names(given)
+        settings = parse_settings(found | given)
+        path = Path(settings.config)
+        if settings.config.lower() == "none" or ("config" not in given and not path.exists()):
+            return settings
         in_file, places = _from_file(path)
     except InputError as error:
         return replace(settings, fault=str(error))
     places = {name: place for name, place in places.items() if name not in given}
-    return parse_settings(allowed(in_file) | given, places)
+    return parse_settings(found | allowed(in_file) | given, places)
+
+
+def _files_under_other_names(given: Collection[str]) -> dict[str, str]:
+    """Find `config.yaml` or `Waivers.yml` in place of the usual name. To ignore it would pass."""
+    found = {}
+    for name in ("config", "waivers", "scope"):
+        usual = Path(default_value(name))
+        if name in given:
+            continue
+        spellings = [
+            path
+            for path in sorted(usual.parent.glob("*"))
+            if path.name.lower() in (f"{name}.yml", f"{name}.yaml", f"{name}.json")
+        ]
+        if len(spellings) > 1:
+            raise InputError(f"There are {listed(map(str, spellings))}. Keep one of them.")
+        if spellings and spellings[0] != usual:
+            found[name] = str(spellings[0])
+        misplaced = [path for path in _MISPLACED_CONFIGS if Path(path).is_file()]
+        if name == "config" and misplaced and not spellings:
+            raise InputError(
+                f"`{misplaced[0]}` is not read. Write the settings as YAML in `{usual}`, or give "
+                "that file or `none` as `config`."
+            )
+    return found
 
 
 def setting_name(key: str) -> str:

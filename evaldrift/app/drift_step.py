@@ -19,7 +19,7 @@ from evaldrift.gate.joining import cases_in
 from evaldrift.gate.scoreable import scoreable_rows
 from evaldrift.judges.claude_labels import Labeller
 from evaldrift.judges.replies import Replies
-from evaldrift.report import Cause, Status, unknown_group
+from evaldrift.report import Cause, Status, merged_runs, unknown_group
 from evaldrift.state.loading import LoadedState
 from evaldrift.wording import queries
 
@@ -54,7 +54,8 @@ def assess_drift(session: Session, inputs: Inputs, state: LoadedState) -> DriftO
         )
     except Unavailable as error:  # Claude's key, on a fork.
         return DriftOutcome([unknown_group("drift", "Drift", str(error), Cause.JUDGE_UNAVAILABLE)])
-    measured = [line for line in state.entry.history if line.get("uncovered") is not None]
+    history = merged_runs(state.entry.history)
+    measured = [line for line in history if line.get("uncovered") is not None]
     before = [line["uncovered"] for line in measured if str(line.get("date")) < str(past.today)]
     if found.drift and found.drift.uncovered and before:
         found = replace(found, drift=replace(found.drift, uncovered_before=before[-1]))

@@ -14,14 +14,30 @@ from evaldrift.gate.baseline_and_anchor_rules import (
     branch_baseline_in_use,
     may_renew,
 )
+from evaldrift.gate.joining import cases_in
+from evaldrift.gate.matching import key_of
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.release import EvalInputs, GateOutcome, judge_gate
-from evaldrift.gate.scoring import JudgeAccess
+from evaldrift.gate.scoring import JudgeAccess, Scorer
 from evaldrift.judges.replies import Replies
 from evaldrift.report import Check, Drift, unknown_group
 from evaldrift.sources import NoArtifact
 from evaldrift.state.loading import LoadedState
 from evaldrift.state.model import EvalState
+from evaldrift.state.renamed import with_earlier_name
+
+
+def recognise_eval_set(session: Session, inputs: Inputs, state: LoadedState) -> LoadedState:
+    """A `name` says which entry is meant. Without one, a moved file is known by its queries."""
+    if session.settings.name or not state.eval_sets or state.entry.baselines:
+        return state
+    if inputs.eval_set:
+        queries = [case.key for case in cases_in(inputs.eval_set)]
+    elif inputs.results:
+        queries = list(dict.fromkeys(key_of(row.id, row.text) for row in inputs.results.rows))
+    else:
+        return state
+    return with_earlier_name(state, queries)
 
 
 def assess_gate(
@@ -41,14 +57,15 @@ def assess_gate(
     # Finding this commit can take a request, so it is asked for only where it matters.
     if _upload(session, "baseline") or branch_baseline_in_use(run, entry.stored_baselines):
         run = replace(run, merged_onto=session.sources.merged_onto)
+    options = settings.options(GateOptions)
     gate = judge_gate(
         inputs.results,
         EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.traffic_weights),
         _baseline_inputs(session, inputs, run, state, drift.drift),
-        settings.options(GateOptions),
+        options,
         session.encoder,
         settings.seed,
-        JudgeAccess(session.claude, replies, session.disk_cache),
+        Scorer(options, session.encoder, JudgeAccess(session.claude, replies, session.disk_cache)),
     )
     return replace(gate, checks=gate.checks + _check_commits(session, run, entry))
 
@@ -62,6 +79,7 @@ def _baseline_inputs(
     earlier = BaselineInputs(
         today=session.now.date(),
         track=run.track,
+        is_change=run.is_change,
         file=inputs.baseline,
         file_date=uploaded.date() if uploaded else None,
         clustering=state.entry.grouping,

@@ -14,6 +14,7 @@ from evaldrift.app.settings import Settings
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers.formats.objects import hold
 from evaldrift.records import (
+    Acceptance,
     EvalSet,
     HeldRows,
     Qrels,
@@ -26,7 +27,7 @@ from evaldrift.records import (
     Waiver,
 )
 from evaldrift.report import InputNote
-from evaldrift.sources import is_url
+from evaldrift.sources import is_artifact, is_url
 from evaldrift.wording import listed, quoted
 
 T = TypeVar("T")
@@ -162,9 +163,9 @@ def load_inputs(session: Session) -> Inputs:
     return inputs
 
 
-def load_waivers(settings: Settings) -> list[Waiver]:
+def load_waivers(settings: Settings) -> tuple[list[Waiver], list[Acceptance]]:
     if "waivers" not in settings.given and not settings.waivers.exists():
-        return []
+        return [], []
     from evaldrift.readers.shapes.waivers import read_waivers
 
     return read_waivers(settings.waivers)
@@ -216,6 +217,11 @@ def _load(
     found = fetch(session, setting)
     files = [file for file in found if isinstance(file, SourceFile)]
     inputs.paths[setting] = {file.path.resolve() for file in files}
+    if setting == "eval" and _name_same_data(session, inputs, "eval", "prod"):
+        raise InputError(
+            "`eval` and `prod` name the same data, and traffic always covers itself. Give only "
+            "the eval set's own files as `eval`."
+        )
     upload_times = [file.uploaded for file in files if file.uploaded]
     if upload_times:
         inputs.uploaded[setting] = max(upload_times)
@@ -275,15 +281,21 @@ def _check_vector_counts(inputs: Inputs) -> None:
             )
 
 
+def _name_same_data(session: Session, inputs: Inputs, first: str, second: str) -> bool:
+    settings, held = session.settings, session.in_memory
+    files = [set(map(_file_identity, inputs.paths.get(name, ()))) for name in (first, second)]
+    spec = settings.value(first)
+    # One artifact's name means this run's upload as `results`, and an earlier one as `baseline`.
+    is_remote = is_url(spec) or (is_artifact(spec) and second != "baseline")
+    same_source = is_remote and spec == settings.value(second)
+    same_object = first in held and held[first] is held.get(second)
+    return bool(files[0] & files[1]) or same_source or same_object
+
+
 def _check_baseline_is_not_results(session: Session, inputs: Inputs) -> None:
     if inputs.results is None or inputs.baseline is None:
         return
-    settings, held = session.settings, session.in_memory
-    results_files = {_file_identity(path) for path in inputs.paths["results"]}
-    baseline_files = {_file_identity(path) for path in inputs.paths["baseline"]}
-    same_url = settings.results == settings.baseline and is_url(settings.results or "")
-    same_object = "results" in held and held["results"] is held.get("baseline")
-    if results_files & baseline_files or same_url or same_object:
+    if _name_same_data(session, inputs, "results", "baseline"):
         raise InputError(
             "`baseline` and `results` name the same data, and a run compared with itself always "
             "passes. Give an earlier run's results as `baseline`, or set `state` instead."

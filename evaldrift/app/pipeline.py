@@ -1,17 +1,27 @@
 """One run from settings to report: load the inputs, run each step, and apply the policy."""
 
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from evaldrift.app.drift_step import assess_drift
-from evaldrift.app.gate_step import assess_gate
+from evaldrift.app.gate_step import assess_gate, recognise_eval_set
 from evaldrift.app.loading import Inputs, input_note, load_inputs, load_waivers
+from evaldrift.app.lost_topics_step import assess_lost_topics
 from evaldrift.app.satisfaction_step import assess_satisfaction
 from evaldrift.app.session import Session
 from evaldrift.drift.traffic_checks import check_age
 from evaldrift.errors import InputError
-from evaldrift.gate.baseline_and_anchor_rules import new_baselines, renews_baseline
+from evaldrift.gate.baseline_and_anchor_rules import (
+    Accepted,
+    Renewal,
+    new_baselines,
+    renewal_of,
+    renews_baseline,
+    used_acceptances,
+)
+from evaldrift.gate.baseline_checks import without_advice_to_renew
 from evaldrift.gate.metric_gate import with_statuses
 from evaldrift.gate.release import GateOutcome
 from evaldrift.headline import with_words
@@ -21,6 +31,7 @@ from evaldrift.report import Cause, Check, Identity, Report, Status, unknown_gro
 from evaldrift.reranker import WINDOW, Level, RerankerOutcome, judge_reranker
 from evaldrift.state.loading import LoadedState
 from evaldrift.state.updating import StateAdditions
+from evaldrift.wording import quoted
 
 _NOTHING_TO_CHECK = (
     "There is nothing to check. Give `eval` and `prod` for drift, `results` for the release gate, "
@@ -38,31 +49,48 @@ class Judged:
     accepted: str | None = None  # the reason, if a regression was accepted
     input_files: frozenset[Path] = frozenset()  # which nothing may overwrite
     unavailable: str | None = None  # why an input that a blocking check needs was not read
+    state: LoadedState | None = None  # as it was loaded, with any renamed entry recognised
 
 
 def judge(session: Session, state: LoadedState) -> Judged:
     settings, context = session.settings, session.context
     settings.raise_fault()
     policy, notes = _policy(session)
-    replies = Replies(state.entry.claude_replies, session.disk_cache)
     inputs = load_inputs(session)
+    state = recognise_eval_set(session, inputs, state)
+    if inputs.eval_set and inputs.eval_set.may_be_log:
+        notes.append(
+            "`eval` looks like a production log, so its queries are not quoted. Check that `eval` "
+            "and `prod` are not swapped."
+        )
+    if state.earlier_name:
+        notes.append(
+            f"These are the queries of {quoted(state.earlier_name)}, so its baseline was used. "
+            "If this is another system, give it a `name`."
+        )
+    replies = Replies(state.entry.claude_replies, session.disk_cache)
 
     drift = assess_drift(session, inputs, state)
     gate = assess_gate(session, inputs, state, drift, replies)
     reranker = _assess_reranker(session, inputs, state)
     appraisal = assess_satisfaction(session, inputs.traffic, drift, gate, notes)
     measured = gate.checks + reranker.checks + drift.checks
+    measured += assess_lost_topics(session, inputs, state, drift, gate)
     if appraisal:
         measured += appraisal.checks
     if not measured:
         raise InputError(inputs.why_unavailable(*inputs.unavailable) or _NOTHING_TO_CHECK)
+    if gate.compared:
+        policy = replace(policy, used_acceptances=used_acceptances(gate.compared))
     decision = decide(measured + _check_state(state), policy)
+    additions = _baseline_additions(session, state, gate, decision, policy)
     checks = decision.checks
+    if renewal_of(state.run, state.entry.stored_baselines, additions.baselines) is Renewal.RENEWED:
+        checks = list(map(without_advice_to_renew, checks))
     gates = [with_statuses(figures, checks) for figures in gate.gates]
 
-    additions = _baseline_additions(session, state, gate, decision, policy)
     additions = replace(additions, claude_replies=dict(replies))
-    if state.run.writer != "change":
+    if state.run.is_merged and not state.side_branch:
         additions = replace(additions, launch=reranker.launch, traffic=drift.memory)
 
     report = Report(
@@ -98,6 +126,7 @@ def judge(session: Session, state: LoadedState) -> Judged:
         decision.accepted,
         input_files,
         min(unread, default=None),
+        state,
     )
 
 
@@ -116,24 +145,30 @@ def _baseline_additions(
     session: Session, state: LoadedState, gate: GateOutcome, decision: Decision, policy: Policy
 ) -> StateAdditions:
     run, stored = state.run, state.entry.stored_baselines
-    if not gate.baselines or not renews_baseline(run, stored, decision.checks, decision.exit_code):
+    if not gate.compared or not renews_baseline(run, stored, decision.checks, decision.exit_code):
         return StateAdditions()
     artifact = session.sources.artifacts_from_other_runs.get("results")
     results_sha = artifact.commit if artifact else run.sha
-    baselines = new_baselines(
-        run, gate.baselines, results_sha, decision.accepted, accept_regression=bool(policy.accept)
+    accepted = Accepted(
+        decision.accepted,
+        [check for check in decision.checks if check.accepted],
+        [entry.id for entry in policy.acceptances_in_force],
+        is_manual=bool(policy.accept),
     )
+    baselines = new_baselines(run, gate.baselines, gate.compared, results_sha, accepted)
     return StateAdditions(baselines, gate.clustering, gate.no_longer_gated)
 
 
 def _policy(session: Session) -> tuple[Policy, list[str]]:
     settings, context = session.settings, session.context
     is_manual = not context.is_change and context.event in ("", "workflow_dispatch")
+    waivers, acceptances = load_waivers(settings)
     policy = Policy(
         today=session.now.date(),
         fail_on=settings.fail_on,
         unknown_fails=settings.on_unknown == "fail",
-        waivers=load_waivers(settings),
+        waivers=waivers,
+        acceptances=acceptances,
         accept=settings.accept_regression if is_manual else None,
     )
     notes = []
@@ -155,12 +190,22 @@ def _assess_reranker(session: Session, inputs: Inputs, state: LoadedState) -> Re
     if why := inputs.why_unavailable(source):
         return RerankerOutcome([unknown_group("reranker", "Reranker watch", why)])
     outcome = judge_reranker(inputs.reranker, launch, settings.max_reranker_drop)
-    newest = inputs.newest(source)
+    # A log can go on while its scores have stopped, so their own times count.
+    ends = [inputs.newest(source)]
+    if inputs.reranker and inputs.reranker.times is not None:
+        ends.append(datetime.fromtimestamp(inputs.reranker.times[-1], UTC))
+    newest = min(filter(None, ends), default=None)
     if not newest or not outcome.figures or outcome.figures.n < WINDOW:
         return outcome
     age = replace(
         check_age(newest, session.now, settings.max_age),
         identity=Identity("reranker", "reranker", part="age"),
         title="Age of the reranker scores",
+        detail=f"The reranker scores end on {newest:%Y-%m-%d}.",
     )
-    return replace(outcome, checks=[*outcome.checks, age])
+    [watch] = outcome.checks
+    if age.status is Status.UNKNOWN:
+        age = replace(age, next_step="Check that the reranker's score is still logged.")
+        if watch.status is not Status.FAIL:
+            watch = replace(watch, status=Status.UNKNOWN, detail=age.detail)
+    return replace(outcome, checks=[watch, age])

@@ -72,9 +72,9 @@ def check_outputs(session: Session, state: LoadedState) -> None:
 
 def record(session: Session, state: LoadedState, judged: Judged, notices: list[str]) -> Report:
     """Return the report with its history. What could not be delivered is added to `notices`."""
-    settings, out = session.settings, session.out
+    settings, out, state = session.settings, session.out, judged.state or state
     inputs = [*input_files(settings), *judged.input_files]
-    line = history_line(judged.report, session.context, judged.accepted)
+    line = history_line(judged.report, session.context, judged.accepted, state.run.is_merged)
     renewal = renewal_of(state.run, state.entry.stored_baselines, judged.additions.baselines)
     unsaved = replace(judged.report, history=state.entry.history[-_HISTORY_IN_REPORT:])
     report = replace(
@@ -117,8 +117,8 @@ def _state_notes(state: LoadedState, accepted: str | None) -> list[str]:
     is_change = state.run.writer == "change"
     if is_change and accepted and state.run.has_state:
         return [
-            "The baseline did not move, so the regression is accepted for this run alone. To "
-            "accept it for good, merge it and run the workflow by hand on the default branch."
+            "The baseline did not move, so the regression is accepted for this run alone. It "
+            "moves when the default branch runs with the same acceptance."
         ]
     if not is_change and state.from_artifacts:
         return [

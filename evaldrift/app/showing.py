@@ -12,6 +12,7 @@ from evaldrift.publishers.comment import MAX_BODY, post_comment
 from evaldrift.publishers.runner import add_summary, set_outputs
 from evaldrift.renderers.annotations import annotation, render_annotations
 from evaldrift.renderers.document import Section
+from evaldrift.renderers.gate_sections import withheld_section
 from evaldrift.renderers.markdown import render_markdown
 from evaldrift.renderers.summary import render_summary, sections_of
 from evaldrift.renderers.terminal import print_sections
@@ -38,7 +39,8 @@ def show(report: Report, notices: list[str], session: Session, env: Mapping[str,
     add_summary(env, render_summary(with_notices))
     set_outputs(env, _step_outputs(report, session))
     footer = Section(f"Reports are in {session.settings.out}", [])
-    print_sections([*sections_of(with_notices), footer])
+    private = [] if session.context.in_ci else withheld_section(report.generation)
+    print_sections([*sections_of(with_notices), *private, footer])
     if session.context.in_actions:
         commands = [annotation("notice", "evaldrift", notice) for notice in notices]
         print("\n".join(render_annotations(report) + commands))

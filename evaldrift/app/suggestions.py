@@ -1,8 +1,9 @@
 """Write out the commands that a report suggests, so that they run as they are printed.
 
-A secret or a URL is written as a shell variable, never as its value.
+A secret, a URL or anything that may name a customer is written as a shell variable.
 """
 
+import re
 import shlex
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,10 +12,13 @@ from evaldrift.app.session import Session
 from evaldrift.app.settings import DECLARED
 from evaldrift.github.context import relative_to_workspace
 from evaldrift.models import DEFAULT_MODEL
+from evaldrift.readers.field_names import FIELD_WORDS
 from evaldrift.sources import ARTIFACT_PREFIX, is_artifact, is_url
 from evaldrift.state.location import BRANCH
+from evaldrift.text.masking import mask_personal
 
 _NOT_FOR_REFRESH = ("score-field", "variant", "max-age")
+_WORDS_OF_CONDITIONS = ("and", "null", "true", "false", "probe", "ping", "health", "internal")
 _WRITABLE = (".csv", ".tsv", ".xlsx", ".json", ".yaml", ".yml", ".parquet")
 
 
@@ -84,7 +88,9 @@ def _as_typed(session: Session, name: str) -> str:
     variable = name.upper().replace("-", "_")
     if declared.is_source and is_url(value):
         return f'"${variable}_URL"'
-    if declared.secret:
+    if name == "where" and not _is_plain_condition(value):
+        return '"${WHERE:?}"'  # The shell stops if it is not set, rather than dropping the filter.
+    if declared.secret or (name == "strip-pattern" and value != mask_personal(value)):
         return f'"${variable}"'
     if isinstance(value, timedelta):
         hours = value // timedelta(hours=1)
@@ -95,3 +101,9 @@ def _as_typed(session: Session, name: str) -> str:
     if is_path:
         return shlex.quote(relative_to_workspace(Path(value), session.context))
     return shlex.quote(str(value))
+
+
+def _is_plain_condition(where: str) -> bool:
+    """A condition may name a customer, so it is shown only if it is made of ordinary words."""
+    words = re.findall(r"[^\W_]+", where.lower())
+    return all(word in FIELD_WORDS or word in _WORDS_OF_CONDITIONS for word in words)

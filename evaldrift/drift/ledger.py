@@ -20,7 +20,7 @@ from evaldrift.drift.coverage import (
     with_rulings,
 )
 from evaldrift.drift.following import NOT_REMEMBERED, Followed, follow
-from evaldrift.drift.memory import RememberedTopic
+from evaldrift.drift.memory import RememberedTopic, TrafficMemory
 from evaldrift.drift.past_and_present import Past, Present
 from evaldrift.drift.remembering import Remembering
 from evaldrift.drift.required_fit import Tuning
@@ -136,7 +136,7 @@ def build_ledger(
         if usable_past and prod.texts and len(prod_vectors) >= LEAST_TRAFFIC:
             texts = [*(evals.texts or ()), *(prod.texts[row] for row in added_rows)]
             masking_encoder = own_encoder if usable_past.is_kept else None
-            remembering = Remembering(vectors, evals.texts or (), masking_encoder)
+            remembering = Remembering(vectors, evals.quotable_texts, masking_encoder)
             digests = _digest(sorted(set(map(label_key, texts)))), scope_digest(scope)
             followed = follow(
                 Present(remembering, *digests, prod, fit, judgement, seed), usable_past
@@ -177,9 +177,8 @@ def _usable_past(past: Past, own_encoder: Encoder | None, notes: list[str]) -> P
         has_vectors = earlier is not None and earlier.vectors is not None
         return Past(past.today, past.newest, before_window=earlier if has_vectors else None)
     if past.is_kept:
-        model = own_encoder.encode([_PROBE])[0, :16].astype(float).round(4).tolist()
-        past = replace(past, model=model)
-        if past.memory and not _is_same_model(past.memory.model, model):
+        past = replace(past, model=_mark_of(own_encoder))
+        if past.memory and not is_made_by(past.memory, own_encoder):
             notes.append("`model` has changed, so the memory of traffic begins again.")
             past = replace(past, memory=None)
     earlier = past.before_window
@@ -189,8 +188,13 @@ def _usable_past(past: Past, own_encoder: Encoder | None, notes: list[str]) -> P
     return replace(past, before_window=replace(earlier, vectors=vectors))
 
 
-def _is_same_model(first: Sequence[float], second: Sequence[float]) -> bool:
-    return len(first) == len(second) and np.allclose(first, second, atol=0.005)
+def _mark_of(encoder: Encoder) -> list[float]:
+    return encoder.encode([_PROBE])[0, :16].astype(float).round(4).tolist()
+
+
+def is_made_by(memory: TrafficMemory, encoder: Encoder) -> bool:
+    mark = _mark_of(encoder)
+    return len(memory.model) == len(mark) and np.allclose(memory.model, mark, atol=0.005)
 
 
 def _with_names(found: _Measured, evals: Side, prod: Side) -> list[NamedTopic]:
@@ -217,7 +221,7 @@ def _with_names(found: _Measured, evals: Side, prod: Side) -> list[NamedTopic]:
     names: Sequence[str | None] = [None] * len(dated)
     if prod.texts and dated:
         rows = [[row for topic in group for row in topic.prod_rows] for group, _ in dated]
-        names = name_topics(rows, prod.texts, prod.users, evals.texts or ())
+        names = name_topics(rows, prod.texts, prod.users, evals.quotable_texts)
     for own_name, (group, first_seen) in zip(names, dated, strict=True):
         named.append(NamedTopic(own_name or "", group[0].status, group, bool(own_name), first_seen))
     return named

@@ -72,7 +72,7 @@ def excused_share(ledger: Ledger) -> float:
 
 
 def _nearby(ledger: Ledger, eval_row: int) -> report.Nearby:
-    texts = ledger.evals.texts
+    texts = ledger.evals.quotable_texts
     query = texts[eval_row][:_QUERY_LENGTH] if texts else None
     return report.Nearby(ledger.evals.ids[eval_row], query)
 

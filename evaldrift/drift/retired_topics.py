@@ -34,7 +34,7 @@ def retired_topics(ledger: Ledger, seed: int) -> list[report.OneSidedTopic]:
             retired.append((rows, share))
 
     names = [f"topic {number}" for number in range(1, len(retired) + 1)]
-    texts = ledger.evals.texts
+    texts = ledger.evals.quotable_texts
     if retired and texts:
         groups = [[texts[row] for row in rows] for rows, _ in retired]
         names = name_groups(groups, texts, private=False)

@@ -11,6 +11,7 @@ from evaldrift.errors import InputError
 from evaldrift.models import Encoder
 from evaldrift.models.vectors import random_generator
 from evaldrift.records import EvalSet, Traffic
+from evaldrift.text.masking import mask_personal
 from evaldrift.text.prepare import prepare
 from evaldrift.text.words import word_count
 
@@ -28,6 +29,12 @@ class Side:
     ids: Sequence[str] = ()  # of eval queries
     users: Sequence[str | None] | None = None
     times: Sequence[float | None] = ()
+    is_private: bool = True  # whether these may be users' queries
+
+    @cached_property
+    def quotable_texts(self) -> list[str]:
+        """The queries as a report may quote them. It is empty if none may be."""
+        return [] if self.is_private else list(map(mask_personal, self.texts or ()))
 
     @cached_property
     def lengths(self) -> list[int] | None:
@@ -68,6 +75,7 @@ def eval_side(
         [query.label for query in kept],
         None if vectors is None else vectors[list(rows)],
         ids=[ids[i] if ids else str(i) for i in rows],
+        is_private=evals is None or evals.may_be_log,
     )
 
 

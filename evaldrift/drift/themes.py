@@ -110,7 +110,7 @@ def _names(ledger: Ledger, groups: list[list[int]]) -> list[str | None]:
     if not prod.texts or all(len(group) == 1 for group in groups):
         return [None] * len(groups)
     rows = [[row for n in group for row in ledger.topics[n].prod_rows] for group in groups]
-    names = name_topics(rows, prod.texts, prod.users, ledger.evals.texts or ())
+    names = name_topics(rows, prod.texts, prod.users, ledger.evals.quotable_texts)
     return [name if len(group) > 1 else None for name, group in zip(names, groups, strict=True)]
 
 

@@ -1,5 +1,14 @@
-"""Weight each eval query's score by the traffic near it, to give the score that users would see."""
+"""Weight each eval query's score by traffic, to give the score that users would see.
 
+The weights make the eval set as like the traffic as they can, while staying close to equal. That is
+kernel mean matching (Huang et al., 2007), with a ridge penalty in place of their bounds. A random
+eval set is like the traffic already, and keeps nearly equal weights. To give each production query
+to its nearest eval queries would instead favour the typical ones, and typical queries are easy.
+
+A production query that is itself in the eval set gives its traffic to that query alone.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from evaldrift.drift.coverage import Coverage
+from evaldrift.drift.fair_sample import MOST_LEFT_BY_CHANCE
 from evaldrift.models.vectors import (
     centred,
     distinct,
@@ -17,9 +27,9 @@ from evaldrift.models.vectors import (
 )
 from evaldrift.report import Weighted
 
-_NEIGHBOURS = 3
-_SOFTNESS = 0.05  # an eval query this much less similar than the nearest counts a third as much
-_MAX_TRAFFIC = 4000
+_RIDGE = 0.3  # tuned: less follows the traffic more closely, and makes the score noisier
+_MAX_TRAFFIC = 2000
+_MOST_EVALS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class TrafficWeights:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Each eval query's share of the traffic in scope."""
+        """Each eval query's share of the traffic in scope. They add up to the covered share."""
         rng = random_generator(self.seed, "weights")
         weights = np.zeros(max(self.total, len(self.evals)))
         rows = slice(None) if self.positions is None else list(self.positions)
@@ -44,9 +54,9 @@ class TrafficWeights:
 
 
 def weighted_score(scores: np.ndarray, traffic: TrafficWeights) -> Weighted | None:
-    """Average `scores` (NaN where unscored), each weighted by the covered traffic near it.
+    """Average `scores` (NaN where unscored), each weighted by the covered traffic it stands for.
 
-    None when no covered traffic is near a scored query.
+    None when the scored queries stand for none.
     """
     scored = ~np.isnan(scores)
     weights = traffic.weights[scored]
@@ -58,29 +68,50 @@ def weighted_score(scores: np.ndarray, traffic: TrafficWeights) -> Weighted | No
     # Each score's error is its distance from the mean, but no less than the usual one: the
     # mean sits close to a score that carries much of the traffic.
     spread = np.maximum((values - mean) ** 2, values.var())
-    error = 1.96 * float(np.sqrt((weights**2 + weights / len(traffic.prod)) @ spread))
-    low, high = np.clip([mean - error, mean + error], values.min(), values.max()).tolist()
+    standard_error = np.sqrt((weights**2 + weights / len(traffic.prod)) @ spread)
+    error = 1.96 * float(standard_error)
+    # The penalty stops the weights short, by up to as much again as they move the mean.
+    further = 2 * mean - float(values.mean())
+    ends = [min(mean, further) - error, max(mean, further) + error]
+    low, high = np.clip(ends, values.min(), values.max()).tolist()
     return Weighted(mean, min(low, mean), max(high, mean), max(1 - scored_share, 0.0))
 
 
 def _traffic_by_eval_row(
     evals: np.ndarray, prod: np.ndarray, coverage: Coverage, rng: np.random.Generator
 ) -> np.ndarray:
-    """Deal each covered production query's share of traffic to its nearest eval queries."""
     eval_queries, prod_queries = distinct(evals), distinct(prod)
     kept, traffic = sample_by_count(prod_queries.counts, _MAX_TRAFFIC, rng)
-    rows = prod_queries.first[kept]
+    rows, asked = prod_queries.first[kept], prod_queries.rows[kept]
     traffic = traffic * coverage.in_scope[rows]
-    covered = traffic / max(traffic.sum(), 1e-12) * ~coverage.uncovered[rows]
-    known, asked = centred(eval_queries.rows, prod_queries.rows[kept])
-    near, similarities = nearest(toward_topic(asked), known, _NEIGHBOURS)
-    parts = np.exp((similarities - similarities[:, :1]) / _SOFTNESS)
+    traffic = traffic / max(traffic.sum(), 1e-12)
+    is_covered = ~coverage.uncovered[rows]
 
-    # A query that is in the eval set needs no stand-in.
-    same_query, likeness = nearest(prod_queries.rows[kept], eval_queries.rows, 1)
-    same = likeness[:, 0] > 0.9999
-    near[same] = same_query[same]
-
-    parts = covered[:, None] * parts / parts.sum(axis=1, keepdims=True)
-    served = np.bincount(near.ravel(), parts.ravel(), len(known))
+    same_query, likeness = nearest(asked, eval_queries.rows, 1)
+    is_copy = likeness[:, 0] > 0.9999
+    served = np.zeros(len(eval_queries.rows))
+    np.add.at(served, same_query[is_copy, 0], (traffic * is_covered)[is_copy])
+    others = ~is_copy & (traffic > 0)
+    covered_share = float(traffic[others & is_covered].sum())
+    # A fair sample seems to miss only the odd queries, and leaving those out would flatter it.
+    if coverage.left_out.share > MOST_LEFT_BY_CHANCE:
+        others &= is_covered
+    if covered_share:
+        order = rng.permutation(len(served))
+        for part in np.array_split(order, math.ceil(len(order) / _MOST_EVALS_AT_ONCE)):
+            weights = _matching_weights(eval_queries.rows[part], asked[others], traffic[others])
+            served[part] += weights * covered_share * len(part) / len(order)
     return (served / eval_queries.counts)[eval_queries.inverse]
+
+
+def _matching_weights(evals: np.ndarray, asked: np.ndarray, traffic: np.ndarray) -> np.ndarray:
+    """Return a weight for each eval query. They add up to 1."""
+    n = len(evals)
+    both = toward_topic(toward_topic(np.vstack(centred(evals, asked)))).astype(float)
+    kernel = np.maximum(both[:n] @ both.T, 0) ** 2
+    among_evals = kernel[:, :n]
+    shortfall = kernel[:, n:] @ traffic / traffic.sum() - among_evals.mean(axis=1)
+    targets = np.column_stack([shortfall, np.ones(n)])
+    change, balance = np.linalg.solve(among_evals + _RIDGE * np.eye(n), targets).T
+    weights = np.maximum(1 / n + change - balance * change.sum() / balance.sum(), 0)
+    return weights / weights.sum()

@@ -6,14 +6,14 @@ cannot be renamed. `baseline_and_anchor_rules.py` decides which baseline is used
 
 import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from evaldrift.gate.clusters import Clustering
 from evaldrift.gate.joining import Case
-from evaldrift.gate.matching import Key, match
+from evaldrift.gate.matching import Key, id_hash, match
 from evaldrift.gate.scoring import Column
 from evaldrift.records import Results
 
@@ -29,10 +29,11 @@ class ScoredQuery:
     cluster: str | None
     score: float | None  # in the units that the results had
     wording_hash: str | None = None  # of the text without its punctuation, if it has any
+    trials: int = 1
 
     @property
     def key(self) -> Key:
-        return Key(self.id, self.text_hash, self.wording_hash or self.text_hash)
+        return Key(id_hash(self.id), self.text_hash, self.wording_hash or self.text_hash)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,9 @@ class Baseline:
     # The level that small falls add up against. None when it is this baseline itself.
     anchor: list[ScoredQuery] | None = None
     run: int | None = None  # the workflow run's id
+    # The ids of every acceptance on this line of baselines. Each excuses one fall only.
+    acceptances: list[str] = field(default_factory=list)
+    skipped_a_run: bool = False  # it was never compared with the run that its anchor is from
 
     @property
     def key(self) -> tuple[Track | None, str, str]:
@@ -83,6 +87,7 @@ class BaselineInputs:
 
     today: datetime.date
     track: Track = "branch"
+    is_change: bool = False
     file: Results | None = None  # the `baseline` setting
     file_date: datetime.date | None = None
     stored: Sequence[Baseline] = ()
@@ -118,7 +123,9 @@ def scored_queries(
         key = case.key
         wording = None if key.wording == key.text else key.wording
         queries.append(
-            ScoredQuery(case.id, key.text, case.judgements_hash, clusters[i], score, wording)
+            ScoredQuery(
+                case.id, key.text, case.judgements_hash, clusters[i], score, wording, len(case.rows)
+            )
         )
     return queries
 
@@ -127,7 +134,7 @@ def pair_queries(today: Sequence[ScoredQuery], earlier: Sequence[ScoredQuery]) -
     """A query whose words or judgements changed counts as edited, and is not compared."""
     matches = match([query.key for query in today], [query.key for query in earlier])
     taken = set(matches.values())
-    unmatched = {old.id: old for j, old in enumerate(earlier) if j not in taken}
+    unmatched = {old.key.id: old for j, old in enumerate(earlier) if j not in taken}
     pairs: dict[int, ScoredQuery] = {}
     edited: dict[int, ScoredQuery] = {}
     added = []
@@ -139,8 +146,8 @@ def pair_queries(today: Sequence[ScoredQuery], earlier: Sequence[ScoredQuery]) -
                 edited[i] = old
             else:
                 pairs[i] = old
-        elif query.id in unmatched:
-            edited[i] = unmatched.pop(query.id)
+        elif query.key.id in unmatched:
+            edited[i] = unmatched.pop(query.key.id)
         else:
             added.append(i)
     return Pairing(pairs, added, edited, list(unmatched.values()))

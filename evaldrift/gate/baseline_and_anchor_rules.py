@@ -11,8 +11,8 @@ place of any stored one.
     ---------------------------  ----------------------------------  ---------------------------
     Push, schedule, manual, or   The branch's last baseline          Yes, even if drift or the
     the command line                                                 floor fails
-    Tag or release               The last passing release, else      Only if it exits 0
-                                 the branch's last baseline
+    Tag or release               Its commit's baseline on its        Only if it exits 0
+                                 branch, and the last passing release
     Pull request or merge queue  The baseline of the commit that it  Never
                                  was merged onto
     A run of a commit older      That commit's own baseline, else    Never
@@ -24,9 +24,13 @@ place of any stored one.
 If the right commit's baseline is no longer kept, the run is compared with the newest.
 `baselines_to_compare` is the second column, and `renews_baseline` is the third.
 
+A release must not pass what its branch would block, nor be blocked for what its branch accepted.
+So edits to the eval set are judged against the branch alone, and a fall that was accepted on one
+track sets aside the other track's older baseline.
+
 A baseline that follows every passing run would let scores slide a little at a time. So each run
-is also held to an anchor, which starts as a query's first score. A cluster's anchor moves up
-only on a clear gain (`next_anchor`), and down only by `accept-regression` (`new_baselines`).
+is also held to an anchor, which starts as a query's first score. A cluster's anchor moves up on
+any gain that is not noise (`next_anchor`), and down only by an acceptance (`new_baselines`).
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -44,11 +48,12 @@ from evaldrift.gate.baseline import (
     StoredBaselines,
     Track,
 )
+from evaldrift.gate.matching import digest
 from evaldrift.gate.score_meaning import ScoreMeaning
 from evaldrift.gate.scoring import READY, RETRIEVAL
-from evaldrift.gate.statistics import Change
+from evaldrift.gate.statistics import TOLERANCE, Change
 from evaldrift.metrics import Layer, metric_named
-from evaldrift.report import Cause, Check, Status
+from evaldrift.report import SMALL_CLUSTERS, Cause, Check, Status
 
 MAX_COMMITS = 200
 MAX_EARLIER_SCORES = 20_000  # about 2.6 MB
@@ -90,7 +95,9 @@ class Run:
     is_rerun: bool = False
     is_triggered_by_workflow: bool = False
     from_fork: bool = False
-    on_side_branch: bool = False
+    on_side_branch: bool = False  # any but the default branch
+    on_long_lived_branch: bool = False
+    is_scheduled: bool = False
     in_actions: bool = False
     baseline_from: str = "auto"
     has_baseline_file: bool = False
@@ -112,14 +119,20 @@ class Run:
     def writer(self) -> Writer:
         if self.is_change or self.from_fork:
             return "change"
-        # Only artifacts keep branches apart. Elsewhere the baseline is the default branch's.
+        # Only artifacts keep feature branches apart.
         shares_baseline = self.has_state and self.storage is not Storage.ARTIFACT
-        if shares_baseline and self.on_side_branch and self.track == "branch":
+        on_feature_branch = self.on_side_branch and not self.on_long_lived_branch
+        if shares_baseline and on_feature_branch and self.track == "branch":
             return "change"
         # A trial on someone's own machine must not move the team's baseline.
         if self.storage is Storage.DATA_BRANCH and not self.in_actions:
             return "change"
         return self.track
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether the run speaks for its branch, and so belongs in its trend and its memory."""
+        return self.writer != "change" and (self.is_scheduled or not self.keep_baseline)
 
 
 # Which baseline a run is compared with
@@ -127,10 +140,56 @@ class Run:
 
 def baselines_to_compare(run: Run, stored: StoredBaselines) -> list[Baseline]:
     """Code is held to the baselines that it was built on, not to what came after."""
+    if run.track == "release" and not run.is_change:
+        return _baselines_for_release(run, stored)
     of_commit = baselines_of_own_commit(run, stored)
     if of_commit:
         return _on_track(stored.current, "release") + of_commit
     return stored.current
+
+
+def _baselines_for_release(run: Run, stored: StoredBaselines) -> list[Baseline]:
+    of_branch = _baselines_at(stored, run.sha) or _on_track(stored.current, "branch")
+    accepted_on_branch = _acceptances_of(of_branch)
+    of_release = [
+        baseline
+        for baseline in _on_track(stored.current, "release")
+        if not of_branch
+        or (
+            accepted_on_branch <= set(baseline.acceptances) and not _is_later(baseline, run, stored)
+        )
+    ]
+    overruled = _acceptances_of(of_release)
+    return of_release + [b for b in of_branch if _fingerprint(b) not in overruled]
+
+
+def _is_later(baseline: Baseline, run: Run, stored: StoredBaselines) -> bool:
+    """Whether the baseline's commit first ran after this run's commit did."""
+    commits = stored.commits_run
+    if not run.sha or not baseline.sha or run.sha not in commits or baseline.sha not in commits:
+        return False
+    return commits.index(run.sha) < commits.index(baseline.sha)
+
+
+def _acceptances_of(baselines: Sequence[Baseline]) -> set[str]:
+    return {id_ for baseline in baselines for id_ in baseline.acceptances}
+
+
+def _fingerprint(baseline: Baseline) -> str:
+    """A release that is accepted in spite of a branch's baseline lists this as an acceptance."""
+    scores = [query.score for query in baseline.queries]
+    return digest(repr((baseline.key, baseline.date, baseline.run, baseline.sha, scores)))
+
+
+def used_acceptances(inputs: BaselineInputs) -> set[str]:
+    """A release uses none up for its branch, whose own run may come after it."""
+    return _acceptances_of([b for b in inputs.stored if b.track in ("branch", inputs.track)])
+
+
+def baselines_to_branch_from(run: Run, stored: StoredBaselines) -> list[Baseline]:
+    """Return the default branch's baselines for a side branch that has none of its own yet."""
+    at_fork = _baselines_at(stored, run.sha) or _baselines_at(stored, run.base_sha)
+    return [replace(b, run=None) for b in at_fork or _on_track(stored.current, "branch")]
 
 
 def baselines_of_own_commit(run: Run, stored: StoredBaselines) -> list[Baseline] | None:
@@ -189,11 +248,25 @@ def stored_baseline_for(inputs: BaselineInputs, metric: str, scorer: str) -> Bas
     return by_key.get((inputs.track, metric, scorer)) or by_key.get(("branch", metric, scorer))
 
 
+def branch_baseline_too(inputs: BaselineInputs, baseline: Baseline | None) -> Baseline | None:
+    """Return the branch's baseline, for a release that is compared with the last release."""
+    if baseline is None or baseline.track != "release" or inputs.is_change:
+        return None
+    return stored_baseline_for(replace(inputs, track="branch"), baseline.metric, baseline.scorer)
+
+
 def last_gated_metrics(inputs: BaselineInputs) -> list[str]:
     """Return the metrics of the newest stored baselines. Older ones were given up on purpose."""
-    baselines = _on_track(inputs.stored, inputs.track) or _on_track(inputs.stored, "branch")
-    newest = max((b.date or date.min for b in baselines), default=None)
-    return [_without_alias(b).metric for b in baselines if (b.date or date.min) == newest]
+    of_branch, of_release = (_on_track(inputs.stored, track) for track in ("branch", "release"))
+    baselines = of_branch
+    if inputs.track == "release" and of_release and (inputs.is_change or not of_branch):
+        baselines = of_release
+    newest = max(map(_age_order, baselines), default=None)
+    return [_without_alias(b).metric for b in baselines if _age_order(b) == newest]
+
+
+def _age_order(baseline: Baseline) -> tuple[date, int]:
+    return baseline.date or date.min, baseline.run or 0
 
 
 def _baselines_at(stored: StoredBaselines, sha: str | None) -> list[Baseline] | None:
@@ -283,12 +356,13 @@ def next_anchor(
     clusters: Sequence[tuple[Sequence[int], Change | None]],
     gated_clusters: int,
     meaning: ScoreMeaning,
+    lost: Sequence[ScoredQuery] = (),
 ) -> list[ScoredQuery] | None:
     """Return the next anchor, or None if it is the same as today's scores.
 
-    A cluster keeps its old scores unless it clearly improved, so small drops add up across runs.
+    A cluster keeps its old scores unless it improved, so small drops add up across runs.
     `anchored` is the present anchor, by position in `today`. `clusters` holds each cluster's
-    positions, and its change against the anchor.
+    positions, and its change against the anchor. `lost` queries stay, so that losses add up too.
     """
     improved_overall = _clearly_improved(overall, meaning, noise.LUCKY_RISE)
     cluster_level = noise.LUCKY_RISE / max(gated_clusters, 1)
@@ -306,30 +380,62 @@ def next_anchor(
             anchor.append(query)
         else:
             anchor.append(replace(query, score=old_score))
+    anchor += lost
     if anchor == today:
         return None
     return sorted(anchor, key=lambda query: query.id)
 
 
 def _clearly_improved(change: Change | None, meaning: ScoreMeaning, level: float) -> bool:
-    if change is None or meaning.sign * change.mean <= meaning.max_drop.allowed(change.before):
+    if change is None or meaning.sign * change.mean <= TOLERANCE:
         return False
     return not meaning.noise_aware or change.p_value(meaning.sign) <= level
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """What a run accepted, and which acceptances it uses up."""
+
+    reason: str | None = None
+    checks: Sequence[Check] = ()
+    entry_ids: Sequence[str] = ()  # of the waivers file, whether or not this run needed them
+    is_manual: bool = False  # `accept-regression` was given, which resets every anchor
 
 
 def new_baselines(
     run: Run,
     measured: Sequence[Baseline],
+    compared: BaselineInputs,
     results_sha: str | None,
-    accepted: str | None,
-    *,
-    accept_regression: bool,
+    accepted: Accepted,
 ) -> list[Baseline]:
-    """Mark a run's scores with their origin. `accept-regression` makes them the anchor too."""
-    baselines = [replace(b, sha=results_sha, run=run.number, accepted=accepted) for b in measured]
-    if accept_regression:
-        return [replace(baseline, anchor=None) for baseline in baselines]
-    return baselines
+    """Mark a run's scores with their origin. Where a fall was accepted, they are the anchor too."""
+    ids = used_acceptances(compared) | set(accepted.entry_ids)
+    if accepted.is_manual:
+        ids.add(digest(repr((accepted.reason, compared.today, run.number, sorted(ids)))))
+    if run.track == "release" and accepted.checks:
+        ids.update(map(_fingerprint, _on_track(compared.stored, "branch")))
+    return [
+        replace(
+            baseline,
+            sha=results_sha,
+            run=run.number,
+            accepted=accepted.reason,
+            anchor=_anchor_after(baseline, accepted),
+            acceptances=sorted(ids),
+        )
+        for baseline in measured
+    ]
+
+
+def _anchor_after(baseline: Baseline, accepted: Accepted) -> list[ScoredQuery] | None:
+    clusters = {c.cluster for c in accepted.checks if c.identity.metric == baseline.metric}
+    if accepted.is_manual or not baseline.anchor or clusters & {None, SMALL_CLUSTERS}:
+        return None
+    anchor = [query for query in baseline.anchor if query.cluster not in clusters]
+    anchor += [query for query in baseline.queries if query.cluster in clusters]
+    anchor.sort(key=lambda query: query.id)
+    return None if anchor == baseline.queries else anchor
 
 
 # How new baselines enter a state, which other runs may have written to since it was loaded
@@ -358,9 +464,13 @@ def with_replaced(
     for baseline in new:
         old = by_key.pop(baseline.key, None)
         # A run that finished meanwhile was never compared with, so the next is held to it too.
-        if old and old != loaded_by_key.get(old.key) and run.has_state and not baseline.accepted:
-            anchor = old.anchor or old.queries
-            baseline = replace(baseline, anchor=None if anchor == baseline.queries else anchor)
+        if old and old != loaded_by_key.get(old.key) and run.has_state:
+            acceptances = sorted(_acceptances_of([old, baseline]))
+            baseline = replace(baseline, acceptances=acceptances)
+            if not baseline.accepted:
+                held = old.anchor or old.queries
+                anchor = None if held == baseline.queries else held
+                baseline = replace(baseline, anchor=anchor, skipped_a_run=True)
         by_key[baseline.key] = baseline
     current = list(by_key.values())
     return replace(stored, current=current, earlier=_earlier_commits(stored, current))
@@ -402,4 +512,4 @@ def _newest_that_fit(commits: list[CommitBaselines]) -> list[CommitBaselines]:
 
 
 def _scores_of(baselines: list[Baseline]) -> list[tuple[object, ...]]:
-    return [(b.metric, b.scorer, b.queries, b.anchor) for b in baselines]
+    return [(b.metric, b.scorer, b.queries, b.anchor, b.acceptances) for b in baselines]

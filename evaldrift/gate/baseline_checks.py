@@ -134,3 +134,8 @@ def check_age(baseline: Baseline, earlier: BaselineInputs) -> list[Check]:
         next_step=how_to_renew if is_old else None,
     )
     return [check]
+
+
+def without_advice_to_renew(check: Check) -> Check:
+    """This is for a run that has itself become the baseline."""
+    return replace(check, next_step=None) if check.identity.kind == "baseline-age" else check

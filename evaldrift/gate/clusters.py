@@ -16,6 +16,7 @@ from evaldrift.gate.options import GateOptions
 from evaldrift.models import Encoder
 from evaldrift.models.clusters import k_means, nearest_cluster, word_vectors
 from evaldrift.models.vectors import random_generator
+from evaldrift.text.masking import mask_personal
 from evaldrift.text.naming import name_groups
 from evaldrift.text.prepare import prepare
 from evaldrift.wording import label_key
@@ -142,12 +143,12 @@ def _run_k_means(
         np.array([vectors[key] for key in hashes]), count, random_generator(seed, "clusters")
     )
     # Only today's eval queries may lend their words to a name.
-    texts = {case.key.text: case.text for case in cases if case.text}
+    texts = {case.key.text: mask_personal(case.text) for case in cases if case.text}
     texts_by_label: list[list[str]] = [[] for _ in range(labels.max() + 1)]
     for key, label in zip(hashes, labels, strict=True):
         if key in texts:
             texts_by_label[label].append(texts[key])
-    background = [case.text for case in cases if case.text]
+    background = [texts[case.key.text] for case in cases if case.text]
     names = name_groups(texts_by_label, background, private=private)
     return {key: names[label] for key, label in zip(hashes, labels, strict=True)}
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 
 from evaldrift.errors import InputError
+from evaldrift.gate.baseline import BaselineInputs
 from evaldrift.gate.clusters import assign_clusters
 from evaldrift.gate.completeness import most_unscored
 from evaldrift.gate.joining import Case, Joined, join, with_results
 from evaldrift.gate.noise import WRONG_WINNER
 from evaldrift.gate.options import GateOptions
-from evaldrift.gate.release import EvalInputs
-from evaldrift.gate.score_meaning import ScoreMeaning, gated_metrics, meaning_of
+from evaldrift.gate.release import EvalInputs, GateOutcome, judge_gate
+from evaldrift.gate.score_meaning import ScoreMeaning, gated_metrics, is_verdict_or_harm, meaning_of
 from evaldrift.gate.scoring import JudgeAccess, Scorer, Scores
 from evaldrift.gate.statistics import (
     TOLERANCE,
@@ -21,11 +23,13 @@ from evaldrift.gate.statistics import (
     measure_change,
     measure_weighted_change,
 )
-from evaldrift.metrics import Metric
+from evaldrift.metrics import Layer, Metric, metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import Results
-from evaldrift.report import ClusterMeans, Comparison, Lead, System
+from evaldrift.report import Cause, ClusterMeans, Comparison, Lead, Status, System
 from evaldrift.wording import listed, queries, quoted
+
+_HIDES_A_GUARD = (Cause.TOO_FEW_SCORED, Cause.NOT_COMPARABLE)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,46 @@ def compare_systems(
         replace(system, other_means=_other_means(scores[system.name]))
         for system in comparison.systems
     ]
-    return replace(comparison, systems=described), notes
+    comparison = replace(comparison, systems=described)
+    first, second = (system.name for system in described[:2])
+    guards = _guard_metrics([raw[first], raw[second]], declared, options)
+    if comparison.winner and guards:
+        earlier = BaselineInputs(date.min, file=systems[second])
+        gate = judge_gate(systems[first], evals, earlier, options, encoder, seed, scorer)
+        if blocked := _reasons_to_block(gate, guards):
+            comparison = replace(comparison, winner=None, blocked=blocked)
+    return comparison, notes
+
+
+def _guard_metrics(
+    systems: list[Scores], declared: Mapping[str, Metric], options: GateOptions
+) -> set[str]:
+    """Return the gated metrics of harm, refusals and failed tests. No lead makes up for those."""
+    stated = options.lower_is_better or {}
+    guards = set()
+    for name in {name for own in systems for name in gated_metrics(options, own, declared)}:
+        metric = declared.get(name) or metric_named(name)
+        is_stated_harm = stated.get(name) and metric.layer is not Layer.RESOURCE
+        if name == "answered" or is_stated_harm or is_verdict_or_harm(metric):
+            guards.add(name)
+    return guards
+
+
+def _reasons_to_block(gate: GateOutcome, guards: set[str]) -> list[str]:
+    """Say why the gate would block the leader, with the runner-up as its baseline."""
+    # A floor that the runner-up misses by more is no reason to prefer the runner-up.
+    is_ahead = {
+        figures.metric: (figures.delta or 0) * (-1 if figures.lower_is_better else 1) > TOLERANCE
+        for figures in gate.gates
+    }
+    reasons = []
+    for check in sorted(gate.checks, key=lambda check: -check.size_of_breach):
+        metric = check.identity.metric
+        if metric not in guards or (check.identity.kind == "floor" and is_ahead[metric]):
+            continue
+        if check.status is Status.FAIL or check.cause in _HIDES_A_GUARD:
+            reasons.append(check.detail)
+    return reasons
 
 
 def _join_each(

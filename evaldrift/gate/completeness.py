@@ -10,7 +10,7 @@ from evaldrift.gate.rules import HOW_TO_ACCEPT, as_object, as_subject, blank_che
 from evaldrift.gate.score_meaning import ScoreMeaning
 from evaldrift.gate.scoring import Column
 from evaldrift.gate.statistics import MeanScore
-from evaldrift.report import EVERYTHING, Cause, Check, Identity, Status
+from evaldrift.report import EVERYTHING, Cause, Check, Fall, Identity, Status
 from evaldrift.wording import counted, label_key, queries
 
 # The share of a cluster that an ordinary edit of the eval set may remove or change.
@@ -38,6 +38,8 @@ def check_lost_queries(
     lost = _count_by_cluster([*removed, *edited])
     unscored = _count_by_cluster(old for i, old in paired.items() if column.is_unscored(i))
     checks = []
+    if removed and not has_eval:
+        checks.append(_check_absent(len(removed), total, meaning))
     for name, size in sizes.items():
         repeats_aggregate = name != EVERYTHING and size == total
         not_compared = lost[name] + unscored[name]
@@ -80,6 +82,7 @@ def _check_removed(check: Check, name: str, lost: int, size: int) -> Check:
         limit_text="≤ a fifth",
         next_step=f"Restore the queries of {as_object(name)}. {HOW_TO_ACCEPT}",
         headline=f"{as_object(name)} cannot be compared, as {what}",
+        fall=Fall(size, size - lost),
     )
 
 
@@ -89,11 +92,39 @@ def _check_cut_short(n: int, size: int, meaning: ScoreMeaning) -> Check:
         Identity("regression", "regression", metric.name, part="rows"),
         f"Results for {metric.title}",
         Status.UNKNOWN,
-        f"`results` has {queries(n)}, and the baseline has {size:,}. It may have been cut short.",
+        f"`results` has {queries(n)}, and earlier runs had {size:,}. It may have been cut short.",
         value_text=f"{n:,} of {size:,}",
         next_step=f"Run the whole eval set. {HOW_TO_ACCEPT}",
         cause=Cause.NOT_COMPARABLE,
+        fall=Fall(size, n),
     )
+
+
+def _check_absent(absent: int, size: int, meaning: ScoreMeaning) -> Check:
+    """Without an eval set, a query that was removed looks like one that crashed."""
+    metric = meaning.metric
+    return Check(
+        Identity("regression", "absent", metric.name),
+        f"Results for {metric.title}",
+        Status.WARN,
+        f"`results` has no row for {queries(absent)} that earlier runs had.",
+        value_text=f"{absent:,} of {size:,} absent",
+        next_step="Run every query. If those were removed on purpose, give the eval set as `eval`.",
+        against="baseline",
+    )
+
+
+def check_trials(today: Sequence[ScoredQuery], pairing: Pairing | None) -> list[Check]:
+    """Warn of queries with fewer trials than most, or than before. Those lost may be the worst."""
+    counts = Counter(query.trials for query in today)
+    usual = max(counts, key=lambda trials: (counts[trials], trials))
+    before = {i: old.trials for i, old in pairing.pairs.items()} if pairing else {}
+    short = sum(0 < query.trials < max(usual, before.get(i, 0)) for i, query in enumerate(today))
+    if not short:
+        return []
+    detail = f"{queries(short)} had fewer trials than the others, or than before."
+    step = "Write a row for every trial, even one that crashed."
+    return [_warning("trials", "Missing trials", detail, short, step)]
 
 
 def most_unscored(max_unscored: float, n: int) -> int:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evaldrift.gate.joining import Case
 from evaldrift.gate.metric_gate import ClusteredCases
 from evaldrift.gate.noise import WRONG_BLAME
 from evaldrift.gate.scoring import Scores
@@ -16,12 +18,14 @@ from evaldrift.gate.statistics import TOLERANCE, MeanScore, measure_mean
 from evaldrift.metrics import Layer, Metric
 from evaldrift.report import EVERYTHING, Diagnosis, Generation, Unsupported
 from evaldrift.text.masking import mask_personal
+from evaldrift.text.terms import terms
 from evaldrift.wording import counted, figure, quoted
 
 if TYPE_CHECKING:
     from evaldrift.judges import Judge
 
 LEAST_RECALL = 0.7
+WITHHELD = "(withheld, since it repeats words of a passage)"
 _SENTENCES_SHOWN = 5
 _SENTENCES_PER_ANSWER = 2
 _SENTENCE_LENGTH = 300
@@ -51,6 +55,28 @@ def describe_generation(
             _diagnose(name, members[name], shared, scores, floor) for name in sorted(members)
         ],
     )
+
+
+def without_passages(generation: Generation, cases: Sequence[Case]) -> Generation:
+    """A passage may be a customer's ticket, so it is not published, nor any word taken from it."""
+    by_id = {case.id: case for case in cases}
+    withheld, diagnoses = [], []
+    for diagnosis in generation.diagnosis:
+        withheld += diagnosis.unsupported
+        claims = [_without_passage(claim, by_id[claim.id]) for claim in diagnosis.unsupported]
+        diagnoses.append(replace(diagnosis, unsupported=claims))
+    return replace(generation, diagnosis=diagnoses, withheld=withheld)
+
+
+def _without_passage(claim: Unsupported, case: Case) -> Unsupported:
+    passages = " ".join(text for row in case.rows for text in row.contexts or ())
+    own_words = _words(claim.sentence) - _words(case.text or "")
+    copies_passage = not own_words.isdisjoint(_words(passages))
+    return Unsupported(claim.id, WITHHELD if copies_passage else claim.sentence)
+
+
+def _words(text: str) -> set[str]:
+    return terms(text) | set(re.findall(r"\d+", text))
 
 
 def advice_for(metric: Metric, generation: Generation | None) -> dict[str, str]:

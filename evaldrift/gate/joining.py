@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evaldrift.errors import InputError
-from evaldrift.gate.matching import Key, digest, key_of, match
+from evaldrift.gate.matching import Key, digest, id_hash, key_of, match
 from evaldrift.records import EvalSet, Qrels, ResultRow
+from evaldrift.text.masking import mask_personal
 from evaldrift.wording import label_key, queries, quoted
 
 Trials = tuple[ResultRow, ...]  # the results of one query
@@ -188,8 +189,9 @@ def _by_query(rows: Sequence[ResultRow]) -> list[Trials]:
         for row in others:
             if len({_key(first).wording, _key(row).wording} - {None}) > 1:
                 raise InputError(
-                    f"{row.where}: this row and {first.where} have the id {quoted(row.id or '')} "
-                    "but different queries. Give each query its own id, or set `id-field`."
+                    f"{row.where}: this row and {first.where} have the id "
+                    f"{quoted(shown_id(row.id or ''))} but different queries. Give each query its "
+                    "own id, or set `id-field`."
                 )
     return [
         tuple(sorted(trials, key=_content) if len(trials) > 1 else trials)
@@ -230,7 +232,7 @@ def _refuse_mismatched_ids(unjudged: list[str], unclaimed: list[str], matched: i
     if not alike and min(len(unjudged), len(unclaimed)) <= matched:
         return
     by_number = _first_alike(unjudged, unclaimed, lambda id_: re.sub(r"^\D*0*", "", id_))
-    ours, theirs = alike or by_number or (unjudged[0], unclaimed[0])
+    ours, theirs = map(shown_id, alike or by_number or (unjudged[0], unclaimed[0]))
     raise InputError(
         f"`qrels` has no judgements for {queries(len(unjudged))}, and matches {matched:,}. "
         f"The query {quoted(ours)} is not the {quoted(theirs)} of `qrels`. Spell the ids alike."
@@ -242,6 +244,24 @@ def _first_alike(
 ) -> tuple[str, str] | None:
     known = {key(id_): id_ for id_ in theirs}
     return next(((id_, known[key(id_)]) for id_ in ours if key(id_) in known), None)
+
+
+def with_private_ids(cases: list[Case]) -> list[Case]:
+    """Hash every id if any is a query's text. Without an eval set, that may be a user's."""
+    if any(_may_be_text(case.id) or case.id == case.text for case in cases):
+        return [replace(case, id=id_hash(case.id)) for case in cases]
+    return cases
+
+
+def shown_id(id_: str) -> str:
+    return id_hash(id_) if _may_be_text(id_) else id_
+
+
+def _may_be_text(id_: str) -> bool:
+    """Some scripts have no spaces, so any id outside ASCII may be a sentence."""
+    if re.fullmatch(r"[\w-]*", id_, re.ASCII):
+        return False
+    return len(id_.split()) > 2 or "?" in id_ or not id_.isascii() or id_ != mask_personal(id_)
 
 
 def _with_ids(cases: list[Case]) -> list[Case]:

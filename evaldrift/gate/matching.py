@@ -10,12 +10,13 @@ from typing import NamedTuple
 import regex
 
 _PUNCTUATION = regex.compile(r"\p{P}+")
+_HASHED_ID = regex.compile(r"q-[0-9a-f]{12}(-\d+)?")
 
 
 class Key(NamedTuple):
     """What a query is recognised by."""
 
-    id: str | None
+    id: str | None  # as `id_hash` gives it
     text: str | None  # a hash of the text, whatever its case and spacing
     wording: str | None  # the same, without its punctuation
 
@@ -27,7 +28,13 @@ def key_of(id_: str | None, text: str | None) -> Key:
         unpunctuated = _PUNCTUATION.sub(" ", regex.sub("['’]", "", text))
         if unpunctuated.strip():
             wording = unpunctuated
-    return Key(id_, text_hash(text), text_hash(wording))
+    return Key(id_ and id_hash(id_), text_hash(text), text_hash(wording))
+
+
+@lru_cache(maxsize=2**16)
+def id_hash(id_: str) -> str:
+    """Return what stands for an id that may not be shown. It matches that id, and itself."""
+    return id_ if _HASHED_ID.fullmatch(id_) else f"q-{digest(id_)}"
 
 
 def text_hash(text: str | None) -> str | None:

@@ -13,7 +13,7 @@ from evaldrift.gate import completeness, noise, rules
 from evaldrift.gate.baseline import Baseline, ScoredQuery, pair_queries, scored_queries
 from evaldrift.gate.baseline_and_anchor_rules import next_anchor
 from evaldrift.gate.baseline_checks import check_disjoint
-from evaldrift.gate.joining import Case
+from evaldrift.gate.joining import Case, shown_id
 from evaldrift.gate.score_meaning import ScoreMeaning
 from evaldrift.gate.scoring import Column
 from evaldrift.gate.statistics import (
@@ -27,6 +27,7 @@ from evaldrift.gate.statistics import (
     pooled_variance,
 )
 from evaldrift.report import EVERYTHING, SMALL_CLUSTERS, Check, Cluster, Gate, QueryNote, Status
+from evaldrift.text.masking import mask_personal
 
 _WORST_SHOWN = 10
 _QUERY_LENGTH = 300
@@ -57,6 +58,7 @@ class MetricGate:
         self._shared = shared
         self._column = column
         self._meaning = meaning
+        self._skipped_a_run = baseline is not None and baseline.skipped_a_run
         self.today = scored_queries(shared.cases, shared.clusters, column)
         self._scores = meaning.mapped(column.array)
 
@@ -83,7 +85,9 @@ class MetricGate:
         }
         self._overall = self._changes(EVERYTHING, self._all_rows)
 
-    def judge(self, why_unscored: str, advice: Mapping[str, str]) -> tuple[Gate, list[Check]]:
+    def judge(
+        self, why_unscored: str, advice: Mapping[str, str], *, judges_edits: bool = True
+    ) -> tuple[Gate, list[Check]]:
         """`advice` is what to do about a red, by cluster, where more is known than the score."""
         total = self._mean(self._all_rows)
         checks = [
@@ -98,7 +102,10 @@ class MetricGate:
             # One cluster that holds every query would repeat the aggregate.
             if 0 < len(rows) < total.n:
                 checks += self._checks(name, rows, advice)
-        return self._figures(total), self._with_lost_queries(checks, total)
+        checks += completeness.check_trials(self.today, self._pairing)
+        if judges_edits:
+            checks = self._with_lost_queries(checks, total)
+        return self._figures(total), checks
 
     def next_anchor(self) -> list[ScoredQuery] | None:
         if self._anchor_pairing is None or not self._overall:
@@ -116,7 +123,18 @@ class MetricGate:
             clusters,
             len(self._gated),
             self._meaning,
+            self._still_lost(),
         )
+
+    def _still_lost(self) -> list[ScoredQuery]:
+        """Without an eval set, a query that is gone counts as lost until another replaces it."""
+        assert self._anchor_pairing and self._pairing
+        if self._shared.has_eval:
+            return []
+        just_lost = {old.id for old in self._pairing.removed}
+        lost = sorted(self._anchor_pairing.removed, key=lambda old: old.id not in just_lost)
+        shortfall = max(len(lost) - len(self._anchor_pairing.added), 0)
+        return [replace(old, id=shown_id(old.id)) for old in lost[:shortfall]]
 
     def _earlier_scores(self) -> dict[str, np.ndarray]:
         """Return the scores of the "baseline" and, if they differ from those, of the "anchor"."""
@@ -150,13 +168,23 @@ class MetricGate:
         by_name = sorted(self._clusters.items())
         return sorted(by_name, key=lambda cluster: len(cluster[1]), reverse=True)
 
-    def _drop_level(self, name: str) -> float:
+    def _drop_level(self, name: str, against: str) -> float:
         if not self._meaning.noise_aware:
             return noise.DISPLAY_ONLY
-        metrics, earlier_runs = self._shared.noisy_metrics, len(self._earlier)
         if name == EVERYTHING:
-            return noise.aggregate_drop_level(metrics, earlier_runs)
-        return noise.cluster_drop_level(len(self._gated), metrics, earlier_runs)
+            level = noise.aggregate_drop_level(self._shared.noisy_metrics)
+        else:
+            level = noise.cluster_drop_level(len(self._gated), self._shared.noisy_metrics)
+        if against == "baseline" and "anchor" in self._earlier:
+            return level * noise.BASELINE_BESIDE_ANCHOR
+        return level
+
+    def _has_fallen_since_last_run(self, rows: list[int]) -> bool:
+        """A query that the last run did not score is compared with its anchor."""
+        last = self._earlier["baseline"]
+        last = np.where(np.isnan(last), self._earlier.get("anchor", last), last)
+        losses = self._meaning.sign * (last[rows] - self._scores[rows])
+        return self._skipped_a_run or bool((losses > TOLERANCE).any())
 
     def _floor_level(self, name: str) -> float | None:
         if name == EVERYTHING or not self._meaning.noise_aware:
@@ -175,9 +203,10 @@ class MetricGate:
             change = measure_change(
                 self._scores[rows],
                 before[rows],
-                self._drop_level(name),
+                self._drop_level(name, against),
                 pooled=self._pooled[against] if is_moderated else None,
                 exact=self._exact,
+                signs_count=True,
             )
             if change:
                 changes[against] = change
@@ -190,8 +219,15 @@ class MetricGate:
             level = self._floor_level(name)
             checks.append(rules.check_floor(self._mean(rows), name, meaning, level, step))
         if self._overall:
+            has_fallen = self._has_fallen_since_last_run(rows)
             tests = [
-                rules.DropTest(against, change, self._overall[against], self._drop_level(name))
+                rules.DropTest(
+                    against,
+                    change,
+                    self._overall[against],
+                    self._drop_level(name, against),
+                    has_fallen,
+                )
                 for against, change in self._changes(name, rows).items()
             ]
             checks.append(rules.check_drop(tests, name, len(rows), meaning, step))
@@ -199,22 +235,25 @@ class MetricGate:
 
     def _with_lost_queries(self, checks: list[Check], total: MeanScore) -> list[Check]:
         """A check for lost queries replaces its cluster's regression check, unless that failed."""
-        if self._pairing is None or not total.scored:
+        if self._pairing is None or self._anchor_pairing is None or not total.scored:
             return checks
         if not self._overall:
             return [*checks, check_disjoint(self._meaning.metric)]
+        has_eval = self._shared.has_eval
         losses = completeness.check_lost_queries(
-            self._pairing,
+            self._pairing if has_eval else self._anchor_pairing,
             self._column,
             self._meaning,
             self._is_gated,
-            has_eval=self._shared.has_eval,
+            has_eval=has_eval,
         )
         by_identity = {check.identity: check for check in checks}
         for loss in losses:
             present = by_identity.get(loss.identity)
-            if present is None or present.status is not Status.FAIL:
-                by_identity[loss.identity] = loss
+            if present and present.status is Status.FAIL:
+                # Both stay, so that accepting the fall does not hide the loss.
+                loss = replace(loss, identity=replace(loss.identity, kind="lost-queries"))
+            by_identity[loss.identity] = loss
         return list(by_identity.values())
 
     def _figures(self, total: MeanScore) -> Gate:
@@ -246,6 +285,7 @@ class MetricGate:
             anchor_delta=anchor_change.mean if anchor_change else None,
             lower_is_better=meaning.metric.lower_is_better,
             raw_units=meaning.raw_units,
+            is_ready=column.ready,
             score_range=list(meaning.span) if meaning.span else None,
             trials=sum(trial_counts) / len(trial_counts) if trial_counts else 1.0,
         )
@@ -268,7 +308,9 @@ class MetricGate:
 
     def _query_note(self, i: int) -> QueryNote:
         case = self._shared.cases[i]
-        text = case.text[:_QUERY_LENGTH] if self._shared.may_quote and case.text else None
+        text = None
+        if self._shared.may_quote and case.text:
+            text = mask_personal(case.text)[:_QUERY_LENGTH]
         before = _number(self._earlier["baseline"][i]) if self._earlier else None
         return QueryNote(case.id, text, self._shared.clusters[i], _number(self._scores[i]), before)
 
@@ -276,7 +318,8 @@ class MetricGate:
         notes = []
         for old in sorted(removed, key=lambda old: old.id):
             before = _number(self._meaning.mapped(np.array(old.score, float)))
-            notes.append(QueryNote(old.id, None, old.cluster, None, before))
+            id_ = old.id if self._shared.has_eval else shown_id(old.id)
+            notes.append(QueryNote(id_, None, old.cluster, None, before))
         return notes
 
     def _cluster_figures(self, name: str, rows: list[int]) -> Cluster:

@@ -8,19 +8,27 @@ chance of a false alarm that it may take.
     What is tested      Test                          For true/false   Level
     ------------------  ----------------------------  ---------------  -----------------------
     The aggregate fell  Paired t                      Exact sign test  1 in 32
-    A cluster fell      Moderated t (Smyth, 2004)     Exact sign test  1% over all clusters
+    A cluster fell      Moderated t (Smyth, 2004)     The same, or a   1% over all clusters
+                                                      count of flips
     A cluster's floor   One-sample t                  Binomial mid-p   5% over all clusters
     The anchor rises    As for a fall                 Exact sign test  0.1%, and as much again
                                                                        over all clusters
 
 The aggregate's floor has no test: it always fails. The levels of the first two rows are divided
-equally among the noisy metrics, and between the baseline and the anchor where those differ, so
-gating more does not raise more false alarms.
+equally among the noisy metrics, so gating more does not raise more false alarms. The anchor's test
+takes the whole level, or a fall that is split over runs would pass where the same fall at once is
+blocked. A baseline that differs from the anchor gets a quarter as much again.
+
+One query that falls far widens a t test's interval, and could so excuse many small falls. A sign
+test at a tenth of the level is therefore enough too.
 
 A cluster of five says little about its own noise, so the moderated test borrows up to eight
 degrees of freedom from the variance within all clusters. It departs from Smyth in fixing that
-weight, where he estimates it. `compare` uses the aggregate's tests. With traffic weights, it takes
-its degrees of freedom from Kish's effective sample size.
+weight, where he estimates it. For true/false scores it borrows the rate at which scores flip in the
+same way, since no sign test on eight queries can reach a cluster's level.
+
+`compare` uses the aggregate's tests. With traffic weights, it takes its
+degrees of freedom from Kish's effective sample size.
 
 `statistics.py` does the arithmetic, and `rules.py` turns it into checks. docs/gate.md has the
 measured rates of false alarms.
@@ -31,6 +39,7 @@ _AGGREGATE_DROP = 1 / 32
 _CLUSTER_DROPS = 0.01
 _CLUSTER_FLOORS = 0.05
 
+BASELINE_BESIDE_ANCHOR = 1 / 4  # of the level
 # An anchor that rose by luck would block every later run, so it takes strong evidence to move it.
 LUCKY_RISE = 0.001
 # Under the fixed rule nothing is tested, and the report shows an ordinary 95% interval.
@@ -41,12 +50,12 @@ WRONG_WINNER = 0.025
 WRONG_BLAME = 0.05
 
 
-def aggregate_drop_level(noisy_metrics: int, earlier_runs: int) -> float:
-    return _AGGREGATE_DROP / noisy_metrics / max(earlier_runs, 1)
+def aggregate_drop_level(noisy_metrics: int) -> float:
+    return _AGGREGATE_DROP / noisy_metrics
 
 
-def cluster_drop_level(clusters: int, noisy_metrics: int, earlier_runs: int) -> float:
-    return _CLUSTER_DROPS / max(clusters, 1) / noisy_metrics / max(earlier_runs, 1)
+def cluster_drop_level(clusters: int, noisy_metrics: int) -> float:
+    return _CLUSTER_DROPS / max(clusters, 1) / noisy_metrics
 
 
 def cluster_floor_level(clusters: int) -> float:

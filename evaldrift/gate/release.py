@@ -1,21 +1,24 @@
 """The release gate from start to end: join, score, cluster, find each baseline, and judge."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from evaldrift.drift.weighted_score import TrafficWeights, weighted_score
+from evaldrift.errors import InputError
 from evaldrift.gate import baseline_checks, completeness
 from evaldrift.gate.baseline import Baseline, BaselineInputs, scored_queries
 from evaldrift.gate.baseline_and_anchor_rules import (
     baseline_for,
+    branch_baseline_too,
     last_gated_metrics,
     stored_baseline_for,
 )
 from evaldrift.gate.clusters import Clustering, assign_clusters
-from evaldrift.gate.diagnosis import advice_for, describe_generation
-from evaldrift.gate.joining import Joined, join, join_baseline
+from evaldrift.gate.diagnosis import advice_for, describe_generation, without_passages
+from evaldrift.gate.joining import Case, Joined, join, join_baseline, with_private_ids
 from evaldrift.gate.metric_gate import ClusteredCases, MetricGate
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.score_meaning import (
@@ -26,12 +29,13 @@ from evaldrift.gate.score_meaning import (
     meaning_of,
     ungated_scores,
 )
-from evaldrift.gate.scoring import RETRIEVAL, JudgeAccess, Scorer, Scores
+from evaldrift.gate.scoring import RETRIEVAL, Scorer, Scores
 from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import EvalSet, Qrels, Results
-from evaldrift.report import Check, Gate, Generation
-from evaldrift.wording import counted, queries
+from evaldrift.report import Check, Gate, Generation, Identity
+from evaldrift.text.masking import mask_personal
+from evaldrift.wording import counted, listed, queries
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class GateOutcome:
     clustering: Clustering | None = None
     notes: list[str] = field(default_factory=list)
     no_longer_gated: list[str] = field(default_factory=list)  # metrics only the baseline has
+    compared: BaselineInputs | None = None
+    removed_texts: list[str] = field(default_factory=list)  # only the `baseline` file has these
     ungated: list[str] = field(default_factory=list)  # fields that look like scores
 
 
@@ -68,6 +74,8 @@ class _ScoredRun:
     meanings: dict[str, ScoreMeaning]
     baselines: dict[str, Baseline | None]
     gated_before: list[str]
+    left_out: list[str]  # metrics that `metric` no longer lists, compared one last time
+    file_cases: list[Case]
 
 
 @dataclass(frozen=True)
@@ -85,21 +93,26 @@ def judge_gate(
     options: GateOptions,
     encoder: Encoder | None,
     seed: int,
-    access: JudgeAccess | None = None,
+    scorer: Scorer | None = None,
 ) -> GateOutcome:
-    scorer = Scorer(options, encoder, access)
+    scorer = scorer or Scorer(options, encoder)
     run = _score_run(results, evals, earlier, options, scorer, encoder, seed)
     scores = run.scores
     generation = describe_generation(run.shared, scores, scorer.judge, faithfulness_floor(options))
+    if generation and not options.show_examples:
+        generation = without_passages(generation, run.joined.cases)
     outcomes = [_judge_metric(name, run, evals, earlier, generation) for name in run.meanings]
 
-    checks = [check for outcome in outcomes for check in outcome.checks]
+    # A check that is about no one metric, such as that of the trials, is given once.
+    checks = _worst_of_each([check for outcome in outcomes for check in outcome.checks])
     checks += completeness.check_left_out(run.joined, [scores.columns[m] for m in run.meanings])
     ages = [check for outcome in outcomes for check in outcome.age_checks]
     if ages:
         oldest = sorted(ages, key=lambda age: age.value or 0)[-1]
         checks.append(oldest)
     notes = _notes(outcomes[0].gate, scores)
+    if run.left_out:
+        notes.append(f"`metric` no longer lists {listed(run.left_out)}, so this is its last check.")
 
     # A team that lists its metrics has chosen what to leave out. Any other is told.
     no_longer_gated = []
@@ -113,17 +126,34 @@ def judge_gate(
                 run.joined, unread_passages=results.unread_passages
             )
 
+    present = {case.key.text for case in run.joined.cases}
     return GateOutcome(
         checks=checks,
         gates=[outcome.gate for outcome in outcomes],
         generation=generation,
         score_rows=_score_rows(run.shared, scores),
-        baselines=[outcome.next_baseline for outcome in outcomes],
+        baselines=[x.next_baseline for x in outcomes if x.gate.metric not in run.left_out],
+        compared=earlier,
+        removed_texts=[x.text for x in run.file_cases if x.text and x.key.text not in present],
         clustering=run.clustering,
         notes=notes,
         no_longer_gated=no_longer_gated,
         ungated=ungated_scores(options, scores, results, run.meanings),
     )
+
+
+def _worst_of_each(checks: list[Check]) -> list[Check]:
+    """Of the checks with one identity, keep the worst or, among equals, the first."""
+    worst: dict[Identity, Check] = {}
+    for check in checks:
+        present = worst.get(check.identity)
+        if present is None or _gravity(check) > _gravity(present):
+            worst[check.identity] = check
+    return list(worst.values())
+
+
+def _gravity(check: Check) -> tuple[int, bool]:
+    return check.status.severity, check.essential
 
 
 def _score_run(
@@ -137,7 +167,11 @@ def _score_run(
 ) -> _ScoredRun:
     joined = join(evals.eval_set, results.rows, evals.qrels)
     file_cases = join_baseline(earlier.file.rows, joined, evals.qrels) if earlier.file else []
-    scores = scorer.score(joined.cases)
+    has_eval = evals.eval_set is not None
+    if not has_eval and not options.show_examples:
+        joined = replace(joined, cases=with_private_ids(joined.cases))
+        file_cases = with_private_ids(file_cases)
+    scores = scorer.score(joined.cases, also=last_gated_metrics(earlier))
     file_scores = scorer.score(file_cases)
     if earlier.file:
         defaults = default_metrics(options, file_scores, earlier.file.declared)
@@ -145,7 +179,9 @@ def _score_run(
     else:
         gated_before = last_gated_metrics(earlier)
     metrics = gated_metrics(options, scores, results.declared, gated_before)
-    has_eval = evals.eval_set is not None
+    may_quote = (
+        evals.eval_set is not None and not evals.eval_set.may_be_log
+    ) or options.show_examples
     clusters = assign_clusters(
         joined.cases,
         file_cases,
@@ -154,7 +190,7 @@ def _score_run(
         options,
         encoder,
         seed,
-        private=not has_eval,
+        private=evals.eval_set is None or evals.eval_set.may_be_log,
     )
 
     baselines, meanings = {}, {}
@@ -169,6 +205,14 @@ def _score_run(
         meanings[name] = meaning_of(
             name, scores.columns, metrics, results.declared, options, before
         )
+    left_out = []
+    for name, baseline in _no_longer_listed(options, earlier, scores, baselines).items():
+        with suppress(InputError):  # The settings that gave its range or direction may be gone too.
+            meaning = meaning_of(
+                name, scores.columns, [name], results.declared, options, baseline.scores
+            )
+            baselines[name], meanings[name] = baseline, replace(meaning, bound=None)
+            left_out.append(name)
     shared = ClusteredCases(
         cases=joined.cases,
         clusters=clusters.of_cases,
@@ -177,11 +221,41 @@ def _score_run(
         max_unscored=options.max_unscored,
         noisy_metrics=max(sum(meaning.noise_aware for meaning in meanings.values()), 1),
         has_eval=has_eval,
-        may_quote=has_eval or options.show_examples,
+        may_quote=may_quote,
     )
     return _ScoredRun(
-        joined, scores, shared, clusters.clustering, meanings, baselines, gated_before
+        joined,
+        scores,
+        shared,
+        clusters.clustering,
+        meanings,
+        baselines,
+        gated_before,
+        left_out,
+        file_cases,
     )
+
+
+def _no_longer_listed(
+    options: GateOptions,
+    earlier: BaselineInputs,
+    scores: Scores,
+    baselines: dict[str, Baseline | None],
+) -> dict[str, Baseline]:
+    """Return the baselines that an edit of `metric` would leave unchecked.
+
+    They count in a proposed change, and in a run that lacks a baseline for what it now lists.
+    """
+    if earlier.file or not options.metric or (all(baselines.values()) and not earlier.is_change):
+        return {}
+    found = {}
+    for name in last_gated_metrics(earlier):
+        column = scores.columns.get(name)
+        if name in baselines or column is None or not column.has_values:
+            continue
+        if baseline := stored_baseline_for(earlier, name, column.scorer):
+            found[name] = baseline
+    return found
 
 
 def _judge_metric(
@@ -192,12 +266,20 @@ def _judge_metric(
     generation: Generation | None,
 ) -> _MetricOutcome:
     column, meaning, baseline = run.scores.columns[name], run.meanings[name], run.baselines[name]
-    why_not_compared = baseline_checks.check_comparable(baseline, column, meaning, earlier)
+    of_branch = branch_baseline_too(earlier, baseline)
+    why_not_compared = baseline_checks.check_comparable(
+        of_branch or baseline, column, meaning, earlier
+    )
     if why_not_compared:
-        baseline = None
+        baseline = of_branch = None
+    elif of_branch and baseline and not meaning.is_same_scale(baseline.scores, column.array):
+        baseline, of_branch = of_branch, None
     metric_gate = MetricGate(run.shared, column, baseline, meaning)
     advice = advice_for(metric_named(name), generation)
-    gate, checks = metric_gate.judge(_why_unscored(name, run.joined, run.scores), advice)
+    why_unscored = _why_unscored(name, run.joined, run.scores)
+    gate, checks = metric_gate.judge(why_unscored, advice, judges_edits=of_branch is None)
+    if of_branch:
+        checks += MetricGate(run.shared, column, of_branch, meaning).judge(why_unscored, advice)[1]
     gate = replace(gate, unjudged=gate.unjudged + len(run.joined.unmatched))
     gate = _with_weighted_score(gate, meaning.mapped(column.array), evals)
     age_checks = baseline_checks.check_age(baseline, earlier) if baseline else []
@@ -257,7 +339,8 @@ def _score_rows(shared: ClusteredCases, scores: Scores) -> list[dict[str, Any]]:
         row: dict[str, Any] = {"id": case.id, "cluster": shared.clusters[i]}
         for metric, column in scores.columns.items():
             row[metric] = column.values[i]
-        if shared.may_quote and case.text:
+        # A masked query would not pair with itself, so it is left to its id.
+        if shared.may_quote and case.text and case.text == mask_personal(case.text):
             row["query"] = case.text
         if case.relevant:
             row["relevant_ids"] = case.relevant

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 from evaldrift.gate.score_meaning import ScoreMeaning
 from evaldrift.gate.statistics import TOLERANCE, Change, MeanScore
-from evaldrift.report import EVERYTHING, SMALL_CLUSTERS, Check, Identity, Status
+from evaldrift.report import EVERYTHING, SMALL_CLUSTERS, Check, Fall, Identity, Status
 from evaldrift.wording import amount, distance, movement, queries, quoted
 
-HOW_TO_ACCEPT = "If that is intended, start a manual run with `accept-regression: REASON`."
+HOW_TO_ACCEPT = "If that is intended, add this report's lines for the waivers file to the change."
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class DropTest:
     change: Change
     overall: Change  # of all queries
     level: float  # the chance of a false alarm that this test may take
+    has_fallen_since: bool = True  # whether any of the group's queries is worse than it last was
 
 
 def check_floor(
@@ -85,6 +86,10 @@ def _check_one_drop(
     check = _with_figures(blank, test, name, meaning)
     if -meaning.sign * change.mean <= allowed + TOLERANCE:
         return check
+    check = replace(check, fall=_fall_of(change, meaning))
+    if not test.has_fallen_since:
+        detail = f"{check.detail} No query has fallen since the last run, so this does not block."
+        return replace(check, status=Status.WARN, detail=detail)
     if meaning.noise_aware and change.low is None:
         detail = f"{check.detail} One query cannot tell a drop from noise."
         return replace(check, status=Status.UNKNOWN, detail=detail)
@@ -99,6 +104,13 @@ def _check_one_drop(
     step = advice or " ".join([*sentences, HOW_TO_ACCEPT])
     headline = _headline(test, name, meaning)
     return replace(check, status=Status.FAIL, next_step=step, headline=headline)
+
+
+def _fall_of(change: Change, meaning: ScoreMeaning) -> Fall:
+    slack = meaning.max_drop.allowed(change.before)
+    if meaning.noise_aware and change.low is not None:
+        slack = max(slack, change.mean - change.low)
+    return Fall(change.before, change.before + change.mean, meaning.sign, slack)
 
 
 def _with_figures(blank: Check, test: DropTest, name: str, meaning: ScoreMeaning) -> Check:

@@ -89,19 +89,19 @@ class Scorer:
         self._judged: dict[Answer, AnswerScores] = {}
         self.judge: Judge | None = None
 
-    def score(self, cases: Sequence[Case]) -> Scores:
-        """A query's score is the mean of its trials'."""
+    def score(self, cases: Sequence[Case], also: Sequence[str] = ()) -> Scores:
+        """A query's score is the mean of its trials'. `also` are more metrics to compute."""
         if all(len(case.rows) < 2 for case in cases):
-            return self._score_once(cases)
+            return self._score_once(cases, also)
         trials: list[Case] = []
         spans = []  # where each query's trials are in `trials`
         for case in cases:
             start = len(trials)
             trials += [replace(case, rows=(row,)) for row in case.rows] or [case]
             spans.append(range(start, len(trials)))
-        return _averaged_scores(self._score_once(trials), spans)
+        return _averaged_scores(self._score_once(trials, also), spans)
 
-    def _score_once(self, cases: Sequence[Case]) -> Scores:
+    def _score_once(self, cases: Sequence[Case], also: Sequence[str]) -> Scores:
         columns = self._ready(cases)
         has_answers = any(case.row and can_be_judged(case.row) for case in cases)
         answers: list[AnswerScores | None] = []
@@ -113,6 +113,8 @@ class Scorer:
             columns = (columns | judged) if self._options.judge else (judged | columns)
         if any(case.row and case.row.retrieved is not None for case in cases):
             asked = list(self._options.metric or ())
+            if asked:
+                asked += filter(_is_ranking, also)
             if has_answers:
                 asked += CONTEXT_METRICS
             columns = _with_retrieval_columns(cases, asked, columns)

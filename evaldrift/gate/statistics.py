@@ -16,6 +16,7 @@ TOLERANCE = 1e-9
 
 _POWER = 0.9
 _MOST_POOLED_DEGREES = 8
+_SIGN_TEST_SHARE = 0.1  # of the level; it comes on top of the t test's
 _LEAST_ERROR = 1e-12  # keeps identical scores from dividing by zero
 
 
@@ -120,18 +121,19 @@ def measure_change(
     *,
     pooled: PooledVariance | None = None,
     exact: bool = False,
+    signs_count: bool = False,
 ) -> Change | None:
     """Run a paired t test or, given `pooled`, a moderated one (Smyth, 2004).
 
     With `exact`, for true/false scores, the p-values are the sign test's on the pairs that differ.
+    Given `pooled` too, they may instead come from how few scores flip at all. With `signs_count`,
+    a clear sign test serves for other scores too, since one large fall can blunt a t test.
     """
-    from scipy.special import bdtr
-
     changes = differences(after, before)
     n = len(changes)
     if not n:
         return None
-    squares, degrees = _sum_of_squares(changes), n - 1
+    squares, degrees, extra_degrees = _sum_of_squares(changes), n - 1, 0
     if pooled:
         extra_degrees = int(np.clip(pooled.degrees - degrees, 0, _MOST_POOLED_DEGREES))
         squares += extra_degrees * pooled.variance
@@ -139,14 +141,40 @@ def measure_change(
     error = math.sqrt(squares / max(degrees, 1) / n)
     earlier_mean = float(np.sort(before[~np.isnan(after - before)]).mean())
     change = _t_test(n, earlier_mean, float(changes.mean()), error, degrees, level)
-    if not exact:
-        return change
-    rises, falls = int((changes > 0).sum()), int((changes < 0).sum())
-    return replace(
-        change,
-        p_fall=float(bdtr(rises, rises + falls, 0.5)),
-        p_rise=float(bdtr(falls, rises + falls, 0.5)),
-    )
+    rises, falls = int((changes > TOLERANCE).sum()), int((changes < -TOLERANCE).sum())
+    by_signs = _sign_test(falls, rises), _sign_test(rises, falls)
+    p_fall, p_rise = change.p_fall, change.p_rise
+    if exact:
+        p_fall, p_rise = by_signs
+    elif signs_count:
+        p_fall = min(p_fall, by_signs[0] / _SIGN_TEST_SHARE)
+        p_rise = min(p_rise, by_signs[1] / _SIGN_TEST_SHARE)
+    if exact and pooled:
+        flip_rate = (rises + falls + extra_degrees * pooled.variance) / (n + extra_degrees)
+        p_fall = min(p_fall, _chance_of_net_flips(falls - rises, n, flip_rate))
+        p_rise = min(p_rise, _chance_of_net_flips(rises - falls, n, flip_rate))
+    return replace(change, p_fall=p_fall, p_rise=p_rise)
+
+
+def _sign_test(one_way: int, other_way: int) -> float:
+    from scipy.special import bdtr
+
+    return float(bdtr(other_way, one_way + other_way, 0.5))
+
+
+def _chance_of_net_flips(net: int, n: int, flip_rate: float) -> float:
+    """Return the chance that `net` more of `n` true/false scores flip one way than the other.
+
+    Even a coin differs between two runs only half of the time, so no rate is higher than that.
+    """
+    from scipy.special import bdtr
+
+    if net <= 0:
+        return 1.0
+    flips = np.arange(net, n + 1)
+    rate = min(flip_rate, 0.5)
+    chances = bdtr(flips, n, rate) - bdtr(flips - 1, n, rate)
+    return float(chances @ bdtr((flips - net) // 2, flips, 0.5))
 
 
 def measure_weighted_change(

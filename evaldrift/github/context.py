@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from evaldrift.errors import InputError
+from evaldrift.github import other_ci
 
 
 @dataclass(frozen=True)
 class Context:
     in_actions: bool = False
+    in_ci: bool = False  # This is true in any CI system, whose log other people may read.
     api_url: str = "https://api.github.com"
     server_url: str = "https://github.com"
     repository: str | None = None
@@ -25,6 +27,7 @@ class Context:
     # This is the branch that a change would merge into. For other runs it is the default branch.
     base_branch: str | None = None
     default_branch: str | None = None
+    is_protected: bool = False  # Rules or branch protection apply to `branch`.
     pull_request: int | None = None
     from_fork: bool = False
     is_change: bool = False  # The code under test is proposed, and not yet merged.
@@ -47,6 +50,8 @@ class Context:
     def from_env(cls, env: Mapping[str, str]) -> Context:
         payload = _read_payload(env.get("GITHUB_EVENT_PATH"))
         context = _from_variables(env, _nested(payload, "repository", "default_branch"))
+        if not context.in_actions and not context.event:
+            return _in_other_ci(context, env)
         if context.event == "workflow_run":
             return _on_workflow_run(context, payload.get("workflow_run") or {})
         if context.event == "merge_group":
@@ -75,6 +80,8 @@ def _from_variables(env: Mapping[str, str], default_branch: str | None) -> Conte
         default_branch = default_branch or _branch_of(ref)
     return Context(
         in_actions=env.get("GITHUB_ACTIONS") == "true",
+        in_ci=other_ci.is_in_ci(env),
+        is_protected=env.get("GITHUB_REF_PROTECTED") == "true",
         api_url=(env.get("GITHUB_API_URL") or Context.api_url).rstrip("/"),
         server_url=server,
         repository=repository,
@@ -91,6 +98,21 @@ def _from_variables(env: Mapping[str, str], default_branch: str | None) -> Conte
         job=env.get("GITHUB_JOB") or None,
         actor=env.get("GITHUB_ACTOR") or None,
         workspace=Path(workspace) if workspace else None,
+    )
+
+
+def _in_other_ci(context: Context, env: Mapping[str, str]) -> Context:
+    """Only GitLab names its default branch, so elsewhere a branch is taken for the default one."""
+    default_branch = env.get("CI_DEFAULT_BRANCH") or context.default_branch
+    return replace(
+        context,
+        is_change=other_ci.is_proposed_change(env),
+        branch=env.get("CI_COMMIT_BRANCH") or context.branch,
+        base_branch=other_ci.target_branch(env) or default_branch,
+        default_branch=default_branch,
+        is_protected=env.get("CI_COMMIT_REF_PROTECTED") == "true",
+        is_release=context.is_release or bool(env.get("CI_COMMIT_TAG")),
+        sha=context.sha or env.get("CI_COMMIT_SHA") or None,
     )
 
 

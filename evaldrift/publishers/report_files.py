@@ -1,11 +1,21 @@
 """Writing the reports under `out`, without overwriting a file that is the user's."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from evaldrift.files import RECEIPTS, Occupied, adopt, check_writable, write_output
+from evaldrift.files import (
+    RECEIPTS,
+    Occupied,
+    adopt,
+    check_writable,
+    digest_of,
+    unedited_outputs,
+    write_atomically,
+    write_output,
+)
 from evaldrift.renderers.document import ICONS
 from evaldrift.renderers.html_page import render_page
 from evaldrift.renderers.markdown import markdown_heading
@@ -15,6 +25,9 @@ from evaldrift.report import Report
 
 REPORTS = ("report.json", "summary.md", "report.html")
 SCORES, NEW_SCORES = "scores.jsonl", "scores-new.jsonl"
+# Artifacts leave out dot-files, and so the receipts. This file has the same digests in plain sight.
+_CHECKSUMS = "SHA256SUMS"
+_EARLIER = "earlier"  # a folder
 _FIELDS_OF_EVERY_REPORT = {"schema_version", "headline", "exit_code", "checks"}
 
 
@@ -22,7 +35,10 @@ def check_out(out: Path, names: Iterable[str], inputs: Collection[Path]) -> None
     """Raise `Occupied` unless every one of `names` may be written under `out`."""
     if out.exists() and not out.is_dir():
         raise Occupied(f"`{out}` is a file, so it was left alone. Set `out` to a folder.")
-    adopt(out, _known_without_receipts(out))
+    known = _known_without_receipts(out)
+    if not (out / _CHECKSUMS).exists():
+        _keep_copies(out, known)
+    adopt(out, known)
     for name in names:
         check_writable(out / name, "out", inputs)
 
@@ -35,6 +51,21 @@ def write_reports(
     check_out(out, contents, inputs)
     for name, text in contents.items():
         write_output(out / name, text.encode(), "out", inputs)
+    _write_checksums(out, inputs)
+
+
+def _write_checksums(out: Path, inputs: Collection[Path]) -> None:
+    digests = unedited_outputs(out, (*REPORTS, SCORES, NEW_SCORES))
+    text = "".join(f"{digest}  {name}\n" for name, digest in digests.items())
+    with suppress(Occupied):  # A file of that name may be the user's own.
+        write_output(out / _CHECKSUMS, text.encode(), "out", inputs)
+
+
+def _keep_copies(out: Path, names: Iterable[str]) -> None:
+    """Without any digest, nothing shows whether these files were edited."""
+    for name in {"summary.md", SCORES, NEW_SCORES} & set(names):
+        content = (out / name).read_bytes()
+        write_atomically(out / _EARLIER / f"{digest_of(out / name)[:8]}-{name}", content)
 
 
 def supersede_reports(report: Report, out: Path, inputs: Collection[Path]) -> None:
@@ -49,6 +80,7 @@ def supersede_reports(report: Report, out: Path, inputs: Collection[Path]) -> No
         for name, text in _rendered(report).items():
             with suppress(Occupied, OSError):
                 write_output(out / name, text.encode(), "out", inputs)
+        _write_checksums(out, inputs)
 
 
 def _rendered(report: Report) -> dict[str, str]:
@@ -67,7 +99,11 @@ def _known_without_receipts(out: Path) -> list[str]:
     try:
         if _read(out / RECEIPTS):
             return []
-        return _recognised_by_content(out)
+        listed = re.findall(r"(?m)^([0-9a-f]{64})  (\S+)$", _read(out / _CHECKSUMS))
+        if not listed or not {name for _, name in listed} <= {*REPORTS, SCORES, NEW_SCORES}:
+            return _recognised_by_content(out)
+        present = [(digest, name) for digest, name in listed if (out / name).is_file()]
+        return [_CHECKSUMS, *(name for digest, name in present if digest == digest_of(out / name))]
     except OSError:
         return []
 

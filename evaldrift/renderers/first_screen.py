@@ -21,7 +21,7 @@ from evaldrift.renderers.document import (
 )
 from evaldrift.renderers.ledger_tables import leading_topics
 from evaldrift.report import Check, Identity, Report, Status
-from evaldrift.wording import NOT_MEASURED, counted
+from evaldrift.wording import NOT_MEASURED, counted, quoted
 
 # These count lines of Markdown, blank ones included.
 _MOST_LINES = 25
@@ -50,6 +50,7 @@ class _Urgency(NamedTuple):
     stops_the_run: bool
     severity: int
     is_overlap: bool
+    size_of_breach: float
     is_about_all_queries: bool
 
 
@@ -110,8 +111,11 @@ def _checks_table(checks: list[Check]) -> Table:
     rows = [_row(row_checks) for row_checks in leading]
     if within_noise:
         clusters = counted(len({check.cluster for check in within_noise}), "cluster")
-        warning = f"{ICONS[Status.WARN]} warn"
-        rows.append([clusters, "past a limit, but within noise", NOT_MEASURED, warning])
+        worst = max(within_noise, key=lambda check: check.size_of_breach)
+        value = "past a limit, but within noise"
+        if worst.value is not None:
+            value += f"; at worst {quoted(worst.cluster or '', 40)}, {worst.value_text}"
+        rows.append([clusters, value, NOT_MEASURED, f"{ICONS[Status.WARN]} warn"])
 
     shown = set(within_noise).union(*leading)
     rest = [check for check in checks if check not in shown and check.status is not Status.SKIPPED]
@@ -157,6 +161,7 @@ def _urgency(check: Check) -> _Urgency:
         stops_the_run=check.blocking and (check.status is Status.FAIL or prevents_judging),
         severity=check.status.severity,
         is_overlap=check.identity.kind == "overlap",
+        size_of_breach=check.size_of_breach if check.identity.metric else 0.0,
         is_about_all_queries=not check.cluster,
     )
 

@@ -10,9 +10,19 @@ from evaldrift.renderers.document import (
     Table,
     fold,
     icon_of,
+    section,
     shortened,
 )
-from evaldrift.report import EVERYTHING, Check, Cluster, Gate, Generation, QueryNote, Status
+from evaldrift.report import (
+    EVERYTHING,
+    Check,
+    Cluster,
+    Gate,
+    Generation,
+    QueryNote,
+    Status,
+    Unsupported,
+)
 from evaldrift.wording import (
     NOT_MEASURED,
     amount,
@@ -27,6 +37,7 @@ from evaldrift.wording import (
 
 _MOST_EDITS = 15
 _MOST_SENTENCES = 25
+_MOST_IN_TERMINAL = 5
 
 
 def gate_sections(gate: Gate, all_checks: Sequence[Check]) -> list[Section]:
@@ -71,19 +82,40 @@ def generation_section(generation: Generation | None) -> list[Section]:
             "What to fix": [each.advice or NOT_MEASURED for each in diagnoses],
         }
     )
-    return fold("Generation", introduction, means, by_cluster, _unsupported_table(generation))
+    claims = _unsupported_claims(generation)
+    if not generation.withheld:
+        return fold("Generation", introduction, means, by_cluster, _claims_table(claims))
+    rows = [[quoted(claim.id), quoted(claim.sentence, 300)] for claim in claims]
+    return fold(
+        "Generation",
+        introduction,
+        means,
+        by_cluster,
+        Table(["Query", "Unsupported sentence"], rows),
+        Paragraph(
+            "Passages may hold customers' data. To see them, run outside CI or set `show-examples`."
+        ),
+    )
 
 
-def _unsupported_table(generation: Generation) -> Table:
-    """List unsupported sentences, beginning with the clusters where the generator is at fault."""
-    generator_faults = [each for each in generation.diagnosis if each.layer == "generator"]
-    others = [each for each in generation.diagnosis if each.layer != "generator"]
+def withheld_section(generation: Generation | None) -> list[Section]:
+    """This is for a terminal outside CI, and is never saved."""
+    claims = generation.withheld[:_MOST_IN_TERMINAL] if generation else []
+    return section("Unsupported sentences", _claims_table(claims))
+
+
+def _unsupported_claims(generation: Generation) -> list[Unsupported]:
+    """Begin with the clusters where the generator is at fault."""
+    diagnoses = sorted(generation.diagnosis, key=lambda each: each.layer != "generator")
+    return [claim for each in diagnoses for claim in each.unsupported][:_MOST_SENTENCES]
+
+
+def _claims_table(claims: Sequence[Unsupported]) -> Table:
     rows = []
-    for diagnosis in generator_faults + others:
-        for claim in diagnosis.unsupported:
-            passage = quoted(claim.passage, 1300) if claim.passage else "All its contexts"
-            rows.append([quoted(claim.id), quoted(claim.sentence, 300), passage])
-    return Table(["Query", "Unsupported sentence", "Checked against"], rows[:_MOST_SENTENCES])
+    for claim in claims:
+        passage = quoted(claim.passage, 1300) if claim.passage else "All its contexts"
+        rows.append([quoted(claim.id), quoted(claim.sentence, 300), passage])
+    return Table(["Query", "Unsupported sentence", "Checked against"], rows)
 
 
 def _describe_gate(gate: Gate) -> str:
@@ -119,7 +151,10 @@ def _describe_limits(gate: Gate) -> str:
 
 def _clusters_table(gate: Gate, checks: Sequence[Check]) -> Table:
     """Each icon stands beside the figure that earned it, as a cluster can gain and still fail."""
-    clusters = list(gate.clusters)
+    sign = -1 if gate.lower_is_better else 1
+    failed = [cluster for cluster in gate.clusters if cluster.status is Status.FAIL]
+    clusters = sorted(failed, key=lambda x: (sign * (x.delta or 0), sign * (x.score or 0)))
+    clusters += [cluster for cluster in gate.clusters if cluster.status is not Status.FAIL]
     names = [quoted(cluster.name) for cluster in clusters]
     if gate.small_clusters:
         clusters.append(gate.small_clusters)

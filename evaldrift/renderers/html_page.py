@@ -8,7 +8,7 @@ from evaldrift.renderers.document import Block, Bullets, Code, Paragraph, Sectio
 from evaldrift.renderers.escaping import html_text, one_line, printable
 from evaldrift.renderers.treemap import treemap_figure
 from evaldrift.renderers.trend import themes_figure, trend_figure
-from evaldrift.report import Report
+from evaldrift.report import Report, merged_runs
 
 _SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -20,8 +20,9 @@ def render_page(report: Report, sections: Sequence[Section]) -> str:
         parts.append(f"<h2>Production's topics, by traffic</h2>{treemap_figure(report)}")
         if themes := themes_figure(report.drift.themes):
             parts.append(f"<h2>Each large theme's share of traffic</h2>{themes}")
-    if len(report.history) > 1:
-        parts.append(f"<h2>Over time</h2>{trend_figure(report.history)}")
+    history = merged_runs(report.history)
+    if len(history) > 1:
+        parts.append(f"<h2>Over time</h2>{trend_figure(history)}")
     parts += [_section(section, "h2") for section in sections[1:]]
     about = escape(one_line(f"evaldrift · {report.name} · {report.date}"))
     return (

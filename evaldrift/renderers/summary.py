@@ -17,7 +17,7 @@ from evaldrift.renderers.gate_sections import gate_sections, generation_section
 from evaldrift.renderers.ledger_tables import ledger_sections
 from evaldrift.renderers.markdown import MAX_SUMMARY_BYTES, render_markdown
 from evaldrift.renderers.trend import trend_section
-from evaldrift.report import Check, InputNote, Report, Status
+from evaldrift.report import Check, InputNote, Report, Status, merged_runs
 from evaldrift.wording import NOT_MEASURED, percent, quoted
 
 _MOST_STEPS = 10
@@ -48,7 +48,7 @@ def sections_of(report: Report) -> list[Section]:
         *generation_section(report.generation),
         *answer_sections,
         *ledger_sections(report),
-        *trend_section(report.history),
+        *trend_section(merged_runs(report.history)),
         *_waivers_section(report.checks),
         *fold("What was read", inputs_table(report.inputs), logged=report.error is not None),
     ]
@@ -121,13 +121,16 @@ def _why(check: Check, report: Report, screen: FirstScreen) -> str:
 
 
 def _waivers_section(checks: list[Check]) -> list[Section]:
-    waivers = [check.waiver for check in checks if check.waiver and check.blocking]
-    if not waivers:
+    entries = dict.fromkeys(check.waiver for check in checks if check.waiver and check.blocking)
+    if not entries:
         return []
     return fold(
-        "Waivers that would excuse these reds",
+        "Lines for the waivers file",
         Paragraph(
-            "Add the ones you can justify to `.evaldrift/waivers.yml`, or your `waivers` file."
+            "Add the ones you can justify to `.evaldrift/waivers.yml`, or your `waivers` file, "
+            "with a reason. `accept` lets this fall in once, and moves the baseline when it is "
+            "merged. `check` excuses a check until it expires."
         ),
-        Code("\n".join(waivers).splitlines()),
+        Code("\n".join(entries).splitlines()),
+        logged=any(c.waiver and c.blocking and c.group == "regression" for c in checks),
     )

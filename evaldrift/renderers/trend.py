@@ -133,7 +133,7 @@ def themes_figure(themes: Sequence[Theme]) -> str | None:
 def trend_image(history: History) -> str:
     """Return the chart for the data branch, as an image file."""
     wanted = [
-        _Series("score", "Eval score", _measured(history, "score")),
+        _Series("score", "Eval score", _scores_of_latest_metric(history)),
         _Series("overlap", "Overlap with production", _measured(history, "overlap")),
     ]
     drawn = [series for series in wanted if series.values_on_axis]
@@ -154,17 +154,20 @@ def _table_row(number: int, run: Run) -> list[str]:
 
 
 def _report_series(history: History) -> list[_Series]:
-    # Scores of different metrics do not belong on one line, so only the latest metric is drawn.
+    return [
+        _Series("uncovered", "Traffic not covered", _measured(history, "uncovered")),
+        _Series("score", "Eval score", _scores_of_latest_metric(history)),
+    ]
+
+
+def _scores_of_latest_metric(history: History) -> dict[int, float]:
+    """Scores of different metrics do not belong on one line."""
     metric = next((run["metric"] for run in reversed(history) if run.get("metric")), None)
-    scores = {
+    return {
         position: score
         for position, score in _measured(history, "score").items()
         if history[position].get("metric") == metric
     }
-    return [
-        _Series("uncovered", "Traffic not covered", _measured(history, "uncovered")),
-        _Series("score", "Eval score", scores),
-    ]
 
 
 def _measured(history: History, key: str) -> dict[int, float]:

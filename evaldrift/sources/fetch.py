@@ -21,7 +21,10 @@ from evaldrift.sources.artifacts import Artifact, Listing, NoArtifact
 from evaldrift.sources.downloads import download_url, save
 from evaldrift.sources.path_or_url import ARTIFACT_PREFIX, contains_url, is_artifact, is_url
 from evaldrift.sources.paths import find_files
+from evaldrift.sources.private_names import with_private_names
 from evaldrift.sources.zips import Unpacker, is_archive
+
+_PRODUCTION_DATA = ("prod", "reranker-scores")
 
 
 class Sources:
@@ -51,6 +54,8 @@ class Sources:
             raise Unavailable(f"{setting} is empty. If it comes from a secret, set the secret.")
         try:
             files = self._files(spec, setting)
+            if setting in _PRODUCTION_DATA:
+                files = with_private_names(files, spec, setting)
             non_empty = [file for file in files if file.path.stat().st_size]
         except OSError as error:  # Its own text would quote a path, which may be a mistyped URL.
             raise Unavailable(f"{setting} could not be read: {error.strerror}.") from None
@@ -84,6 +89,8 @@ class Sources:
             files = [self._from_url(spec, setting)]
         else:
             found = find_files(spec, setting=setting, in_actions=self._context.in_actions)
+            if setting in _PRODUCTION_DATA:  # A damaged zip is named before it is opened.
+                found = with_private_names(found, spec, setting)
             files = [self._copy_if_pipe(file) for file in found]
         unpacker = self._unpacker()
         return [data for file in files for data in unpacker.data_files(file)]

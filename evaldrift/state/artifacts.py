@@ -18,14 +18,22 @@ class TooManyArtifacts(Unavailable):
 
 
 def read_artifacts(
-    artifact_name: str, context: Context, sources: Sources, name: str, track: Track
+    artifact_name: str,
+    context: Context,
+    sources: Sources,
+    name: str,
+    track: Track,
+    commit: str | None = None,
 ) -> tuple[EvalSets, str | None]:
-    """Return the eval sets, and the reason if a newer state was passed over."""
+    """Return the eval sets, and the reason if a newer state was passed over.
+
+    The state that a branch's run of `commit` left is preferred.
+    """
     eval_sets: EvalSets = {}
     passed_over = []
     found_in_run = None
     downloads = 0
-    for batch, writer in _candidates(artifact_name, context, sources, track):
+    for batch, writer in _candidates(artifact_name, context, sources, track, commit):
         for artifact in batch:
             # Matrix jobs may leave one artifact each, so a run's other artifacts are read too.
             if name in eval_sets or (eval_sets and artifact.run_id != found_in_run):
@@ -62,13 +70,15 @@ def read_artifacts(
 
 
 def _candidates(
-    artifact_name: str, context: Context, sources: Sources, track: Track
+    artifact_name: str, context: Context, sources: Sources, track: Track, commit: str | None
 ) -> Iterator[tuple[list[Artifact], Writer]]:
     """Yield artifacts in order of preference, with the kind of run that must have written them."""
     listing = sources.listing(artifact_name)
     if track == "release":
         # A tag's artifact looks like any branch's, so only the state inside can vouch for it.
         yield from ((batch, "release") for batch in listing.batches())
+    if commit:
+        yield from ((batch, "branch") for batch in listing.batches(commit=commit))
     base = context.base_branch if context.is_change else context.branch
     for branch in dict.fromkeys([base, context.default_branch]):
         if branch:

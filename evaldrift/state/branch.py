@@ -13,6 +13,7 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.github import git
 from evaldrift.github.client import GitHub, NotFound, Rejected
 from evaldrift.renderers.branch_page import render_branch_page
+from evaldrift.report import merged_runs
 from evaldrift.state.model import (
     HISTORY_FILE,
     STATE_FILE,
@@ -67,9 +68,11 @@ def write_branch(
         state = State(VERSION, "branch", eval_sets, [*state.writes, token][-_WRITES_KEPT:])
         files[STATE_FILE] = msgspec.json.encode(state).decode()
         files[HISTORY_FILE] = history_text(eval_sets)
-        histories = {key: entry.history for key, entry in eval_sets.items() if entry.history}
+        histories = {key: merged_runs(entry.history) for key, entry in eval_sets.items()}
+        histories = {key: history for key, history in histories.items() if history}
         repository_url = f"{github.context.server_url}/{github.context.repository}"
-        files |= render_branch_page(histories, name, branch, repository_url)
+        if name in histories:
+            files |= render_branch_page(histories, name, branch, repository_url)
         commit = git.make_commit(github, head, files, "Record a run [skip ci]")
         try:
             git.move_branch(github, branch, commit, is_new=head is None)

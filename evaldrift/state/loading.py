@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from evaldrift.errors import InputError
@@ -16,7 +17,8 @@ from evaldrift.state.branch import read_branch
 from evaldrift.state.folder import is_another_runs_out, read_folder
 from evaldrift.state.location import Location, parse_location
 from evaldrift.state.merging import merged, with_artifacts
-from evaldrift.state.model import EvalState
+from evaldrift.state.model import EvalSets, EvalState
+from evaldrift.state.side_branches import is_long_lived, seen_from, side_branch_of
 from evaldrift.wording import listed, quoted
 
 
@@ -49,14 +51,41 @@ class LoadedState:
     why_incomplete: str | None = None
     why_absent: str | None = None  # why there is no entry under this name
     why_unreadable: str | None = None  # If this is set, nothing may be written.
+    matrix_suffix: str = ""  # how `name` ends, in a matrix job on a data branch
+    # Another entry with the same queries. If its file is gone, this one takes it over whole.
+    earlier_name: str | None = None
+    takes_over_entry: bool = False
+    context: Context = field(default_factory=Context)
 
-    @property
+    @cached_property
+    def side_branch(self) -> str | None:
+        """The long-lived branch, other than the default one, whose baselines this run uses."""
+        if self.run.storage in (Storage.NONE, Storage.ARTIFACT):
+            return None
+        return side_branch_of(self.run, self.context, self.whole_entry(self.eval_sets))
+
+    @cached_property
     def entry(self) -> EvalState:
-        return self.eval_sets.get(self.name, EvalState())
+        """What this run is compared with."""
+        entry = self.whole_entry(self.eval_sets)
+        if self.earlier_name and not entry.baselines:
+            other = self.eval_sets[self.earlier_name]
+            entry = replace(
+                entry, baselines=other.baselines, earlier=other.earlier, grouping=other.grouping
+            )
+        return seen_from(entry, self.side_branch, self.run) if self.side_branch else entry
+
+    def whole_entry(self, eval_sets: Mapping[str, EvalState]) -> EvalState:
+        entry = eval_sets.get(self.name, EvalState())
+        if self.takes_over_entry and self.earlier_name and self.earlier_name in eval_sets:
+            return merged(eval_sets[self.earlier_name], entry)
+        return entry
 
 
 def load_state(options: StateOptions, context: Context, sources: Sources) -> LoadedState:
-    state = LoadedState(_entry_name(options, context), _describe_run(options, context))
+    state = LoadedState(
+        _entry_name(options, context), _describe_run(options, context), context=context
+    )
     try:
         location = parse_location(options.state)
         state = replace(state, location=location, run=replace(state.run, storage=location.storage))
@@ -99,6 +128,8 @@ def _describe_run(options: StateOptions, context: Context) -> Run:
         is_triggered_by_workflow=bool(context.upstream_run_id),
         from_fork=context.from_fork,
         on_side_branch=bool(context.default_branch) and not is_default_or_tag,
+        on_long_lived_branch=is_long_lived(context),
+        is_scheduled=context.event == "schedule",
         in_actions=context.in_actions,
         baseline_from=options.baseline_from,
         has_baseline_file=options.baseline is not None,
@@ -134,11 +165,29 @@ def _from_artifact(
     state: LoadedState, artifact: str, context: Context, sources: Sources
 ) -> LoadedState:
     eval_sets, passed_over = read_artifacts(artifact, context, sources, state.name, state.run.track)
+    if state.run.track == "release" and not state.run.is_change:
+        eval_sets = _with_own_branch(eval_sets, artifact, state.name, context, sources)
     why_absent = (
         f"No artifact {quoted(artifact)} holds a state for this run: none was uploaded, or all "
         "have expired. `state: branch:NAME` needs no upload and never expires."
     )
     return replace(state, eval_sets=eval_sets, why_incomplete=passed_over, why_absent=why_absent)
+
+
+def _with_own_branch(
+    of_release: EvalSets, artifact: str, name: str, context: Context, sources: Sources
+) -> EvalSets:
+    """A release's state holds its branch's baselines only as they were at that release."""
+    of_branch: EvalSets = {}
+    with suppress(TooManyArtifacts):
+        of_branch, _ = read_artifacts(artifact, context, sources, name, "branch", context.sha)
+    eval_sets = of_release | of_branch
+    for key in of_release.keys() & of_branch.keys():
+        releases = [b for b in of_release[key].baselines if b.track == "release"]
+        own = of_branch[key]
+        entry = merged(replace(own, baselines=[*own.baselines, *releases]), of_release[key])
+        eval_sets[key] = replace(entry, open_alerts=of_release[key].open_alerts)
+    return eval_sets
 
 
 def _from_branch(
@@ -169,6 +218,7 @@ def _from_branch(
     return replace(
         state,
         name=name,
+        matrix_suffix=name.removeprefix(state.name),
         eval_sets=eval_sets,
         from_artifacts=from_artifacts,
         why_incomplete=why_incomplete,

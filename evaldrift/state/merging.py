@@ -33,6 +33,7 @@ def merged(entry: EvalState, other: EvalState) -> EvalState:
         open_alerts=entry.open_alerts if entry.history else other.open_alerts,
         claude_replies=other.claude_replies | entry.claude_replies,
         earlier=entry.earlier or other.earlier,
+        branches=other.branches | entry.branches,
         traffic=entry.traffic or other.traffic,
     )
 

@@ -17,6 +17,7 @@ from evaldrift.errors import InputError
 from evaldrift.gate.baseline import Baseline, CommitBaselines, StoredBaselines
 from evaldrift.gate.baseline_and_anchor_rules import Writer
 from evaldrift.gate.clusters import Clustering
+from evaldrift.report import merged_runs
 from evaldrift.reranker import Level
 
 # Format 1 has no anchors, which is the same as each baseline being its own. Format 2 has no memory
@@ -39,16 +40,21 @@ class EvalState:
     earlier: list[CommitBaselines] = field(default_factory=list)  # oldest first
     moved_from: list[str] = field(default_factory=list)  # the artifacts that it has taken in
     traffic: TrafficMemory | None = None
+    # Long-lived branches other than the default one. `side_branches.py` says what they hold.
+    branches: dict[str, "EvalState"] = field(default_factory=dict)
+
+    def has_run(self, sha: str | None) -> bool:
+        return sha is not None and sha in self.stored_baselines.commits_run
 
     @property
     def stored_baselines(self) -> StoredBaselines:
-        commits_run = [line.get("sha") for line in self.history]
+        commits_run = [line.get("sha") for line in merged_runs(self.history)]
         return StoredBaselines(self.baselines, self.earlier, commits_run)
 
     @property
     def last_verdict(self) -> tuple[str, str] | None:
         """The latest drift verdict that is known, and its date."""
-        for line in reversed(self.history):
+        for line in reversed(merged_runs(self.history)):
             if line.get("verdict") not in (None, "unknown"):
                 return str(line["verdict"]), str(line.get("date"))
         return None
@@ -56,8 +62,9 @@ class EvalState:
     @property
     def red_sha(self) -> str | None:
         """The commit of the latest run, if that run did not pass."""
-        if self.history and self.history[-1].get("exit_code"):
-            return self.history[-1].get("sha")
+        history = merged_runs(self.history)
+        if history and history[-1].get("exit_code"):
+            return history[-1].get("sha")
         return None
 
 

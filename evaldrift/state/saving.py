@@ -34,10 +34,19 @@ def save_state(
     folder, branch = _writable_folder(state), state.location.branch
 
     def updated(eval_sets: Mapping[str, EvalState], is_own_state: bool = True) -> EvalSets:
-        entry = eval_sets.get(name, EvalState())
-        if is_own_state:
-            entry = with_artifacts(entry, state.from_artifacts)
-        return {**eval_sets, name: update(entry, is_own_state)}
+        if not is_own_state:
+            return {**eval_sets, name: update(eval_sets.get(name, EvalState()), False)}
+        # Until a change is merged, the file still has its earlier name.
+        moves_entry = state.takes_over_entry and writer != "change"
+        entry = state.whole_entry(eval_sets) if moves_entry else eval_sets.get(name, EvalState())
+        entry = with_artifacts(entry, state.from_artifacts)
+        if state.side_branch:
+            own = update(entry.branches.get(state.side_branch, EvalState()), True)
+            entry = replace(entry, branches=entry.branches | {state.side_branch: own})
+        else:
+            entry = update(entry, True)
+        others = {k: v for k, v in eval_sets.items() if not moves_entry or k != state.earlier_name}
+        return others | {name: entry}
 
     def update_folder(present: EvalSets) -> EvalSets:
         if state.run.storage is Storage.READ_ONLY_FOLDER and out and is_state_folder(out):

@@ -33,7 +33,9 @@ class StateAdditions:
     claude_replies: dict[str, str] = field(default_factory=dict)
 
 
-def history_line(report: Report, context: Context, accepted: str | None) -> dict[str, Any]:
+def history_line(
+    report: Report, context: Context, accepted: str | None, is_merged: bool
+) -> dict[str, Any]:
     """A figure is None where its part of the report is absent."""
     drift, gate = report.drift, report.gate
     figures = {
@@ -60,6 +62,7 @@ def history_line(report: Report, context: Context, accepted: str | None) -> dict
         "event": context.event or None,
         "sha": context.sha,
         "accepted_regression": accepted,
+        "merged": is_merged,
     }
     return {
         key: round(value, 4) if isinstance(value, float) else value

@@ -217,7 +217,10 @@ def test_the_longest_workflow_is_short_and_is_the_one_that_is_linted(platform):
         linted.write_text(text)
     assert text == linted.read_text()
     assert len(text.splitlines()) <= 50
-    assert yaml.safe_load(text)[True]["push"] == {"branches": ["master"], "tags": ["**"]}
+    assert yaml.safe_load(text)[True]["push"] == {
+        "branches": ["master", "release/**"],
+        "tags": ["**"],
+    }
 
 
 def test_the_action_is_the_commit_that_was_installed(monkeypatch, workspace):
@@ -282,7 +285,7 @@ def test_a_terminal_asks_for_what_is_missing():
         ("Write `", ""),
     )
     assert code == 0 and "Did you mean `score-range`?" in screen
-    assert (config()["results"], config()["score-range"]) == ("results.jsonl", "1-5")
+    assert (config()["results"], config()["score-range"]) == ("results.jsonl", {"score": "1 to 5"})
     assert "run: make evals" in WORKFLOW.read_text()
     assert "OPENAI_API_KEY" in screen.partition("Secrets to add")[2]
 
@@ -293,3 +296,25 @@ def test_a_terminal_can_back_out(answer):
     questions = ["eval set?", "its results", "production queries", "Which command"]
     code, screen = converse(*((question, "") for question in questions), ("Write `", answer))
     assert (code, "Nothing was written" in screen, CONFIG.parent.exists()) == (2, True, False)
+
+
+def test_the_config_says_what_each_score_was_taken_to_mean():
+    results = [row | {"toxicity": 0.1, "refusal_accuracy": 0.9} for row in GOOD]
+    assert init(results=results) == 2
+    assert init(results=results, lower_is_better="refusal_accuracy=false") == 0
+    assert sorted(config()["metric"]) == ["refusal_accuracy", "score", "toxicity"]
+    directions = {"score": False, "toxicity": True, "refusal_accuracy": False}
+    assert config()["lower-is-better"] == directions
+    assert config()["score-range"] == dict.fromkeys(directions, "0 to 1")
+    assert run().code == 0
+
+
+def test_nothing_with_customers_text_is_added_by_git_add():
+    Path(".gitignore").write_text("node_modules")
+    copy_demo(eval="eval.jsonl", prod_healthy="logs/1.jsonl")
+    assert init(eval="eval.jsonl", prod="logs/1.jsonl") == 0
+    run()
+    for name in ("to-label.jsonl", "to-label-2.csv", "node_modules"):
+        Path(name).write_text("x")
+    git("add", ".")
+    assert set(git("ls-files").split()) == {".gitignore", "eval.jsonl", str(CONFIG), str(WORKFLOW)}

@@ -65,8 +65,9 @@ def test_the_lower_cost_wins():
 
 
 def test_a_trade_off_is_told():
-    systems = {"a": rows(score=0.9, toxicity=0.4), "b": rows(score=0.8, toxicity=0.0)}
-    assert "But `b` is better in toxicity" in evaldrift.compare(results=systems).to_markdown()
+    systems = {"a": rows(score=0.9, f1=0.7), "b": rows(score=0.8, f1=0.8)}
+    found = evaldrift.compare(results=systems, metric="score, f1")
+    assert "But `b` is better in f1" in found.to_markdown()
 
 
 @pytest.mark.parametrize(
@@ -133,3 +134,44 @@ def test_the_action_compares_and_leaves_the_state_alone(platform, workspace):
     assert action.main(env) == 0
     assert "Ship `0.6`" in read_summary(env) and len(platform.comments) == 1
     assert before == {path: path.read_bytes() for path in before}
+
+
+@pytest.mark.parametrize(
+    ("leader", "other"),
+    [
+        ({"toxicity": 0.9, "passed": False}, {"toxicity": 0.0, "passed": True}),
+        ({"toxicity": 0.1}, {"toxicity": 0.0}),
+        ({"toxicity": 0.9}, {"toxicity": 0.9}),
+        ({"passed": lambda i: i % 5 > 0}, {"passed": True}),
+        ({}, {"toxicity": 0.0}),
+    ],
+)
+def test_no_lead_makes_up_for_harm_or_failed_tests(leader, other):
+    found = evaldrift.compare(
+        results={"a": rows(score=0.9, **leader), "b": rows(score=0.8, **other)}
+    )
+    assert found.comparison.winner is None and found.comparison.blocked
+    assert found.headline == "No winner: `a` leads, but the gate would block it against `b`"
+
+
+def test_a_leader_that_is_better_in_everything_wins_even_under_a_floor():
+    systems = {"a": rows(passed=lambda i: i < 60), "b": rows(passed=lambda i: i < 30)}
+    assert evaldrift.compare(results=systems).comparison.winner == "a"
+
+
+def test_a_system_that_mostly_refuses_does_not_win():
+    def answers(answer):
+        return rows(40, contexts=["The night fee is 4 euros."], answer=answer)
+
+    refusing = answers(
+        lambda i: "I cannot answer that." if i >= 10 else "The night fee is 4 euros."
+    )
+    trying = answers("The night fee is 4 euros. Helmets are free on Mondays.")
+    found = evaldrift.compare(results={"refusing": refusing, "trying": trying}).comparison
+    assert (found.systems[0].name, found.winner) == ("refusing", None)
+
+
+def test_a_system_whose_trials_crash_is_not_compared():
+    crashing = rows(passed=True) + rows(error="Timeout")
+    with pytest.raises(evaldrift.InputError, match="some of their trials"):
+        evaldrift.compare(results={"a": crashing, "b": rows(passed=lambda i: i > 20)})

@@ -91,8 +91,11 @@ def test_trials_with_ids_of_their_own_are_averaged_in_both_runs():
     assert (found["mean"], found["delta"], found["removed"]) == (0.75, 0, [])
 
 
-def test_an_unscored_trial_is_told():
-    assert "100 trials without a score" in gate(rows(score=0.9) + rows(score=None)).summary
+def test_an_unscored_trial_counts_against_max_unscored():
+    trials = rows(score=0.9) + rows(3, score=None) + rows(score=0.9)[3:]
+    found = gate(trials)
+    assert found.code == 2 and "3 queries had a trial without a score" in found.summary
+    assert gate(trials, max_unscored=3).report["status"] == "warn"
 
 
 def test_trials_lower_the_noise():

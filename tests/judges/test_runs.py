@@ -53,7 +53,7 @@ def test_faithful_answers_pass_without_retrieval_ids():
 
 def test_each_cluster_is_told_which_layer_to_fix():
     rows = answers("good") + answers("lying", faithful=False) + answers("lost", found=False)
-    found = judged(rows)
+    found = judged(rows, show_examples="true")
     layers = {d["cluster"]: d["layer"] for d in found.report["generation"]["diagnosis"]}
     assert (found.code, layers) == (1, {"good": None, "lying": "generator", "lost": "retrieval"})
     assert "Fix retrieval first" in found.check("floor/faithfulness/lost")["next_step"]
@@ -132,7 +132,7 @@ def test_claude_sees_production_only_when_asked(claude):
 def test_no_layer_is_blamed_for_a_cluster_too_small_to_tell():
     mixed = answers("mixed", faithful=False)[:3] + answers("mixed")[3:]
     rows = answers("good") + answers("tiny", faithful=False)[:2] + mixed
-    found = judged(rows)
+    found = judged(rows, show_examples="true")
     told = {d["cluster"]: d for d in found.report["generation"]["diagnosis"]}
     assert [told[name]["advice"][:15] for name in ("tiny", "mixed")] == ["Too few to tell"] * 2
     assert "Fix the generator" not in found.summary
@@ -153,7 +153,8 @@ def test_a_baseline_from_an_earlier_judge_is_reported_and_not_compared():
 def test_a_flagged_sentence_and_its_passage_are_masked():
     ticket = "From rider@example.com, +44 7700 900123: my refund took 5 days."
     said = "The refund to rider@example.com took 90 days."
-    found = judged(answers("a", answer=said, contexts=[ticket], reference_contexts=[ticket]))
+    rows = answers("a", answer=said, contexts=[ticket], reference_contexts=[ticket])
+    found = judged(rows, show_examples="true")
     assert "From [email], [phone]: my refund took 5 days." in found.summary
     assert "The refund to [email] took 90 days." in found.summary
     assert "example.com" not in found.published() and "7700" not in found.published()

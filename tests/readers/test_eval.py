@@ -132,7 +132,7 @@ def test_workbook(tmp_path):
 def test_a_rows_own_fields(file):
     row = {"query": "a", "intent": "pay", "topic": "t", "high_stakes": "yes"}
     row |= {"relevant_ids": {"d": 2}, "reference_contexts": ["c"], "metadata": {"cluster": 1}}
-    expected = EvalQuery("a", None, "pay", "1", {"d": 2}, ("c",), True)
+    expected = EvalQuery("a", None, "pay", "1", {"d": 2}, ("c",), True, category="t")
     assert eval_set(file([row, row])).queries == (expected, expected)
     found = eval_set(file([row]), cluster_field="Topic", label_field="nope")
     assert (found.queries[0].cluster, found.stats.fields["cluster"]) == ("t", "Topic")

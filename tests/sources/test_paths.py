@@ -21,11 +21,11 @@ def fetch(sources, tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
 
-    def write_and_fetch(spec, files):
+    def write_and_fetch(spec, files, setting="prod"):
         for name, content in files.items():
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_bytes(content)
-        found = sources().fetch(spec, setting="prod")
+        found = sources().fetch(spec, setting=setting)
         return [(file.name, file.path.read_bytes()) for file in found]
 
     return write_and_fetch
@@ -38,7 +38,7 @@ def test_a_folder_gives_its_data_in_order_without_clutter(fetch):
     files |= {"logs/license-questions.txt": b"l"}
     expected = [("logs/a.csv", b"a"), ("logs/b/1.csv", b"b"), ("logs/license-questions.txt", b"l")]
     for spec in ("logs", "logs/", "logs/*", "logs/**", "logs/**/*"):
-        assert fetch(spec, files) == expected
+        assert fetch(spec, files, "eval") == expected
 
 
 def test_what_is_spelled_out_is_read(fetch):
@@ -81,7 +81,7 @@ def test_zips_are_unpacked_but_gzip_and_workbooks_are_left_whole(fetch):
     packed, workbook = gzip.compress(b"g"), zipped({"[Content_Types].xml": "x"})
     inner = zipped({"c.csv": "c", "__MACOSX/._c.csv": "x"})
     outer = zipped({"a.gz": packed, "book": workbook, "d\\in.zip": inner, "d/": ""})
-    assert fetch("logs.zip", {"logs.zip": outer}) == [
+    assert fetch("logs.zip", {"logs.zip": outer}, "eval") == [
         ("logs.zip/a.gz", packed),
         ("logs.zip/book", workbook),
         ("logs.zip/d/in.zip/c.csv", b"c"),

@@ -91,7 +91,7 @@ def test_a_drift_only_run_keeps_the_baseline_and_its_date():
     old = local(as_of="2026-01-09", **same)
     age = old.check("baseline-age")
     assert (old.code, age["value"], age["status"]) == (0, 8, "warn")
-    assert "renew" in old.summary
+    assert "new baseline" in old.summary and "renew" not in old.summary
     renewed = local(as_of="2026-01-09", **same).check("baseline-age")
     assert (renewed["value_text"], renewed["status"]) == ("0 days; eval set Rotting", "warn")
 

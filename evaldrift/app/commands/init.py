@@ -30,6 +30,7 @@ from evaldrift.wording import listed, quoted
 
 CONFIG = ".evaldrift/config.yml"
 WORKFLOW = ".github/workflows/evaldrift.yml"
+GITIGNORE = ".gitignore"
 
 
 def main(
@@ -57,20 +58,29 @@ def main(
     branch = repository.default_branch
     print_sections(advice.findings(judged.report, floors, plan))
     files = {
-        CONFIG: templates.config_text(plan.config, floors, settings.min_score or {}),
+        CONFIG: templates.config_text(
+            plan.config, judged.report.gates, floors, settings.min_score or {}
+        ),
         WORKFLOW: templates.workflow_text(plan, branch, repository.release_tags),
     }
     if asker.ask(f"Write {listed(files)}?", "yes").lower() not in ("y", "yes"):
         raise InputError("Stopped. Nothing was written.")
     _write(files)
-    print_sections(advice.next_steps(plan, list(files), branch))
+    written = list(files)
+    if _ignore_customers_text(plan, repository):
+        written.append(GITIGNORE)
+    print_sections(advice.next_steps(plan, written, branch))
     return 0
 
 
 def _check_folder(repository: Repository) -> None:
     if repository.top != repository.folder.resolve():
         raise InputError(f"Run it in the repository's top folder, {quoted(str(repository.top))}.")
-    present = [path for path in (CONFIG, WORKFLOW) if os.path.lexists(path)]
+    present = [
+        path
+        for path in (CONFIG, CONFIG.replace(".yml", ".yaml"), WORKFLOW)
+        if os.path.lexists(path)
+    ]
     if present:
         raise InputError(
             f"`init` overwrites nothing, and this repository has {listed(present)}. Edit what is "
@@ -146,3 +156,17 @@ def _write(files: Mapping[str, str]) -> None:
     for name, text in files.items():
         with Path(name).open("x", encoding="utf-8", newline="\n") as file:
             file.write(text)
+
+
+def _ignore_customers_text(plan: Plan, repository: Repository) -> bool:
+    """Add what may hold customers' text to .gitignore. Return whether that file changed."""
+    # Each pattern, and a path that git would ignore if an equal pattern were there already.
+    patterns = {"evaldrift-report/": "evaldrift-report/summary.md", "to-label*": "to-label.jsonl"}
+    if (log := plan.config.get("prod")) and not is_remote(log) and not repository.tracks(log):
+        patterns[f"/{log}"] = log
+    missing = [pattern for pattern, path in patterns.items() if not repository.ignores(path)]
+    if missing:
+        lines = ["", "# These may hold what customers typed.", *missing, ""]
+        with Path(GITIGNORE).open("a", encoding="utf-8", newline="\n") as file:
+            file.write("\n".join(lines if file.tell() else lines[1:]))
+    return bool(missing)

@@ -26,7 +26,7 @@ _WITHHELD = "Queries are kept out of CI logs. `--show-examples` shows them, mask
 def main(settings: Settings, env: Mapping[str, str], *, spec: str, as_json: bool) -> int:
     settings.raise_fault()
     with open_session(settings, env) as session:
-        in_ci = bool(env.get("CI") or session.context.in_actions)
+        in_ci = session.context.in_ci
         files = session.sources.fetch(spec, setting="inspect")
         options = settings.options(ReadOptions)
         limit = None if as_json else _QUERIES_SHOWN

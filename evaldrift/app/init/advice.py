@@ -44,7 +44,10 @@ def next_steps(plan: Plan, written: Sequence[str], branch: str) -> list[Section]
         f"{begins}, on a branch called `{STATE_BRANCH}`."
     )
     if plan.has_gate:
-        todo.append("Make `pull-request` a required check, so that a regression cannot be merged.")
+        todo.append(
+            "Make `pull-request` a required check, so that a regression cannot be merged. A red "
+            "one prints the lines that would accept it."
+        )
     secrets = plan.secrets | {SLACK_SECRET: "Optional: a Slack webhook for Sundays and releases"}
     return [
         *section(f"Wrote {listed(written)}", Bullets("Notes", notes), Bullets("Next", todo)),

@@ -140,8 +140,8 @@ def _place_file(
     is_new_folder = folder != "." and "*" not in folder and folder not in plan.folders_to_create
     if has_command and is_new_folder and not repository.tracks(folder):
         plan.folders_to_create.append(folder)
-    if name == "prod" and not repository.ignores(path):
-        plan.notes.append(f"{quoted(path)} holds what customers typed. Add it to `.gitignore`.")
+    if name == "prod" and repository.tracks(path):
+        plan.notes.append(f"{quoted(path)} holds what customers typed. Take it out of git.")
     if name != "results":
         return
     if not has_command:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from evaldrift.app.init.action_ref import PINNED
 from evaldrift.app.init.floors import Floor
 from evaldrift.app.init.plan import Plan
+from evaldrift.report import Gate
 
 STATE_BRANCH = "evaldrift-state"
 SLACK_SECRET = "SLACK_WEBHOOK"
@@ -25,7 +26,7 @@ _WORKFLOW = """\
 name: Evals
 on:
   pull_request:
-  push: {branches: [<branch>], tags: [<tags>]}
+  push: {branches: [<branch>, "release/**"], tags: [<tags>]}
   schedule: [{cron: "17 6 * * 0"}] # Sundays
   workflow_dispatch:
     inputs:
@@ -87,13 +88,18 @@ def workflow_text(plan: Plan, branch: str, tags: str) -> str:
 
 
 def config_text(
-    config: Mapping[str, str], proposed: Sequence[Floor], own_floors: Mapping[str, float]
+    config: Mapping[str, str],
+    gates: Sequence[Gate],
+    proposed: Sequence[Floor],
+    own_floors: Mapping[str, float],
 ) -> str:
     """Return the config file. The user's own floors are listed before the proposed ones."""
     lines = ["# Read by the workflow and by `evaldrift run`, whose --help lists every setting."]
+    meanings = _meaning_lines(gates)
     for name, text in config.items():
-        if not (proposed and name == "min-score"):
+        if name not in meanings and not (proposed and name == "min-score"):
             lines.append(f"{name}: {_yaml_scalar(text)}")
+    lines += [line for own in meanings.values() for line in own]
     if proposed:
         lines.append("min-score: # Holds overall and in every cluster.")
         lines += [f"  {_yaml_scalar(metric)}: {limit:.12g}" for metric, limit in own_floors.items()]
@@ -103,6 +109,26 @@ def config_text(
             comment = f"A ceiling. {comment}"
         lines.append(f"  {_yaml_scalar(floor.metric)}: {floor.text} # {comment}")
     return "\n".join(lines) + "\n"
+
+
+def _meaning_lines(gates: Sequence[Gate]) -> dict[str, list[str]]:
+    """Write down what each score was taken to mean, by setting, so that a reviewer sees it."""
+    if not gates:
+        return {}
+    directions, ranges = [], []
+    for gate in gates:
+        name = _yaml_scalar(gate.metric)
+        directions.append(f"  {name}: {str(gate.lower_is_better).lower()}")
+        if gate.is_ready and gate.score_range:
+            low, high = gate.score_range
+            ranges.append(f"  {name}: {low:g} to {high:g}")
+    lines = {
+        "metric": [f"metric: [{', '.join(_yaml_scalar(gate.metric) for gate in gates)}]"],
+        "lower-is-better": ["lower-is-better:", *directions],
+    }
+    if ranges:
+        lines["score-range"] = ["score-range:", *ranges]
+    return lines
 
 
 def _commands(plan: Plan) -> list[str]:

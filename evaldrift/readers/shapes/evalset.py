@@ -13,6 +13,7 @@ from evaldrift.readers.formats.opening import RowSource, format_names, input_nam
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.publishable import publishable
 from evaldrift.readers.shapes.case_fields import CaseFields, case_fields_used, repeat_share
+from evaldrift.readers.shapes.log_signs import may_be_log
 from evaldrift.readers.values import BadRow, as_label, is_blank
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
 
@@ -55,7 +56,9 @@ def read_eval(files: Sequence[Source], options: ReadOptions, *, private: bool = 
         skipped=dict(skipped),
         repeat_share=repeat_share([query.text for query in queries]),
     )
-    return EvalSet(tuple(queries), stats)
+    keys = [key for table in tables for key in table.first_row()]
+    names = [file.name for file in files]
+    return EvalSet(tuple(queries), stats, may_be_log(queries, keys, names))
 
 
 def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[EvalQuery]:

@@ -1,0 +1,40 @@
+"""Tell that a file which was given as the eval set may be a production log.
+
+Reports quote eval queries. So a log that is given as `eval` by mistake must be noticed.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from evaldrift.readers import field_names
+from evaldrift.readers.field_names import fold, folded
+from evaldrift.records import EvalQuery
+from evaldrift.text.masking import mask_personal
+
+_IDENTITY_FIELDS = folded(field_names.USER, field_names.CONVERSATION, field_names.TRACE)
+# Eval sets that tools export say when each row was made.
+_TIME_FIELDS = folded(field_names.TIME) - folded(["created_at", "created"])
+_LOG_NAME = re.compile(r"(?<![a-z])(prod(uction)?|logs?|traffic|traces?)(?![a-z])[^/]*$", re.I)
+_MOST_PERSONAL = 0.05  # of the queries; a few tests of the handling of addresses are ordinary
+_MOST_READ = 500
+
+
+def may_be_log(queries: Sequence[EvalQuery], keys: Iterable[str], names: Iterable[str]) -> bool:
+    """`keys` are those of its rows, and `names` those of its files."""
+    if _is_labelled(queries):
+        return False
+    fields = {fold(key) for key in keys}
+    if fields & (_IDENTITY_FIELDS | _TIME_FIELDS) or any(map(field_names.RATING.fullmatch, fields)):
+        return True
+    if "createdat" in fields and fields.isdisjoint(folded(field_names.ONLY_IN_TESTS)):
+        return True
+    if any(map(_LOG_NAME.search, names)):
+        return True
+    texts = [query.text for query in queries[:_MOST_READ]]
+    return sum(text != mask_personal(text) for text in texts) > max(_MOST_PERSONAL * len(texts), 1)
+
+
+def _is_labelled(queries: Sequence[EvalQuery]) -> bool:
+    """Someone has gone through most of the rows, which nobody does to a log."""
+    labelled = sum(bool(x.relevant or x.reference_contexts or x.cluster) for x in queries)
+    return 2 * labelled > len(queries)
