@@ -192,7 +192,7 @@ inputs:
     description: "What to do when a check could not be judged: `warn`, or `fail` to exit with code 2. Default: `warn`."
     default: "(not set)"
   waivers:
-    description: "The file of waivers, which excuse known failures. Default: `.evaldrift/waivers.yml`."
+    description: "The file that excuses known failures, and accepts intended falls. Default: `.evaldrift/waivers.yml`."
     default: "(not set)"
   show-examples:
     description: "Whether to quote production queries in what is published. Default: `false`."
@@ -216,10 +216,10 @@ inputs:
     description: "A name that keeps this step's state and comment apart from those of other steps. By default it is the value of `eval`."
     default: "(not set)"
   baseline-from:
-    description: "Which baseline to compare with: `branch` for the branch's, or `release` for the last passing release. `auto` is `release` on tags and releases, and `branch` otherwise. Default: `auto`."
+    description: "Which baseline to compare with: `branch` for the branch's, or `release` for the last passing release too. `auto` is `release` on tags and releases, and `branch` otherwise. Default: `auto`."
     default: "(not set)"
   keep-baseline:
-    description: "Whether to leave the baseline as it is after this run. Set it for a merge request outside GitHub. Default: `false`."
+    description: "Whether to leave the baseline as it is after this run. Set it for a merge request on a CI system that evaldrift does not recognise. Default: `false`."
     default: "(not set)"
   accept-regression:
     description: "Your reason for accepting a regression as the new baseline. It counts only in a run that was started by hand."

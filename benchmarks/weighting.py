@@ -55,7 +55,7 @@ def cases(domain: Domain, rows: np.ndarray, seed: int) -> Iterator[Case]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=60)
+    parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=100, help="tuning used those under 100")
     arguments = parser.parse_args()
     head = "Bias, plain", "Bias, weighted", "Error, plain", "Error, weighted", "Interval holds"

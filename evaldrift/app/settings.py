@@ -327,7 +327,9 @@ class Settings:
         values.one_of("warn", "fail"),
     )
     waivers: Path = _outcome(
-        "The file of waivers, which excuse known failures.", ".evaldrift/waivers.yml", Path
+        "The file that excuses known failures, and accepts intended falls.",
+        ".evaldrift/waivers.yml",
+        Path,
     )
     show_examples: bool = _outcome(
         "Whether to quote production queries in what is published.", "false", values.flag
@@ -359,13 +361,13 @@ class Settings:
     )
     baseline_from: str = _state(
         "Which baseline to compare with: `branch` for the branch's, or `release` for the last "
-        "passing release. `auto` is `release` on tags and releases, and `branch` otherwise.",
+        "passing release too. `auto` is `release` on tags and releases, and `branch` otherwise.",
         "auto",
         values.one_of("auto", "branch", "release"),
     )
     keep_baseline: bool = _state(
-        "Whether to leave the baseline as it is after this run. Set it for a merge request "
-        "outside GitHub.",
+        "Whether to leave the baseline as it is after this run. Set it for a merge request on a "
+        "CI system that evaldrift does not recognise.",
         "false",
         values.flag,
     )

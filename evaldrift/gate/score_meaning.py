@@ -92,7 +92,7 @@ def gated_metrics(
         metrics = default_metrics(options, scores, declared)
         metrics += [name for name in gated_before if name in columns]
         if metrics:  # To give a score's direction is to ask for it.
-            metrics += [name for name in options.lower_is_better or () if name in columns]
+            metrics += [name for name in _given_a_direction(options) if name in columns]
     advice = f"Set `metric` to one of {listed(columns, 12)}." if columns else _WHAT_TO_WRITE
     if not metrics:
         if columns:
@@ -167,13 +167,18 @@ def ready_scores(scores: Scores, declared: Mapping[str, Metric]) -> list[Metric]
     return [metric for metric in metrics if metric.layer not in (Layer.UNKNOWN, Layer.RESOURCE)]
 
 
+def _given_a_direction(options: GateOptions) -> list[str]:
+    """The field that `score-field` names is gated already, as "score"."""
+    of_score = score_name(options.score_field or "")
+    return [name for name in options.lower_is_better or () if name != of_score]
+
+
 def _refuse_unused_names(options: GateOptions, metrics: list[str]) -> None:
     names_by_setting = {
         "min-score": options.min_score,
         "max-drop": options.max_drop,
         "score-range": options.score_range,
-        "lower-is-better": set(options.lower_is_better or ())
-        - {score_name(options.score_field or "")},
+        "lower-is-better": _given_a_direction(options),
     }
     for setting, names in names_by_setting.items():
         if unused := sorted(set(names or ()) - {EVERY_METRIC, *metrics}):
