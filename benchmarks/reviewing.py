@@ -1,7 +1,11 @@
 """`evaldrift review`, with the labels answering."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
+from benchmarks.outcomes import measured
 from benchmarks.teams import Case, encoder_of
 from evaldrift.drift.coverage import Coverage
 from evaldrift.drift.ledger import Ledger, NamedTopic
@@ -22,7 +26,11 @@ def ledger_of(case: Case, topic: np.ndarray, coverage: Coverage) -> Ledger:
         for rows in (case.evals, case.prod)
     )
     topics = [NamedTopic(str(n), x.status, (x,)) for n, x in enumerate(coverage.topics)]
-    return Ledger(evals, prod, topic, coverage, topics, coverage_with=lambda _: coverage)
+
+    def coverage_with(rows: Sequence[int]) -> Coverage:
+        return measured(replace(case, evals=np.r_[case.evals, case.prod[list(rows)]]))
+
+    return Ledger(evals, prod, topic, coverage, topics, coverage_with)
 
 
 def asked(case: Case, topic: np.ndarray, coverage: Coverage) -> list[tuple[Question, np.ndarray]]:

@@ -56,7 +56,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=100, help="tuning used those under 100")
+    parser.add_argument("--first-seed", type=int, default=200, help="tuning used those under 200")
     arguments = parser.parse_args()
     head = "Bias, plain", "Bias, weighted", "Error, plain", "Error, weighted", "Interval holds"
     print_header("Eval set", "Domain", "Retriever", *head)

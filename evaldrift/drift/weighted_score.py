@@ -1,9 +1,9 @@
 """Weight each eval query's score by traffic, to give the score that users would see.
 
 The weights make the eval set as like the traffic as they can, while staying close to equal. That is
-kernel mean matching (Huang et al., 2007), with a ridge penalty in place of their bounds. A random
-eval set is like the traffic already, and keeps nearly equal weights. To give each production query
-to its nearest eval queries would instead favour the typical ones, and typical queries are easy.
+kernel mean matching (Huang et al., 2007), with a ridge penalty in place of their bounds. An eval
+set that differs from the traffic no more than a random sample would keeps equal weights. To give
+each production query to its nearest eval queries would favour the typical ones, which are easy.
 
 A production query that is itself in the eval set gives its traffic to that query alone.
 """
@@ -28,6 +28,7 @@ from evaldrift.models.vectors import (
 from evaldrift.report import Weighted
 
 _RIDGE = 0.3  # tuned: less follows the traffic more closely, and makes the score noisier
+_APART_BY_CHANCE = 1.2  # times the usual distance between two samples
 _MAX_TRAFFIC = 2000
 _MOST_EVALS_AT_ONCE = 2000
 
@@ -107,11 +108,15 @@ def _traffic_by_eval_row(
 def _matching_weights(evals: np.ndarray, asked: np.ndarray, traffic: np.ndarray) -> np.ndarray:
     """Return a weight for each eval query. They add up to 1."""
     n = len(evals)
-    both = toward_topic(toward_topic(np.vstack(centred(evals, asked)))).astype(float)
-    kernel = np.maximum(both[:n] @ both.T, 0) ** 2
-    among_evals = kernel[:, :n]
-    shortfall = kernel[:, n:] @ traffic / traffic.sum() - among_evals.mean(axis=1)
-    targets = np.column_stack([shortfall, np.ones(n)])
-    change, balance = np.linalg.solve(among_evals + _RIDGE * np.eye(n), targets).T
+    both = toward_topic(toward_topic(np.vstack(centred(evals, asked))))
+    kernel = np.maximum(both @ both.T, 0) ** 2
+    gap = np.concatenate([np.full(n, -1 / n), traffic / traffic.sum()])
+    shortfall = kernel @ gap
+    # How far apart the two sides are, against how far two samples of one traffic would be.
+    ratio = (gap @ shortfall) / max((gap @ gap) * (1 - kernel.mean()), 1e-12)
+    believed = np.clip(ratio - _APART_BY_CHANCE, 0, 1)
+
+    targets = np.column_stack([believed * shortfall[:n], np.ones(n)])
+    change, balance = np.linalg.solve(kernel[:n, :n] + _RIDGE * np.eye(n), targets).T
     weights = np.maximum(1 / n + change - balance * change.sum() / balance.sum(), 0)
     return weights / weights.sum()
