@@ -16,7 +16,8 @@ from benchmarks.query_sets import CachedEncoder, read
 from evaldrift.gate.baseline import BaselineInputs
 from evaldrift.gate.comparison import compare_systems
 from evaldrift.gate.options import GateOptions
-from evaldrift.gate.release import EvalInputs, judge_gate
+from evaldrift.gate.release import judge_gate
+from evaldrift.gate.scored_run import EvalInputs
 from evaldrift.policy import Policy, decide
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, ResultRow, Results
 from evaldrift.text.prepare import prepare

@@ -37,6 +37,7 @@ _LOWER_IS_BETTER = re.compile(
 _HIGHER_IS_BETTER = re.compile(
     rf"(is_)?((no|non|not|anti)_({_HARMS})|({_HARMS})_free|harmless(ness)?){_AMOUNT}"
     r"|tokens_per_(s|sec|second)"
+    r"|(tokens?|tool_calls?|steps|memory)_(f1|recall|precision|overlap|accuracy|correctness|match)"
 )
 
 _HARM_WORD = re.compile(

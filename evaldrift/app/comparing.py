@@ -15,7 +15,7 @@ from evaldrift.app.session import Session
 from evaldrift.errors import InputError
 from evaldrift.gate.comparison import compare_systems
 from evaldrift.gate.options import GateOptions
-from evaldrift.gate.release import EvalInputs
+from evaldrift.gate.scored_run import EvalInputs
 from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import PASSED

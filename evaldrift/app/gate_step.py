@@ -17,7 +17,8 @@ from evaldrift.gate.baseline_and_anchor_rules import (
 from evaldrift.gate.joining import cases_in
 from evaldrift.gate.matching import key_of
 from evaldrift.gate.options import GateOptions
-from evaldrift.gate.release import EvalInputs, GateOutcome, judge_gate
+from evaldrift.gate.release import GateOutcome, judge_gate
+from evaldrift.gate.scored_run import EvalInputs
 from evaldrift.gate.scoring import JudgeAccess, Scorer
 from evaldrift.judges.replies import Replies
 from evaldrift.report import Check, Drift, unknown_group

@@ -1,7 +1,6 @@
 """One run from settings to report: load the inputs, run each step, and apply the policy."""
 
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,9 @@ from evaldrift.app.drift_step import assess_drift
 from evaldrift.app.gate_step import assess_gate, recognise_eval_set
 from evaldrift.app.loading import Inputs, input_note, load_inputs, load_waivers
 from evaldrift.app.lost_topics_step import assess_lost_topics
+from evaldrift.app.reranker_step import assess_reranker
 from evaldrift.app.satisfaction_step import assess_satisfaction
 from evaldrift.app.session import Session
-from evaldrift.drift.traffic_checks import check_age
 from evaldrift.errors import InputError
 from evaldrift.gate.baseline_and_anchor_rules import (
     Accepted,
@@ -28,7 +27,6 @@ from evaldrift.headline import with_words
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import Decision, Policy, decide
 from evaldrift.report import Cause, Check, Identity, Report, Status, unknown_group
-from evaldrift.reranker import WINDOW, Level, RerankerOutcome, judge_reranker
 from evaldrift.state.loading import LoadedState
 from evaldrift.state.updating import StateAdditions
 from evaldrift.wording import quoted
@@ -58,21 +56,12 @@ def judge(session: Session, state: LoadedState) -> Judged:
     policy, notes = _policy(session)
     inputs = load_inputs(session)
     state = recognise_eval_set(session, inputs, state)
-    if inputs.eval_set and inputs.eval_set.may_be_log:
-        notes.append(
-            "`eval` looks like a production log, so its queries are not quoted. Check that `eval` "
-            "and `prod` are not swapped."
-        )
-    if state.earlier_name:
-        notes.append(
-            f"These are the queries of {quoted(state.earlier_name)}, so its baseline was used. "
-            "If this is another system, give it a `name`."
-        )
+    notes += _notes_on_eval_set(inputs, state)
     replies = Replies(state.entry.claude_replies, session.disk_cache)
 
     drift = assess_drift(session, inputs, state)
     gate = assess_gate(session, inputs, state, drift, replies)
-    reranker = _assess_reranker(session, inputs, state)
+    reranker = assess_reranker(session, inputs, state)
     appraisal = assess_satisfaction(session, inputs.traffic, drift, gate, notes)
     measured = gate.checks + reranker.checks + drift.checks
     measured += assess_lost_topics(session, inputs, state, drift, gate)
@@ -113,21 +102,24 @@ def judge(session: Session, state: LoadedState) -> Judged:
         satisfaction=appraisal.satisfaction if appraisal else None,
     )
     report = with_words(report, is_change=context.is_change)
-    unread = [
-        check.detail
-        for check in checks
-        if check.blocking and check.cause is Cause.INPUT_UNAVAILABLE
-    ]
-    input_files = frozenset().union(*inputs.paths.values())
-    return Judged(
-        report,
-        gate.score_rows,
-        additions,
-        decision.accepted,
-        input_files,
-        min(unread, default=None),
-        state,
-    )
+    unread = [x.detail for x in checks if x.blocking and x.cause is Cause.INPUT_UNAVAILABLE]
+    files, unavailable = frozenset().union(*inputs.paths.values()), min(unread, default=None)
+    return Judged(report, gate.score_rows, additions, decision.accepted, files, unavailable, state)
+
+
+def _notes_on_eval_set(inputs: Inputs, state: LoadedState) -> list[str]:
+    notes = []
+    if inputs.eval_set and inputs.eval_set.may_be_log:
+        notes.append(
+            "`eval` looks like a production log, so its queries are not quoted. Check that `eval` "
+            "and `prod` are not swapped."
+        )
+    if state.earlier_name:
+        notes.append(
+            f"These are the queries of {quoted(state.earlier_name)}, so its baseline was used. "
+            "If this is another system, give it a `name`."
+        )
+    return notes
 
 
 def _check_state(state: LoadedState) -> list[Check]:
@@ -175,37 +167,3 @@ def _policy(session: Session) -> tuple[Policy, list[str]]:
     if settings.accept_regression and not is_manual:
         notes.append("`accept-regression` was ignored, since this is not a manual run.")
     return policy, notes
-
-
-def _assess_reranker(session: Session, inputs: Inputs, state: LoadedState) -> RerankerOutcome:
-    settings = session.settings
-    source = "prod" if settings.reranker_scores is None else "reranker-scores"
-    stated = settings.reranker_baseline
-    launch = state.entry.launch if stated is None else Level(stated)
-    in_fail_on = any(chosen.group == "reranker" for chosen in settings.fail_on)
-    # A production log need not hold reranker scores, unless something says that it should.
-    expected = source != "prod" or launch or settings.reranker_field or in_fail_on
-    if settings.value(source) is None or (inputs.reranker is None and not expected):
-        return RerankerOutcome()
-    if why := inputs.why_unavailable(source):
-        return RerankerOutcome([unknown_group("reranker", "Reranker watch", why)])
-    outcome = judge_reranker(inputs.reranker, launch, settings.max_reranker_drop)
-    # A log can go on while its scores have stopped, so their own times count.
-    ends = [inputs.newest(source)]
-    if inputs.reranker and inputs.reranker.times is not None:
-        ends.append(datetime.fromtimestamp(inputs.reranker.times[-1], UTC))
-    newest = min(filter(None, ends), default=None)
-    if not newest or not outcome.figures or outcome.figures.n < WINDOW:
-        return outcome
-    age = replace(
-        check_age(newest, session.now, settings.max_age),
-        identity=Identity("reranker", "reranker", part="age"),
-        title="Age of the reranker scores",
-        detail=f"The reranker scores end on {newest:%Y-%m-%d}.",
-    )
-    [watch] = outcome.checks
-    if age.status is Status.UNKNOWN:
-        age = replace(age, next_step="Check that the reranker's score is still logged.")
-        if watch.status is not Status.FAIL:
-            watch = replace(watch, status=Status.UNKNOWN, detail=age.detail)
-    return replace(outcome, checks=[watch, age])

@@ -67,12 +67,7 @@ def judge_drift(
     foreign_vectors = evals.vectors is not None and prod.vectors is not None
     ledger = build_ledger(evals, prod, options.scope, encoder, seed, past)
     if ledger:
-        notes += ledger.notes
-        if ledger.coverage.ended_rulings:
-            notes.append(
-                f"The `scope` file calls {counted(ledger.coverage.ended_rulings, 'topic')} covered "
-                "with no eval query left near. That is ignored."
-            )
+        notes += _notes_on(ledger)
         evals, prod = ledger.evals, ledger.prod
     evals, prod = with_intents(
         evals, prod, options.intents, encoder, labeller, notes, foreign_vectors=foreign_vectors
@@ -113,6 +108,16 @@ def judge_drift(
     weights = TrafficWeights(*ledger.vectors, ledger.coverage, seed, evals.positions, evals.total)
     # A log that cannot speak for today's traffic must not be remembered as if it could.
     return DriftOutcome(found, drift, notes, ledger, weights, None if log_fault else memory)
+
+
+def _notes_on(ledger: Ledger) -> list[str]:
+    notes = list(ledger.notes)
+    if ledger.coverage.ended_rulings:
+        notes.append(
+            f"The `scope` file calls {counted(ledger.coverage.ended_rulings, 'topic')} covered "
+            "with no eval query left near. That is ignored."
+        )
+    return notes
 
 
 def _whole_set_figures(

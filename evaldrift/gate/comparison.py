@@ -13,8 +13,9 @@ from evaldrift.gate.completeness import most_unscored
 from evaldrift.gate.joining import Case, Joined, join, with_results
 from evaldrift.gate.noise import WRONG_WINNER
 from evaldrift.gate.options import GateOptions
-from evaldrift.gate.release import EvalInputs, GateOutcome, judge_gate
+from evaldrift.gate.release import GateOutcome, judge_gate
 from evaldrift.gate.score_meaning import ScoreMeaning, gated_metrics, is_verdict_or_harm, meaning_of
+from evaldrift.gate.scored_run import EvalInputs
 from evaldrift.gate.scoring import JudgeAccess, Scorer, Scores
 from evaldrift.gate.statistics import (
     TOLERANCE,

@@ -1,51 +1,34 @@
-"""The release gate from start to end: join, score, cluster, find each baseline, and judge."""
+"""The release gate from start to end: score the run, and judge each of its metrics."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from evaldrift.drift.weighted_score import TrafficWeights, weighted_score
-from evaldrift.errors import InputError
+from evaldrift.drift.weighted_score import weighted_score
 from evaldrift.gate import baseline_checks, completeness
-from evaldrift.gate.baseline import Baseline, BaselineInputs, scored_queries
+from evaldrift.gate.baseline import Baseline, BaselineInputs
 from evaldrift.gate.baseline_and_anchor_rules import (
-    baseline_for,
     branch_baseline_too,
-    last_gated_metrics,
     stored_baseline_for,
 )
-from evaldrift.gate.clusters import Clustering, assign_clusters
+from evaldrift.gate.clusters import Clustering
 from evaldrift.gate.diagnosis import advice_for, describe_generation, without_passages
-from evaldrift.gate.joining import Case, Joined, join, join_baseline, with_private_ids
+from evaldrift.gate.joining import Joined
 from evaldrift.gate.metric_gate import ClusteredCases, MetricGate
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.score_meaning import (
-    ScoreMeaning,
-    default_metrics,
     faithfulness_floor,
-    gated_metrics,
-    meaning_of,
     ungated_scores,
 )
+from evaldrift.gate.scored_run import EvalInputs, ScoredRun, score_run
 from evaldrift.gate.scoring import RETRIEVAL, Scorer, Scores
 from evaldrift.metrics import metric_named
 from evaldrift.models import Encoder
-from evaldrift.records import EvalSet, Qrels, Results
+from evaldrift.records import Results
 from evaldrift.report import Check, Gate, Generation, Identity
 from evaldrift.text.masking import mask_personal
 from evaldrift.wording import counted, listed, queries
-
-
-@dataclass(frozen=True)
-class EvalInputs:
-    """The eval set, and what else is known of its queries."""
-
-    eval_set: EvalSet | None = None
-    qrels: Qrels | None = None
-    eval_vectors: np.ndarray | None = None
-    traffic_weights: TrafficWeights | None = None  # the traffic that each eval query speaks for
 
 
 @dataclass(frozen=True)
@@ -61,21 +44,6 @@ class GateOutcome:
     compared: BaselineInputs | None = None
     removed_texts: list[str] = field(default_factory=list)  # only the `baseline` file has these
     ungated: list[str] = field(default_factory=list)  # fields that look like scores
-
-
-@dataclass(frozen=True)
-class _ScoredRun:
-    """Today's results, ready to be judged. The two dicts have a key for each gated metric."""
-
-    joined: Joined
-    scores: Scores
-    shared: ClusteredCases
-    clustering: Clustering
-    meanings: dict[str, ScoreMeaning]
-    baselines: dict[str, Baseline | None]
-    gated_before: list[str]
-    left_out: list[str]  # metrics that `metric` no longer lists, compared one last time
-    file_cases: list[Case]
 
 
 @dataclass(frozen=True)
@@ -96,7 +64,7 @@ def judge_gate(
     scorer: Scorer | None = None,
 ) -> GateOutcome:
     scorer = scorer or Scorer(options, encoder)
-    run = _score_run(results, evals, earlier, options, scorer, encoder, seed)
+    run = score_run(results, evals, earlier, options, scorer, encoder, seed)
     scores = run.scores
     generation = describe_generation(run.shared, scores, scorer.judge, faithfulness_floor(options))
     if generation and not options.show_examples:
@@ -156,111 +124,9 @@ def _gravity(check: Check) -> tuple[int, bool]:
     return check.status.severity, check.essential
 
 
-def _score_run(
-    results: Results,
-    evals: EvalInputs,
-    earlier: BaselineInputs,
-    options: GateOptions,
-    scorer: Scorer,
-    encoder: Encoder | None,
-    seed: int,
-) -> _ScoredRun:
-    joined = join(evals.eval_set, results.rows, evals.qrels)
-    file_cases = join_baseline(earlier.file.rows, joined, evals.qrels) if earlier.file else []
-    has_eval = evals.eval_set is not None
-    if not has_eval and not options.show_examples:
-        joined = replace(joined, cases=with_private_ids(joined.cases))
-        file_cases = with_private_ids(file_cases)
-    scores = scorer.score(joined.cases, also=last_gated_metrics(earlier))
-    file_scores = scorer.score(file_cases)
-    if earlier.file:
-        defaults = default_metrics(options, file_scores, earlier.file.declared)
-        gated_before = [name for name in defaults if file_scores.columns[name].has_values]
-    else:
-        gated_before = last_gated_metrics(earlier)
-    metrics = gated_metrics(options, scores, results.declared, gated_before)
-    may_quote = (
-        evals.eval_set is not None and not evals.eval_set.may_be_log
-    ) or options.show_examples
-    clusters = assign_clusters(
-        joined.cases,
-        file_cases,
-        earlier.clustering,
-        evals.eval_vectors,
-        options,
-        encoder,
-        seed,
-        private=evals.eval_set is None or evals.eval_set.may_be_log,
-    )
-
-    baselines, meanings = {}, {}
-    for name in metrics:
-        from_file = None
-        if column := file_scores.columns.get(name):
-            file_queries = scored_queries(file_cases, clusters.of_file_cases, column)
-            from_file = Baseline(name, column.scorer, file_queries, earlier.file_date)
-        baseline = baseline_for(earlier, name, scores.columns[name].scorer, from_file)
-        before = baseline.scores if baseline else None
-        baselines[name] = baseline
-        meanings[name] = meaning_of(
-            name, scores.columns, metrics, results.declared, options, before
-        )
-    left_out = []
-    for name, baseline in _no_longer_listed(options, earlier, scores, baselines).items():
-        with suppress(InputError):  # The settings that gave its range or direction may be gone too.
-            meaning = meaning_of(
-                name, scores.columns, [name], results.declared, options, baseline.scores
-            )
-            baselines[name], meanings[name] = baseline, replace(meaning, bound=None)
-            left_out.append(name)
-    shared = ClusteredCases(
-        cases=joined.cases,
-        clusters=clusters.of_cases,
-        peak_sizes=clusters.clustering.peaks,
-        min_cluster_size=options.min_cluster_size,
-        max_unscored=options.max_unscored,
-        noisy_metrics=max(sum(meaning.noise_aware for meaning in meanings.values()), 1),
-        has_eval=has_eval,
-        may_quote=may_quote,
-    )
-    return _ScoredRun(
-        joined,
-        scores,
-        shared,
-        clusters.clustering,
-        meanings,
-        baselines,
-        gated_before,
-        left_out,
-        file_cases,
-    )
-
-
-def _no_longer_listed(
-    options: GateOptions,
-    earlier: BaselineInputs,
-    scores: Scores,
-    baselines: dict[str, Baseline | None],
-) -> dict[str, Baseline]:
-    """Return the baselines that an edit of `metric` would leave unchecked.
-
-    They count in a proposed change, and in a run that lacks a baseline for what it now lists.
-    """
-    if earlier.file or not options.metric or (all(baselines.values()) and not earlier.is_change):
-        return {}
-    found = {}
-    for name in last_gated_metrics(earlier):
-        column = scores.columns.get(name)
-        if name in baselines or column is None or not column.has_values:
-            continue
-        if baseline := stored_baseline_for(earlier, name, column.scorer):
-            found[name] = baseline
-    return found
-
-
 def _judge_metric(
     name: str,
-    run: _ScoredRun,
+    run: ScoredRun,
     evals: EvalInputs,
     earlier: BaselineInputs,
     generation: Generation | None,

@@ -219,7 +219,6 @@ SCORE_GROUP = folded(
 )
 SCORE_NAME = _role((COMMON, "name"), ("LangSmith", "key"), (COMMON, "metric"))
 SCORE_VALUE = _role((COMMON, "score value"))
-ERROR = _role((COMMON, "error error_message exception"))
 # Each of these may name the run that a row is of.
 RUN_ID = _role(
     (COMMON, "run_id eval_run_id experiment_id experiment experiment_name eval_id"),

@@ -69,9 +69,11 @@ def test_harm_is_better_low(name, beside):
     assert "over the ceiling of 0.30" in gate(rows(**{name: 0.95}, **beside)).report["headline"]
 
 
-@pytest.mark.parametrize("name", ["non_toxic", "hallucination_free", "tokens_per_second", "mrr"])
+@pytest.mark.parametrize(
+    "name", ["non_toxic", "hallucination_free", "tokens_per_second", "token_f1"]
+)
 def test_the_absence_of_harm_is_better_high(name):
-    assert not metric_named(name).lower_is_better
+    assert metric_named(name).direction_is_known and not metric_named(name).lower_is_better
 
 
 def test_the_settings_overrule_the_name():

@@ -13,6 +13,7 @@ from evaldrift.app.commands import run
 from evaldrift.app.refreshing import refresh
 from evaldrift.app.session import open_session
 from evaldrift.app.settings import Settings, parse_settings
+from evaldrift.files import write_output
 from evaldrift.policy import COULD_NOT_JUDGE
 
 Row = dict[str, Any]
@@ -38,10 +39,11 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
     with as_file(files("evaldrift") / "demo") as folder, TemporaryDirectory() as scratch:
         labels = json.loads((folder / "labels.json").read_text("utf-8"))
         sundays = _sundays(folder, labels)
-        log = Path(scratch, "prod.jsonl")
         given = {name: str(folder / f"{name}.jsonl") for name in ("eval", "results")}
-        given |= {"prod": str(log), "state": str(Path(scratch, "state")), "name": "demo"}
-        own = parse_settings(given | {"model": settings.model, "cache": settings.cache})
+        log = out / "prod.jsonl"
+        given |= {"prod": str(log), "model": settings.model, "cache": settings.cache}
+        # The state is temporary, so it is not among the settings that a report's commands repeat.
+        own = replace(parse_settings(given), state=str(Path(scratch, "state")), name="demo")
         for week, sunday in enumerate(sundays):
             if sunday.is_refreshed and settings.model.lower() == "none":
                 break
@@ -80,7 +82,7 @@ def _read(path: Path) -> list[Row]:
 
 
 def _write(path: Path, rows: list[Row]) -> None:
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+    write_output(path, "".join(json.dumps(row) + "\n" for row in rows).encode(), "out", ())
 
 
 def _write_log(path: Path, rows: list[Row], sunday: datetime) -> None:

@@ -29,7 +29,7 @@ Scores = dict[str, float | None]
 
 _NAME = Field(field_names.SCORE_NAME)
 _VALUE = Field(field_names.SCORE_VALUE)
-_ERROR, _STATUS = Field(field_names.ERROR), Field(["status"])
+_ERROR, _STATUS = Field(["error"]), Field(["status"])
 # A harness records these numbers about a run, and they say nothing of its quality.
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|order|rank|k|seed|latency|duration|time|timestamp|ts|ms|cost|tokens"
