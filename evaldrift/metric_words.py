@@ -62,6 +62,7 @@ _QUALITY_WORD = re.compile(
 _VERDICT_WORD = re.compile(
     r"pass(ed|es|ing)?|correct|success(ful)?|succeeded|solved|ok|valid|verdict|result|outcome"
 )
+_EXPECTATION_WORD = re.compile(r"expect(s|ed)?|should|must|gold|truth")
 _VERDICT_NAME = re.compile(r"((is|was|test|tests|all|check|answer|eval)_)*(correct|pass(ed|es)?)")
 
 
@@ -94,6 +95,11 @@ def names_quality(name: str) -> bool:
 def names_verdict(name: str) -> bool:
     """Whether true or false under this name would be a test's outcome."""
     return _has(_VERDICT_WORD, name)
+
+
+def names_expectation(name: str) -> bool:
+    """Whether true or false under this name would be part of the test, as `should_refuse` is."""
+    return _has(_EXPECTATION_WORD, name)
 
 
 def _has(kind: re.Pattern[str], name: str) -> bool:

@@ -60,6 +60,19 @@ def test_a_verdict_beside_the_score_is_gated(name, passing, failing):
     assert [gate(x, baseline=good).code for x in (bad, good)] == [1, 0]
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"result": lambda i: "No" if i < 5 else "The fee is 4 euros."},
+        {"expected_result": lambda i: i < 50},
+        {"should_refuse": lambda i: i < 50},
+    ],
+)
+def test_answers_and_expectations_are_no_verdicts(fields):
+    found = gate(rows(score=0.9, **fields))
+    assert (found.code, found.report["other_gates"]) == (0, [])
+
+
 @pytest.mark.parametrize("settings", [{}, {"metric": "score"}])
 def test_whatever_looks_like_a_score_and_is_not_gated_is_on_the_first_screen(settings):
     fields = {"tone": 0.2, "grade": "B", "checks": {"correct": False}, "f1": 0.1}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any
@@ -51,6 +52,7 @@ class ReadyScoreReader:
     def __init__(self, wanted: Container[str]) -> None:
         self._wanted = wanted
         self.declared: dict[str, Metric] = {}
+        self._numbers_less_texts: Counter[str] = Counter()  # the cells under each name
         self.unread: set[str] = set()  # fields that look like scores, and could not be read as any
         self._decimal_marks: set[str] = set()
         self._unclear_number: tuple[str, str] | None = None  # where it is, and its text
@@ -66,8 +68,10 @@ class ReadyScoreReader:
             try:
                 scores[name] = self.number(name, value, row, where)
             except ValueError:
+                self._numbers_less_texts[name] -= 1
                 self._note_unread(raw_name, value)
                 continue
+            self._numbers_less_texts[name] += 1
             if scores[name] is None or name in self.declared:
                 continue
             if meaning := _meaning(name, group, item):
@@ -89,7 +93,15 @@ class ReadyScoreReader:
                 self._decimal_marks.update(mark for mark in ",." if mark in value[:-1])
         return number
 
-    def refuse_unclear_numbers(self, delimiter: str) -> None:
+    def finish(self, delimiter: str) -> None:
+        """Settle what only the whole table can show."""
+        self._refuse_unclear_numbers(delimiter)
+        # A column of answers is no verdict for having a "Yes" among them.
+        for name, lead in self._numbers_less_texts.items():
+            if lead < 0 and metric_named(name).layer is Layer.UNKNOWN:
+                self.declared.pop(name, None)
+
+    def _refuse_unclear_numbers(self, delimiter: str) -> None:
         """Where a comma is the decimal mark, a point separates thousands."""
         if not self._unclear_number:
             return
@@ -195,6 +207,8 @@ def _true_or_false_meaning(metric: Metric, item: Any) -> Metric:
     metric = replace(metric, span=(0, 1))
     if metric.name == "score" or metric.layer in (Layer.RANKING, Layer.CONTEXT, Layer.ANSWER):
         return metric
+    if metric_words.names_expectation(metric.name):
+        return replace(metric, layer=Layer.UNKNOWN).with_direction(lower_is_better=False)
     # A pass is good under any name, even `toxicity`.
     if str(item).strip().lower().startswith(("pass", "fail")):
         return replace(metric, layer=Layer.VERDICT).with_direction(lower_is_better=False)

@@ -166,7 +166,7 @@ class _ResultFields(CaseFields):
                     yield _VariantRow(
                         _variant(row) + block, result, 1, _run_id(row), _TIME.get(row)
                     )
-        self.scores.refuse_unclear_numbers(self.table.delimiter)
+        self.scores.finish(self.table.delimiter)
 
     def _key(self, row: Row) -> tuple[str | None, str | None]:
         # promptfoo gives each result a random id, which would join nothing.
