@@ -74,6 +74,7 @@ def jobs():
         command("drift, cached", f"run {usual}", "obvious", cached=True),
         command("review's first screen, cached", f"review {usual}", "obvious", cached=True),
         command("review's first screen", f"review {usual}", "obvious"),
+        command("drift, beginning a memory", f"run {usual} --state=evaldrift-report", "obvious"),
         command("refresh", f"refresh {usual} --to=picks.jsonl", "obvious"),
         Job("drift by the action", [ENTRY_POINT], "obvious", env=action),
         Job("drift from Python", ["-c", API, "eval=eval.jsonl", "prod=prod.jsonl"], "obvious"),

@@ -1,7 +1,7 @@
 """Fetching and reading everything that the settings name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -13,6 +13,7 @@ from evaldrift.app.session import Session
 from evaldrift.app.settings import Settings
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers.formats.objects import hold
+from evaldrift.readers.shapes.log_signs import seems_swapped
 from evaldrift.records import (
     Acceptance,
     EvalSet,
@@ -132,6 +133,9 @@ def load_inputs(session: Session) -> Inputs:
     # `prod` goes first, because only the server of the first URL gets the auth header.
     inputs.traffic = load("prod", lambda files: read_traffic(session, files, settings.window))
     inputs.eval_set = load("eval", lambda files: readers.read_eval(files, options))
+    prod_names = [path.name for path in inputs.paths.get("prod", ())]
+    if inputs.eval_set and seems_swapped(inputs.eval_set.queries, prod_names):
+        inputs.eval_set = replace(inputs.eval_set, may_be_log=True)
     load("prod-embeddings", _refuse_rows_as_vectors)
     load("eval-embeddings", _refuse_rows_as_vectors)
     inputs.results = load("results", lambda files: readers.read_results(files, options))

@@ -15,6 +15,7 @@ from evaldrift.errors import InputError
 from evaldrift.gate.baseline_and_anchor_rules import (
     Accepted,
     Renewal,
+    may_renew,
     new_baselines,
     renewal_of,
     renews_baseline,
@@ -137,7 +138,12 @@ def _baseline_additions(
     session: Session, state: LoadedState, gate: GateOutcome, decision: Decision, policy: Policy
 ) -> StateAdditions:
     run, stored = state.run, state.entry.stored_baselines
-    if not gate.compared or not renews_baseline(run, stored, decision.checks, decision.exit_code):
+    if not gate.compared or not may_renew(run, stored):
+        return StateAdditions()
+    if not renews_baseline(run, stored, decision.checks, decision.exit_code):
+        if state.side_branch and run.track == "branch":
+            own = [replace(baseline, sha=run.sha, anchor=None) for baseline in gate.baselines]
+            return StateAdditions(red_baselines=own)
         return StateAdditions()
     artifact = session.sources.artifacts_from_other_runs.get("results")
     results_sha = artifact.commit if artifact else run.sha

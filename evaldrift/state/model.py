@@ -42,6 +42,8 @@ class EvalState:
     traffic: TrafficMemory | None = None
     # Long-lived branches other than the default one. `side_branches.py` says what they hold.
     branches: dict[str, "EvalState"] = field(default_factory=dict)
+    # Such a branch's latest scores, if no run of it has passed yet. Only changes to it use these.
+    red_baselines: list[Baseline] = field(default_factory=list)
 
     def has_run(self, sha: str | None) -> bool:
         return sha is not None and sha in self.stored_baselines.commits_run

@@ -37,10 +37,13 @@ def side_branch_of(run: Run, context: Context, entry: EvalState) -> str | None:
 def seen_from(entry: EvalState, branch: str, run: Run) -> EvalState:
     """Return the entry with that branch's history and baselines in place of the default's."""
     own = entry.branches.get(branch, EvalState())
+    baselines = own.baselines
+    if not baselines and run.is_change:
+        baselines = own.red_baselines
     return replace(
         entry,
         history=own.history,
-        baselines=own.baselines or baselines_to_branch_from(run, entry.stored_baselines),
+        baselines=baselines or baselines_to_branch_from(run, entry.stored_baselines),
         earlier=own.earlier,
         grouping=own.grouping or entry.grouping,
         open_alerts=own.open_alerts,

@@ -28,6 +28,7 @@ class StateAdditions:
     baselines: list[Baseline] = field(default_factory=list)
     clustering: Clustering | None = None
     no_longer_gated: list[str] = field(default_factory=list)  # metrics
+    red_baselines: list[Baseline] = field(default_factory=list)  # as in `EvalState`
     launch: Level | None = None
     traffic: TrafficMemory | None = None
     claude_replies: dict[str, str] = field(default_factory=dict)
@@ -97,6 +98,7 @@ def add_run(
             baselines=baselines.current,
             earlier=baselines.earlier,
             grouping=clustering,
+            red_baselines=[] if baselines.current else additions.red_baselines or old.red_baselines,
             launch=old.launch or additions.launch,
             traffic=traffic,
             open_alerts=open_alerts if is_own_state else old.open_alerts,

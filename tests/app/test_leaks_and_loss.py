@@ -34,6 +34,11 @@ def test_an_eval_set_that_looks_like_a_log_is_not_quoted(name, fields):
     assert "not swapped" in found.summary
 
 
+def test_a_bare_log_is_known_by_the_eval_set_in_its_place():
+    found = run(eval=write_rows("a.jsonl", ADDRESSED), prod=write_rows("golden.jsonl", EVAL))
+    assert found.drift["ledger"] and "quillfeather" not in found.published().lower()
+
+
 def test_quoted_eval_queries_are_masked():
     evals = [row | {"query": f"{row['query']} for zelda@example.com"} for row in EVAL]
     found = run(eval=evals, prod=texts_of(0), results=[row | {"score": 0.1} for row in evals])

@@ -62,6 +62,9 @@ def test_a_change_is_compared_with_its_own_base_branch(step):
 def test_a_side_branch_begins_from_the_default_one_and_stays_out_of_its_history(platform):
     job(platform, "push", 0.9)
     assert job(platform, "push", 0.8, runner={"branch": "release/1"}).code == 1
+    changes = [job(platform, "pull_request", x, runner={"base": "release/1"}) for x in (0.8, 0.75)]
+    assert [found.code for found in changes] == [0, 1]
+    assert job(platform, "push", 0.8, runner={"branch": "release/1"}).code == 1
     assert job(platform, "push", 0.95, runner={"branch": "release/1"}).code == 0
     assert [line["score"] for line in job(platform, "push", 0.9).history] == [0.9, 0.9]
 

@@ -15,6 +15,8 @@ _IDENTITY_FIELDS = folded(field_names.USER, field_names.CONVERSATION, field_name
 # Eval sets that tools export say when each row was made.
 _TIME_FIELDS = folded(field_names.TIME) - folded(["created_at", "created"])
 _LOG_NAME = re.compile(r"(?<![a-z])(prod(uction)?|logs?|traffic|traces?)(?![a-z])[^/]*$", re.I)
+_EVAL_NAME = re.compile(r"^(evals?|golden)(?![a-z])", re.I)
+_MOST_REPEATED = 0.1  # of the queries
 _MOST_PERSONAL = 0.05  # of the queries; a few tests of the handling of addresses are ordinary
 _MOST_READ = 500
 
@@ -31,7 +33,14 @@ def may_be_log(queries: Sequence[EvalQuery], keys: Iterable[str], names: Iterabl
     if any(map(_LOG_NAME.search, names)):
         return True
     texts = [query.text for query in queries[:_MOST_READ]]
+    if len(set(texts)) < (1 - _MOST_REPEATED) * len(texts):
+        return True
     return sum(text != mask_personal(text) for text in texts) > max(_MOST_PERSONAL * len(texts), 1)
+
+
+def seems_swapped(queries: Sequence[EvalQuery], prod_names: Iterable[str]) -> bool:
+    """Whether `prod` is named like an eval set, and the eval set has no labels."""
+    return any(map(_EVAL_NAME.search, prod_names)) and not _is_labelled(queries)
 
 
 def _is_labelled(queries: Sequence[EvalQuery]) -> bool:
