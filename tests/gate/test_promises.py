@@ -5,6 +5,7 @@ EVALDRIFT_LIVES sets how many lives are played. Raise it to search for longer.
 
 import os
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -146,20 +147,18 @@ class Life(RuleBasedStateMachine):
             assert not self.repository.blocks_at_once(work, earlier), "Promise 4"
 
     def starts_of_falls(self):
-        """Return the earlier commits since which the eval set is the same, and nothing has risen.
+        """Return the earlier commits since which the eval set is the same.
 
-        A noisy score's rise may be luck, so its falls add up only from the anchor.
+        A noisy score's rise may be luck, so its falls add up only from the first commit.
         """
-        starts, later = [], self.branch.work
-        for earlier in reversed(self.branch.greens):
-            if earlier.texts != later.texts or not earlier.is_no_worse_than(later):
-                break
-            starts.append(earlier)
-            later = earlier
-        is_anchor = later is self.branch.greens[0] and later == self.repository.first_commit()
-        if self.repository.metric != "mrr" and not is_anchor:
-            return []
-        return starts[-1:] if later.scores != self.branch.work.scores else []
+        work, greens = self.branch.work, self.branch.greens
+        starts = list(takewhile(lambda earlier: earlier.texts == work.texts, reversed(greens)))
+        if self.repository.metric != "mrr":
+            first = self.repository.first_commit()
+            never_rose = all(first.is_no_worse_than(later) for later in starts)
+            starts = [first] if never_rose and first in starts else []
+        by_scores = {repr(earlier.scores): earlier for earlier in starts}
+        return [earlier for earlier in by_scores.values() if earlier.scores != work.scores]
 
     @rule()
     def rerun(self):
