@@ -54,6 +54,8 @@ def assign_clusters(
     """`private` says that the queries are not known to be the eval set's, so may be users'."""
     count = options.clusters
     if _categories_are_clusters(cases, options):
+        if private:
+            cases, file_cases = _without_rare_categories(cases, file_cases, stored, options)
         cases = [replace(case, cluster=case.category) for case in cases]
         file_cases = [replace(case, cluster=case.category or case.cluster) for case in file_cases]
     use_own = any(case.cluster for case in cases) or not any(case.text for case in cases)
@@ -86,6 +88,28 @@ def _categories_are_clusters(cases: Sequence[Case], options: GateOptions) -> boo
     sizes = Counter(label_key(case.category) for case in cases if case.category)
     in_large_ones = sum(size for size in sizes.values() if size >= options.min_cluster_size)
     return len(sizes) > 1 and 2 * in_large_ones > len(cases)
+
+
+def _without_rare_categories(
+    cases: Sequence[Case],
+    file_cases: Sequence[Case],
+    stored: Clustering | None,
+    options: GateOptions,
+) -> tuple[list[Case], list[Case]]:
+    """Reports name clusters, and a `topic` that few rows have may be one customer's words.
+
+    A category that was ever large enough to be gated keeps its name.
+    """
+    sizes = Counter({label_key(name): n for name, n in stored.peaks.items()} if stored else {})
+    for run in (cases, file_cases):
+        sizes |= Counter(label_key(case.category or case.cluster or "") for case in run)
+
+    def without_rare(case: Case) -> Case:
+        if case.category and sizes[label_key(case.category)] < options.min_cluster_size:
+            return replace(case, category=None)
+        return case
+
+    return [without_rare(case) for case in cases], [without_rare(case) for case in file_cases]
 
 
 def _still_applies(stored: Clustering, k: int | None, cases: Sequence[Case]) -> bool:

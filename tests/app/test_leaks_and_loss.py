@@ -25,7 +25,13 @@ def test_one_file_on_both_sides_is_refused(spec):
 
 @pytest.mark.parametrize(
     ("name", "fields"),
-    [("prod.jsonl", {}), ("a.jsonl", {"user_id": "u"}), ("a.jsonl", {"timestamp": "2026-01-01"})],
+    [
+        ("prod.jsonl", {}),
+        ("a.jsonl", {"user_id": "u"}),
+        ("a.jsonl", {"timestamp": "2026-01-01"}),
+        ("a.jsonl", {"metadata": {"user_id": "u"}}),
+        ("a.jsonl", {"metadata.session_id": "s"}),
+    ],
 )
 def test_an_eval_set_that_looks_like_a_log_is_not_quoted(name, fields):
     log = write_rows(name, [{"query": text, **fields} for text in ADDRESSED])
@@ -97,6 +103,26 @@ def test_a_broken_log_s_file_is_not_named_after_its_customer(platform):
     found = run(eval=EVAL, prod="logs", slack_webhook=platform.slack_webhook)
     assert found.code == 2 and "prod (file 1 of 1, by name)" in found.report["error"]
     assert "jane" not in found.published() + json.dumps(platform.slack_messages)
+
+
+@pytest.mark.parametrize("number", ["07700900123", "07700 900 123", "+44 770 090 012"])
+def test_a_log_s_file_is_not_named_by_a_phone_number(number):
+    Path("logs").mkdir()
+    Path(f"logs/{number}.json").write_bytes(b"\x00\x01\xff")
+    found = run(eval=EVAL, prod="logs")
+    assert "prod (file 1 of 1, by name)" in found.report["error"]
+    assert number not in found.published()
+
+
+def test_without_an_eval_set_a_rare_topic_names_no_cluster():
+    def results(score):
+        usual = [{"id": f"q{n}", "score": 0.9, "topic": f"kind {n % 4}"} for n in range(60)]
+        rare = [{"id": f"r{n}", "score": score, "topic": f"Refund for Zelda {n}"} for n in range(6)]
+        return usual + rare
+
+    found = gate(results(0.2), baseline=results(0.9))
+    assert found.code == 1 and "kind 3" in found.summary
+    assert "Zelda" not in found.published()
 
 
 def without_dot_files():

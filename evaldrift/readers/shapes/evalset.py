@@ -56,9 +56,9 @@ def read_eval(files: Sequence[Source], options: ReadOptions, *, private: bool = 
         skipped=dict(skipped),
         repeat_share=repeat_share([query.text for query in queries]),
     )
-    keys = [key for table in tables for key in table.first_row()]
+    first_rows = [table.first_row() for table in tables]
     names = [file.name for file in files]
-    return EvalSet(tuple(queries), stats, may_be_log(queries, keys, names))
+    return EvalSet(tuple(queries), stats, may_be_log(queries, first_rows, names))
 
 
 def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[EvalQuery]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from evaldrift.readers import field_names
 from evaldrift.readers.field_names import fold, folded
+from evaldrift.readers.fields import Row
 from evaldrift.records import EvalQuery
 from evaldrift.text.masking import mask_personal
 
@@ -21,11 +22,11 @@ _MOST_PERSONAL = 0.05  # of the queries; a few tests of the handling of addresse
 _MOST_READ = 500
 
 
-def may_be_log(queries: Sequence[EvalQuery], keys: Iterable[str], names: Iterable[str]) -> bool:
-    """`keys` are those of its rows, and `names` those of its files."""
+def may_be_log(queries: Sequence[EvalQuery], rows: Iterable[Row], names: Iterable[str]) -> bool:
+    """`rows` holds the first row of each of its files, and `names` holds their names."""
     if _is_labelled(queries):
         return False
-    fields = {fold(key) for key in keys}
+    fields = {field for row in rows for field in _fields_of(row)}
     if fields & (_IDENTITY_FIELDS | _TIME_FIELDS) or any(map(field_names.RATING.fullmatch, fields)):
         return True
     if "createdat" in fields and fields.isdisjoint(folded(field_names.ONLY_IN_TESTS)):
@@ -41,6 +42,15 @@ def may_be_log(queries: Sequence[EvalQuery], keys: Iterable[str], names: Iterabl
 def seems_swapped(queries: Sequence[EvalQuery], prod_names: Iterable[str]) -> bool:
     """Whether `prod` is named like an eval set, and the eval set has no labels."""
     return any(map(_EVAL_NAME.search, prod_names)) and not _is_labelled(queries)
+
+
+def _fields_of(row: Row) -> set[str]:
+    """Return the row's field names, and those under `metadata` that say whose the row is."""
+    nested = [key.rpartition(".")[2] for key in row]
+    for key, value in row.items():
+        if fold(key) in field_names.METADATA and isinstance(value, dict):
+            nested += map(str, value)
+    return {*folded(row), *(folded(nested) & _IDENTITY_FIELDS)}
 
 
 def _is_labelled(queries: Sequence[EvalQuery]) -> bool:
