@@ -124,7 +124,9 @@ def follow(present: Present, past: Past) -> Followed | None:
     is_held = memory.came_later[remembered]
     lost = np.array([topic.lost_eval_queries for topic in memory.topics])[remembered]
     judgement = replace(present.alone, is_new=is_held | scattered_new, lost_eval_queries=lost)
-    if past.is_kept:
+    # A log with too few queries to compare may be new, and must not take old topics' statuses.
+    is_mostly_unchecked = comparison is None and unseen.mean() > 1 / 2
+    if past.is_kept and not is_mostly_unchecked:
         is_held = is_held | ~(present.has_few_wordings | scattered_new)
     chances = np.where(is_held, held_chances(memory)[remembered], present.alone.chances)
     chances[scattered_new] = NEW_AND_UNTESTED

@@ -245,3 +245,15 @@ def test_the_traffic_of_four_users_is_not_remembered():
     rng = random.Random(0)
     found = weekly(0, prod=[row | {"user_id": f"u{rng.randrange(4)}"} for row in log_of(0)])
     assert found.drift["verdict"] == "fresh" and stored_memory() is None
+
+
+def test_a_week_of_too_few_queries_to_compare_does_not_take_old_topics_statuses():
+    first_month()
+    new = list(dict.fromkeys(SEATS))
+    random.Random(0).shuffle(new)
+    texts = shuffled(4 * new[:40] + 4 * list(dict.fromkeys(texts_of(4)))[:50])
+    log = spread(texts, sunday(4), 7)
+    alone = run(eval=EVAL, prod=log, as_of=sunday(4).isoformat(), out="alone")
+    found = weekly(4, prod=log)
+    assert found.drift["uncovered"]["share"] == pytest.approx(alone.drift["uncovered"]["share"])
+    assert found.drift["verdict"] == "rotting"
