@@ -157,6 +157,7 @@ class ResultRow:
     variant: tuple[str, ...] = ()  # what tells one system's rows from another's
     judge: str | None = None  # which judge made the scores, in our own scores.jsonl
     category: str | None = None  # as for `EvalQuery`
+    position: int = field(default=0, compare=False)  # among its system's rows, as they were read
 
 
 @dataclass(frozen=True)

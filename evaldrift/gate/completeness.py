@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from math import isclose
+from operator import itemgetter
+from statistics import fmean
 
 from evaldrift.gate.baseline import Pairing, ScoredQuery
-from evaldrift.gate.joining import Joined
+from evaldrift.gate.joining import Case, Joined
 from evaldrift.gate.rules import HOW_TO_ACCEPT, as_object, as_subject, blank_check
 from evaldrift.gate.score_meaning import ScoreMeaning
 from evaldrift.gate.scoring import Column
@@ -15,6 +18,7 @@ from evaldrift.wording import counted, label_key, queries
 
 # The share of a cluster that an ordinary edit of the eval set may remove or change.
 _ORDINARY_LOSS = 1 / 5
+_ROUNDING = 1e-6  # of a score that was written to a file
 
 
 def check_lost_queries(
@@ -125,6 +129,48 @@ def check_trials(today: Sequence[ScoredQuery], pairing: Pairing | None) -> list[
     detail = f"{queries(short)} had fewer trials than the others, or than before."
     step = "Write a row for every trial, even one that crashed."
     return [_warning("trials", "Missing trials", detail, short, step)]
+
+
+def check_appended_run(
+    cases: Sequence[Case], pairing: Pairing, column: Column, meaning: ScoreMeaning
+) -> list[Check]:
+    """Notice results that are the baseline's rows with a new run's rows added after them.
+
+    They would be averaged as trials, and the old scores would hide a fall in the new ones.
+    """
+    if not column.by_trial:
+        return []
+    paired = {i: old for i, old in pairing.pairs.items() if old.score is not None}
+    grown = {i: old for i, old in paired.items() if len(cases[i].rows) > old.trials}
+    if 2 * len(grown) <= len(paired):
+        return []
+    for i, old in grown.items():
+        positions = (row.position for row in cases[i].rows)
+        in_file_order = sorted(zip(positions, column.by_trial[i], strict=True), key=itemgetter(0))
+        if not _has_mean([score for _, score in in_file_order[: old.trials]], old):
+            return []
+    if all(_has_mean(column.by_trial[i], old) for i, old in grown.items()):
+        return []  # The added rows changed no score, so they hide nothing.
+    metric = meaning.metric
+    return [
+        Check(
+            Identity("regression", "regression", metric.name, part="trials"),
+            f"Results for {metric.title}",
+            Status.UNKNOWN,
+            f"`results` repeats the baseline's scores for {queries(len(grown))}, and then has more "
+            "rows for them. A new run may have been appended to an old one.",
+            value_text="several runs",
+            next_step=f"Write only the newest run to `results`. {HOW_TO_ACCEPT}",
+            cause=Cause.NOT_COMPARABLE,
+        )
+    ]
+
+
+def _has_mean(scores: Sequence[float | None], old: ScoredQuery) -> bool:
+    scored = [score for score in scores if score is not None]
+    if not scored or old.score is None:
+        return False
+    return isclose(fmean(scored), old.score, abs_tol=_ROUNDING)
 
 
 def most_unscored(max_unscored: float, n: int) -> int:

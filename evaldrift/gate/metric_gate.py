@@ -105,6 +105,10 @@ class MetricGate:
         checks += completeness.check_trials(self.today, self._pairing)
         if judges_edits:
             checks = self._with_lost_queries(checks, total)
+        if judges_edits and self._pairing:
+            checks += completeness.check_appended_run(
+                self._shared.cases, self._pairing, self._column, self._meaning
+            )
         return self._figures(total), checks
 
     def next_anchor(self) -> list[ScoredQuery] | None:

@@ -50,6 +50,8 @@ class Column:
     zeroed: frozenset[int] = frozenset()  # rows that score 0 only because they are missing
     ready: bool = False  # the rows brought these scores
     partly_scored: frozenset[int] = frozenset()  # rows that have a score, and an unscored trial
+    # Each query's scores, in the order of its `Case.rows`. It is empty if no query has several.
+    by_trial: Sequence[Sequence[float | None]] = ()
 
     @cached_property
     def array(self) -> np.ndarray:
@@ -225,6 +227,7 @@ def _averaged_column(trials: Column, spans: list[range]) -> Column:
         exempt=queries_wholly_in(trials.exempt),
         zeroed=queries_wholly_in(trials.zeroed),
         partly_scored=frozenset(partly_scored),
+        by_trial=[trials.values[span.start : span.stop] for span in spans],
     )
 
 

@@ -161,6 +161,28 @@ def test_appended_runs_are_not_averaged(marker):
     assert found.code == 2 and "runs" in found.report["error"]
 
 
+def test_a_run_that_is_appended_without_an_id_or_a_time_is_noticed():
+    for runs in (1, 2, 9):
+        assert remembered(runs * rows(score=0.9)).code == 0
+    for _ in range(2):
+        found = remembered(9 * rows(score=0.9) + rows(score=0.82))
+        assert found.code == 2 and "Write only the newest run" in found.summary
+    assert remembered(rows(score=0.82)).code == 1
+
+
+def test_more_trials_of_a_noisy_judge_are_no_appended_run():
+    remembered(rows(score=0.9))
+    assert remembered(rows(score=0.92) + rows(score=0.9) + rows(score=0.88)).code == 0
+
+
+def test_more_trials_that_begin_with_the_old_scores_can_be_accepted():
+    remembered(rows(score=0.9))
+    trials = rows(score=0.9) + rows(score=0.91)
+    assert remembered(trials).code == 2
+    assert remembered(trials, accept_regression="true").code == 0
+    assert remembered(trials).code == 0
+
+
 def test_one_run_can_be_chosen_and_a_run_id_for_each_row_is_no_run():
     runs = rows(score=0.9, run_id="old") + rows(score=0.1, run_id="new")
     assert gate(runs, variant="new").gate["mean"] == pytest.approx(0.1)

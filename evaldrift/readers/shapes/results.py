@@ -331,6 +331,11 @@ def _with_same_scores(variant_rows: list[_VariantRow]) -> list[ResultRow]:
                 names.add(name)
     ordered = sorted(names)
     return [
-        replace(row, variant=variant, scores={name: row.scores.get(name) for name in ordered})
-        for variant, row, *_ in variant_rows
+        replace(
+            row,
+            variant=variant,
+            scores={name: row.scores.get(name) for name in ordered},
+            position=position,
+        )
+        for position, (variant, row, *_) in enumerate(variant_rows)
     ]
