@@ -17,14 +17,14 @@ REASON_TO_FILL_IN = "WHY THIS IS ACCEPTABLE"
 
 
 def needs_accepting(check: Check) -> bool:
-    """A rewritten eval set can be accepted too. An unreadable baseline cannot."""
+    """Whether the check is a red that can be accepted: a fall, or incomparable scores."""
     if check.group != "regression" or check.waived:
         return False
     return check.status is Status.FAIL or check.cause is Cause.NOT_COMPARABLE
 
 
 def is_past_limit(check: Check) -> bool:
-    """This takes in a fall that is within noise, since it may fail when it is run again."""
+    """Whether the check needs accepting, or is a fall within noise that a rerun could turn red."""
     return needs_accepting(check) or (check.fall is not None and check.status is Status.WARN)
 
 

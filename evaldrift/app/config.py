@@ -61,7 +61,10 @@ def _merge(
 
 
 def _files_under_other_names(given: Collection[str]) -> dict[str, str]:
-    """Find `config.yaml` or `Waivers.yml` in place of the usual name. To ignore it would pass."""
+    """Find settings files under other spellings, such as `config.yaml` or `Waivers.yml`.
+
+    If such a file were ignored, its limits would not apply and a bad release could pass.
+    """
     found = {}
     for name in ("config", "waivers", "scope"):
         usual = Path(default_value(name))
@@ -76,13 +79,18 @@ def _files_under_other_names(given: Collection[str]) -> dict[str, str]:
             raise InputError(f"There are {listed(map(str, spellings))}. Keep one of them.")
         if spellings and spellings[0] != usual:
             found[name] = str(spellings[0])
-        misplaced = [path for path in _MISPLACED_CONFIGS if Path(path).is_file()]
-        if name == "config" and misplaced and not spellings:
+        if name == "config" and not spellings:
+            _refuse_misplaced_config(usual)
+    return found
+
+
+def _refuse_misplaced_config(usual: Path) -> None:
+    for path in _MISPLACED_CONFIGS:
+        if Path(path).is_file():
             raise InputError(
-                f"`{misplaced[0]}` is not read. Write the settings as YAML in `{usual}`, or give "
+                f"`{path}` is not read. Write the settings as YAML in `{usual}`, or give "
                 "that file or `none` as `config`."
             )
-    return found
 
 
 def setting_name(key: str) -> str:

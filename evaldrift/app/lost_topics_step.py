@@ -14,7 +14,7 @@ from evaldrift.text.prepare import prepare
 def assess_lost_topics(
     session: Session, inputs: Inputs, state: LoadedState, drift: DriftOutcome, gate: GateOutcome
 ) -> list[Check]:
-    """A `baseline` file may have the queries' text. A state has only the memory of traffic."""
+    """Use the removed queries' text if a `baseline` file has it, and else the state's memory."""
     was_edited = any(figures.removed or figures.edited for figures in gate.gates)
     has_own_vectors = inputs.eval_vectors is not None or inputs.prod_vectors is not None
     encoder, memory = session.encoder, state.entry.traffic

@@ -71,7 +71,7 @@ def after_eval_edits(
     `was_added` flags the rows that an edited eval set now holds. A topic with no rows in this run
     waits for a run in which it has some.
     """
-    fits = nearest(memory.placed_means, memory.place(evals), 1)[1][:, 0]
+    fits = memory.best_fits(evals)
     change = fits - np.array([mean.best_fit for mean in memory.means])
     gained = {
         *memory.mean_topic[change > _LEAST_FIT_CHANGE].tolist(),

@@ -1,7 +1,7 @@
 """Find the topics of production that an edit of the eval set leaves without a test.
 
-A change that deletes a document and the only queries that test it has no regression to show. What
-it has is traffic whose nearest eval query is suddenly far less near.
+If a change deletes a document and the only eval queries about it, no score falls. It shows in the
+traffic instead: the nearest eval query to that topic is now much less similar than before.
 """
 
 from collections import defaultdict
@@ -12,7 +12,7 @@ from evaldrift.drift.ledger import Ledger
 from evaldrift.drift.memory import TrafficMemory
 from evaldrift.drift.required_fit import SOFTNESS
 from evaldrift.drift.rulings import TopicStatus
-from evaldrift.models.vectors import nearest, unit
+from evaldrift.models.vectors import unit
 from evaldrift.report import Check, Identity, Status
 from evaldrift.wording import listed, percent
 
@@ -22,7 +22,7 @@ _MOST_NAMED = 3
 
 def lost_since_memory(memory: TrafficMemory, evals: np.ndarray) -> dict[str, float]:
     """Return the share of traffic that has lost its tests, by the name of its topic."""
-    fits = nearest(memory.placed_means, memory.place(evals), 1)[1][:, 0]
+    fits = memory.best_fits(evals)
     total = sum(mean.rows for mean in memory.means)
     shares: dict[str, float] = defaultdict(float)
     for mean, fit in zip(memory.means, fits, strict=True):
@@ -33,14 +33,15 @@ def lost_since_memory(memory: TrafficMemory, evals: np.ndarray) -> dict[str, flo
 
 
 def lost_with(removed: np.ndarray, ledger: Ledger) -> dict[str, float]:
-    """The same, from the vectors of the eval queries that were removed."""
+    """Return each topic's share of traffic that only the `removed` eval queries tested."""
     evals, prod = ledger.vectors
     origin = prod.mean(axis=0)
+    removed, evals = unit(removed - origin), unit(evals - origin)
     shares: dict[str, float] = defaultdict(float)
     for topic in ledger.topics:
         for part in topic.parts if topic.status is not TopicStatus.OUT_OF_SCOPE else ():
             centre = unit(prod[list(part.prod_rows)].mean(axis=0, keepdims=True) - origin)[0]
-            before, now = ((unit(side - origin) @ centre).max() for side in (removed, evals))
+            before, now = (removed @ centre).max(), (evals @ centre).max()
             if before - now > _LEAST_LOSS_OF_FIT:
                 shares[topic.name] += part.share
     return shares

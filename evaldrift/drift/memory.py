@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evaldrift.models.vectors import unit
+from evaldrift.models.vectors import nearest, unit
 from evaldrift.report import NewTraffic
 
 # The means are stored as base64, so these bytes take about 300 kB of the state.
@@ -108,6 +108,10 @@ class TrafficMemory:
     def place(self, vectors: np.ndarray) -> np.ndarray:
         """Make embeddings comparable with `placed_means`."""
         return unit(vectors - self.origin)
+
+    def best_fits(self, evals: np.ndarray) -> np.ndarray:
+        """Return, for each mean, its similarity to the nearest of these eval queries."""
+        return nearest(self.placed_means, self.place(evals), 1)[1][:, 0]
 
 
 def most_means(dimensions: int) -> int:

@@ -71,7 +71,8 @@ def weighted_score(scores: np.ndarray, traffic: TrafficWeights) -> Weighted | No
     spread = np.maximum((values - mean) ** 2, values.var())
     standard_error = np.sqrt((weights**2 + weights / len(traffic.prod)) @ spread)
     error = 1.96 * float(standard_error)
-    # The penalty stops the weights short, by up to as much again as they move the mean.
+    # The ridge penalty keeps the weights near equal, so the true mean may be twice as far from
+    # the plain mean as the weighted one is.
     further = 2 * mean - float(values.mean())
     ends = [min(mean, further) - error, max(mean, further) + error]
     low, high = np.clip(ends, values.min(), values.max()).tolist()

@@ -119,7 +119,7 @@ class Run:
     def writer(self) -> Writer:
         if self.is_change or self.from_fork:
             return "change"
-        # Only artifacts keep feature branches apart.
+        # Artifacts are stored for each branch. In other storage, all branches share a baseline.
         shares_baseline = self.has_state and self.storage is not Storage.ARTIFACT
         on_feature_branch = self.on_side_branch and not self.on_long_lived_branch
         if shares_baseline and on_feature_branch and self.track == "branch":
@@ -131,7 +131,7 @@ class Run:
 
     @property
     def is_merged(self) -> bool:
-        """Whether the run speaks for its branch, and so belongs in its trend and its memory."""
+        """Whether the run is of its branch's own code, so adds to its trend and traffic memory."""
         return self.writer != "change" and (self.is_scheduled or not self.keep_baseline)
 
 
@@ -149,6 +149,11 @@ def baselines_to_compare(run: Run, stored: StoredBaselines) -> list[Baseline]:
 
 
 def _baselines_for_release(run: Run, stored: StoredBaselines) -> list[Baseline]:
+    """Return the last release's baselines and the branch's, without those that are outdated.
+
+    The last release's are outdated if it is of later code, or if the branch has accepted a fall
+    since. The branch's are outdated if a release accepted a fall from them.
+    """
     of_branch = _baselines_at(stored, run.sha) or _on_track(stored.current, "branch")
     accepted_on_branch = _acceptances_of(of_branch)
     of_release = [
@@ -176,13 +181,16 @@ def _acceptances_of(baselines: Sequence[Baseline]) -> set[str]:
 
 
 def _fingerprint(baseline: Baseline) -> str:
-    """A release that is accepted in spite of a branch's baseline lists this as an acceptance."""
+    """Identify a branch's baseline. A release that accepts a fall from it records this id."""
     scores = [query.score for query in baseline.queries]
     return digest(repr((baseline.key, baseline.date, baseline.run, baseline.sha, scores)))
 
 
 def used_acceptances(inputs: BaselineInputs) -> set[str]:
-    """A release uses none up for its branch, whose own run may come after it."""
+    """Return the ids of the acceptances that have been used, and so excuse nothing more.
+
+    One that only a release has used still works for the branch, whose run may come later.
+    """
     return _acceptances_of([b for b in inputs.stored if b.track in ("branch", inputs.track)])
 
 
@@ -356,7 +364,7 @@ def next_anchor(
     clusters: Sequence[tuple[Sequence[int], Change | None]],
     gated_clusters: int,
     meaning: ScoreMeaning,
-    lost: Sequence[ScoredQuery] = (),
+    lost: Sequence[ScoredQuery],
 ) -> list[ScoredQuery] | None:
     """Return the next anchor, or None if it is the same as today's scores.
 

@@ -30,7 +30,7 @@ from evaldrift.records import Results
 from evaldrift.report import Cause, ClusterMeans, Comparison, Lead, Status, System
 from evaldrift.wording import listed, queries, quoted
 
-_HIDES_A_GUARD = (Cause.TOO_FEW_SCORED, Cause.NOT_COMPARABLE)
+_COULD_NOT_CHECK = (Cause.TOO_FEW_SCORED, Cause.NOT_COMPARABLE)
 
 
 @dataclass(frozen=True)
@@ -73,30 +73,30 @@ def compare_systems(
     ]
     comparison = replace(comparison, systems=described)
     first, second = (system.name for system in described[:2])
-    guards = _guard_metrics([raw[first], raw[second]], declared, options)
-    if comparison.winner and guards:
+    blocking_metrics = _must_not_worsen([raw[first], raw[second]], declared, options)
+    if comparison.winner and blocking_metrics:
         earlier = BaselineInputs(date.min, file=systems[second])
         gate = judge_gate(systems[first], evals, earlier, options, encoder, seed, scorer)
-        if blocked := _reasons_to_block(gate, guards):
+        if blocked := _reasons_to_block(gate, blocking_metrics):
             comparison = replace(comparison, winner=None, blocked=blocked)
     return comparison, notes
 
 
-def _guard_metrics(
+def _must_not_worsen(
     systems: list[Scores], declared: Mapping[str, Metric], options: GateOptions
 ) -> set[str]:
     """Return the gated metrics of harm, refusals and failed tests. No lead makes up for those."""
     stated = options.lower_is_better or {}
-    guards = set()
+    blocking_metrics = set()
     for name in {name for own in systems for name in gated_metrics(options, own, declared)}:
         metric = declared.get(name) or metric_named(name)
         is_stated_harm = stated.get(name) and metric.layer is not Layer.RESOURCE
         if name == "answered" or is_stated_harm or is_verdict_or_harm(metric):
-            guards.add(name)
-    return guards
+            blocking_metrics.add(name)
+    return blocking_metrics
 
 
-def _reasons_to_block(gate: GateOutcome, guards: set[str]) -> list[str]:
+def _reasons_to_block(gate: GateOutcome, blocking_metrics: set[str]) -> list[str]:
     """Say why the gate would block the leader, with the runner-up as its baseline."""
     # A floor that the runner-up misses by more is no reason to prefer the runner-up.
     is_ahead = {
@@ -106,9 +106,9 @@ def _reasons_to_block(gate: GateOutcome, guards: set[str]) -> list[str]:
     reasons = []
     for check in sorted(gate.checks, key=lambda check: -check.size_of_breach):
         metric = check.identity.metric
-        if metric not in guards or (check.identity.kind == "floor" and is_ahead[metric]):
+        if metric not in blocking_metrics or (check.identity.kind == "floor" and is_ahead[metric]):
             continue
-        if check.status is Status.FAIL or check.cause in _HIDES_A_GUARD:
+        if check.status is Status.FAIL or check.cause in _COULD_NOT_CHECK:
             reasons.append(check.detail)
     return reasons
 

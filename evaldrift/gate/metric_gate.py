@@ -184,7 +184,7 @@ class MetricGate:
         return level
 
     def _has_fallen_since_last_run(self, rows: list[int]) -> bool:
-        """A query that the last run did not score is compared with its anchor."""
+        """Whether any query is worse than in the baseline, or in the anchor if it is only there."""
         last = self._earlier["baseline"]
         last = np.where(np.isnan(last), self._earlier.get("anchor", last), last)
         losses = self._meaning.sign * (last[rows] - self._scores[rows])

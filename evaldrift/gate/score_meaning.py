@@ -26,7 +26,7 @@ _SPAN_TOLERANCE = 0.05  # of the range: a cosine that serves as a score can be j
 _DEFAULT_DROP = Drop(0.01)
 _DEFAULT_RESOURCE_DROP = Drop(0.1, relative=True)
 _DEFAULT_RANKING = "ndcg@10"
-_LEAST_UNIT_RATIO = 30  # no system gets this much faster or cheaper as often as units get changed
+_LEAST_UNIT_RATIO = 30  # a latency or cost this many times better is taken for a change of unit
 _HIGHEST_SCORE = 100  # a column of unknown meaning with larger numbers does not look like a score
 _RUN_SETTINGS = re.compile(r"temperature|top_p|attempt|trial|repeat|step|turn|(.*_)?number")
 _WHAT_TO_WRITE = (
@@ -91,7 +91,7 @@ def gated_metrics(
     else:
         metrics = default_metrics(options, scores, declared)
         metrics += [name for name in gated_before if name in columns]
-        if metrics:  # To give a score's direction is to ask for it.
+        if metrics:  # A score that `lower-is-better` names is gated too.
             metrics += [name for name in _given_a_direction(options) if name in columns]
     advice = f"Set `metric` to one of {listed(columns, 12)}." if columns else _WHAT_TO_WRITE
     if not metrics:

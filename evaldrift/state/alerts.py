@@ -21,7 +21,10 @@ class Alert:
 
 
 def alert_for(report: Report, open_alerts: list[str], *, is_change: bool) -> Alert:
-    """A change is not told of new topics, since it cannot record that it was."""
+    """Decide what to tell Slack.
+
+    A pull request sends no alert of a new topic. It saves no state, so it would repeat the alert.
+    """
     checks = report.checks
     troubled = {check.group for check in checks if check.status.severity > Status.WARN.severity}
     if report.error and not troubled:

@@ -76,6 +76,7 @@ class LoadedState:
         return seen_from(entry, self.side_branch, self.run) if self.side_branch else entry
 
     def whole_entry(self, eval_sets: Mapping[str, EvalState]) -> EvalState:
+        """Return this step's entry, with what was stored before its eval file was renamed."""
         entry = eval_sets.get(self.name, EvalState())
         if self.takes_over_entry and self.earlier_name and self.earlier_name in eval_sets:
             return merged(eval_sets[self.earlier_name], entry)
@@ -177,7 +178,7 @@ def _from_artifact(
 def _with_own_branch(
     of_release: EvalSets, artifact: str, name: str, context: Context, sources: Sources
 ) -> EvalSets:
-    """A release's state holds its branch's baselines only as they were at that release."""
+    """Add the branch's newest state to the last release's, whose copy of it may be out of date."""
     of_branch: EvalSets = {}
     with suppress(TooManyArtifacts):
         of_branch, _ = read_artifacts(artifact, context, sources, name, "branch", context.sha)

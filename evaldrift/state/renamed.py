@@ -14,9 +14,7 @@ from evaldrift.state.model import EvalState
 
 
 def with_earlier_name(state: LoadedState, queries: Sequence[Key]) -> LoadedState:
-    """If this step's entry has no baselines, find the entry that has them for the same queries."""
-    if state.entry.baselines:
-        return state
+    """For a step whose entry has no baselines, find the entry that has them for these queries."""
     suffix = state.matrix_suffix
     found = []
     for name, entry in state.eval_sets.items():
@@ -35,14 +33,18 @@ def with_earlier_name(state: LoadedState, queries: Sequence[Key]) -> LoadedState
 
 
 def _share_in_common(queries: Sequence[Key], entry: EvalState, is_gone: bool) -> float:
-    """While the other file is still there, a small part of it is another eval set."""
+    """Return the share of queries that are in both sets.
+
+    While the entry's file exists, the share is of the larger set. That keeps a small extract of
+    an eval set from being taken for the whole.
+    """
     stored = [query.key for query in entry.baselines[-1].queries]
     sizes = len(queries), len(stored)
     return len(match(queries, stored)) / max(min(sizes) if is_gone else max(sizes), 1)
 
 
 def _is_missing_file(name: str) -> bool:
-    """A name that the user chose, or a glob, may be in use by another step."""
+    """Whether the name is the path of a file that is gone. Any other name may still be in use."""
     looks_like_file = bool(Path(name).suffix) and not set(name) & set("*?:")
     return looks_like_file and not Path(name).exists()
 

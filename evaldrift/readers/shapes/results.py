@@ -33,8 +33,8 @@ from evaldrift.readers.values import BadRow, as_label, clean, is_boolean, unwrap
 from evaldrift.readers.variant_columns import Variant, split_variants
 from evaldrift.records import ReadStats, ResultRow, Results, Source
 
-_VARIANT_PARTS = [Field(paths) for paths in field_names.VARIANT_PARTS]
-_RUN_IDS = [Field([name]) for name in field_names.RUN_ID]
+_VARIANT_PARTS = tuple(Field(paths) for paths in field_names.VARIANT_PARTS)
+_RUN_IDS = tuple(Field([name]) for name in field_names.RUN_ID)
 _TIME = Field(field_names.TIME)
 _SURE_DOCUMENT = Field(field_names.DOCUMENT)
 _DOCUMENT = Field(field_names.DOCUMENT + field_names.SHORT_DOCUMENT)
@@ -270,23 +270,21 @@ def _document_score(row: Row) -> float:
 
 
 def _variant(row: Row) -> Variant:
-    labels = (as_label(part.get(row)) for part in _variant_parts(tuple(row)))
-    return tuple(label for label in labels if label)
-
-
-@lru_cache(maxsize=1024)
-def _variant_parts(keys: Keys) -> list[Field]:
-    return [part for part in _VARIANT_PARTS if part.getters(keys)]
+    return _labels(row, _VARIANT_PARTS)
 
 
 def _run_id(row: Row) -> str | None:
-    labels = (as_label(field.get(row)) for field in _run_id_fields(tuple(row)))
-    return "/".join(label for label in labels if label) or None
+    return "/".join(_labels(row, _RUN_IDS)) or None
 
 
-@lru_cache(maxsize=1024)
-def _run_id_fields(keys: Keys) -> list[Field]:
-    return [field for field in _RUN_IDS if field.getters(keys)]
+def _labels(row: Row, fields: tuple[Field, ...]) -> tuple[str, ...]:
+    labels = (as_label(field.get(row)) for field in _present(fields, tuple(row)))
+    return tuple(label for label in labels if label)
+
+
+@lru_cache(maxsize=2048)
+def _present(fields: tuple[Field, ...], keys: Keys) -> list[Field]:
+    return [field for field in fields if field.getters(keys)]
 
 
 def _by_run(systems: dict[str, list[_VariantRow]]) -> dict[str, list[_VariantRow]]:
