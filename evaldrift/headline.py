@@ -11,7 +11,7 @@ from evaldrift.drift.checks import describe_uncovered
 from evaldrift.drift.verdict import Verdict
 from evaldrift.metrics import metric_named
 from evaldrift.policy import COULD_NOT_JUDGE, GATE_GROUPS, PASSED
-from evaldrift.report import EVERYTHING, Check, Drift, Gate, Report, Satisfaction, Status
+from evaldrift.report import EVERYTHING, Check, Drift, Gate, Identity, Report, Satisfaction, Status
 from evaldrift.wording import amount, counted, figure, listed, movement, percent, spoken_date
 
 _ADVICE_BY_VERDICT = {
@@ -27,6 +27,7 @@ _REASON_BY_BLOCKING_GROUP = {
     "reranker": "reranker scores have fallen since launch",
     "satisfaction": "users' experience contradicts the eval score",
 }
+_MOST_LOW_SLICES = 3
 _LEAST_UNCOVERED_RATINGS = 10
 _LEAST_NEW_IN_HEADLINE = 0.02
 _LEAST_NEW_IF_TESTED = 0.1  # as a share of traffic that is worth a sentence
@@ -79,7 +80,7 @@ def _leads_with_verdict(report: Report, leads_with_gate: bool) -> bool:
         return True
     if _breaches_to_mention(report, leads_with_gate) or _may_have_regressed(report):
         return False
-    if _lost_topics(report):
+    if _warning_for_headline(report):
         return False
     return not (leads_with_gate and _was_fully_compared(report))
 
@@ -99,8 +100,8 @@ def _checks_headline(report: Report, is_change: bool, leads_with_gate: bool) -> 
         return f"Not blocked, but {reason}"
     if _may_have_regressed(report):
         return "Not blocked, but a regression cannot be ruled out"
-    if lost := _lost_topics(report):
-        return f"Not blocked, but {lost}"
+    if warning := _warning_for_headline(report):
+        return f"Not blocked, but {warning}"
     if report.gate and _was_fully_compared(report):
         return "Ship: no regression in this change" if is_change else "Ship: no regression"
     if any(check.status is Status.PASS or check.waived for check in report.checks):
@@ -141,8 +142,9 @@ def _may_have_regressed(report: Report) -> bool:
     return any(check.against is not None and check.cluster is None for check in warnings)
 
 
-def _lost_topics(report: Report) -> str | None:
-    return next((x.headline for x in report.checks if x.identity.kind == "lost-topic"), None)
+def _warning_for_headline(report: Report) -> str | None:
+    kinds = ("slice", "lost-topic")
+    return next((check.headline for check in report.checks if check.identity.kind in kinds), None)
 
 
 def _was_fully_compared(report: Report) -> bool:
@@ -243,6 +245,14 @@ def _ship_answer(report: Report) -> str:
         for gate in report.gates
         if gate.mean is not None and gate.metric != "answered"
     ]
+    low = [
+        f"{each.subject} average {amount(each.score, gate.raw_units)}"
+        for gate in report.gates
+        for each in gate.slices
+        if each.change is None
+    ]
+    if low and not any(check.group == "floor" for check in _failed(report)):
+        sentences.append(f"But {'; '.join(low[:_MOST_LOW_SLICES])}.")
     if report.ungated:
         sentences.append(f"Not gated: {listed(report.ungated, 20)}. `metric` lists what to gate.")
     if report.gate:
@@ -252,7 +262,13 @@ def _ship_answer(report: Report) -> str:
         if counts:
             sentences.append(f"Eval queries not compared with the baseline: {', '.join(counts)}.")
     if report.exit_code == PASSED and any(gate.delta is None for gate in report.gates):
-        sentences.append("There is no baseline to compare with, so a regression would not be seen.")
+        without = [metric_named(gate.metric).title for gate in report.gates if gate.delta is None]
+        scope = (
+            f"for {' and '.join(without)}"
+            if len(without) < len(report.gates)
+            else "to compare with"
+        )
+        sentences.append(f"There is no baseline {scope}, so a regression would not be seen.")
     return " ".join(sentences)
 
 
@@ -277,13 +293,13 @@ def _describe_score(gate: Gate, *, is_main: bool) -> str:
 def _checks_with_steps(checks: list[Check]) -> list[Check]:
     """Return the checks whose next step is worth giving, the most urgent first."""
     with_steps = [check for check in checks if check.next_step]
-    # A cluster's step says where to look, so it replaces that of the same check on all queries.
-    replaced = {
-        replace(check.identity, cluster=None, part=EVERYTHING)
-        for check in with_steps
-        if check.cluster
-    }
-    useful = [check for check in with_steps if check.identity not in replaced]
+    # A cluster's step says where to look, unless all queries are nearly as bad as the cluster is.
+    worst_cluster: dict[Identity, float] = {}
+    for check in with_steps:
+        if check.cluster:
+            overall = replace(check.identity, cluster=None, part=EVERYTHING)
+            worst_cluster[overall] = max(worst_cluster.get(overall, 0), check.size_of_breach)
+    useful = [x for x in with_steps if x.size_of_breach > worst_cluster.get(x.identity, -1)]
     return sorted(useful, key=_step_urgency, reverse=True)
 
 

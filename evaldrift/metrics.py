@@ -11,6 +11,7 @@ from functools import lru_cache
 from evaldrift import metric_words
 
 USUAL_FLOOR = 0.70
+USUAL_DROP = 0.01
 
 
 class Layer(Enum):
@@ -35,6 +36,7 @@ class Metric:
     lower_is_better: bool = False
     direction_is_known: bool = True
     floor: float = USUAL_FLOOR  # where lower is better, the ceiling is 1 minus this
+    max_drop: float = USUAL_DROP
     noisy: bool = True  # an unchanged system may get another score
     everyday: bool = False  # the name is an ordinary word too, so its column may hold no scores
     cutoff: int | None = None
@@ -71,17 +73,19 @@ _WITH_CUTOFF = (
     _ranking("hit", "", "success", "hits", "hit_rate"),
     *_UNCUT_RANKINGS,
 )
-# The judged metrics' floors are for our own judges. docs/generation.md shows how well they do.
+# The judged metrics' limits are for our own judges. docs/generation.md shows how well they do.
 _WITHOUT_CUTOFF = (
     *_UNCUT_RANKINGS,
     Metric("faithfulness", layer=Layer.ANSWER, floor=0.6),
     Metric("support", layer=Layer.ANSWER, floor=0.5, everyday=True),
-    Metric("answer_relevance", layer=Layer.ANSWER, floor=0.15),
+    Metric("answer_relevance", layer=Layer.ANSWER, floor=0.15, max_drop=0.05),
+    Metric("correctness", layer=Layer.ANSWER, floor=0.35),
+    Metric("refusal_correctness", layer=Layer.ANSWER),
     Metric("answered", layer=Layer.ANSWER, everyday=True),
     Metric("context_recall", layer=Layer.CONTEXT),
     Metric("context_precision", layer=Layer.CONTEXT, floor=0.2),
     Metric("ndcg", "nDCG"),
-    *map(Metric, ("score", "correctness", "accuracy", "f1", "recall", "precision", "hit")),
+    *map(Metric, ("score", "tool_correctness", "accuracy", "f1", "recall", "precision", "hit")),
     *(
         Metric(name, "pass rate", layer=Layer.VERDICT, everyday=True)
         for name in ("success", "pass", "passed")

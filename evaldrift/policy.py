@@ -10,7 +10,7 @@ from evaldrift.drift.checks import NEW_TOPIC
 from evaldrift.errors import InputError
 from evaldrift.metrics import score_name
 from evaldrift.records import Acceptance, Waiver
-from evaldrift.report import EVERY_CHECK, Cause, Check, Drift, Excuse, Identity, Status
+from evaldrift.report import EVERY_CHECK, MUST_PASS, Cause, Check, Drift, Excuse, Identity, Status
 from evaldrift.wording import label_key, listed, quoted
 
 PASSED, BREACHED, COULD_NOT_JUDGE = 0, 1, 2
@@ -84,6 +84,8 @@ def _refuse_unmatched_names(checks: Sequence[Check], fail_on: Sequence[Identity]
     gated = [check.identity for check in checks if check.group in GATE_GROUPS]
     metrics = sorted({identity.metric for identity in gated if identity.metric})
     for named in fail_on:
+        if named.kind == MUST_PASS and metrics and named not in gated:
+            raise _unmatched_name(named, "No eval query is marked `high_stakes`.")
         if named.metric and metrics and named.metric not in metrics:
             raise _unmatched_name(named, f"The gated metrics are {listed(metrics)}.")
         subjects = {each.cluster or each.part for each in gated if each.metric == named.metric}

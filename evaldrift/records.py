@@ -63,6 +63,34 @@ class ReadStats:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a query should lead to, besides its documents."""
+
+    answers: tuple[str, ...] = ()  # references, of which any one is right
+    refusal: bool = False
+    tools: tuple[ToolCall, ...] | None = None  # empty if none may be called
+
+
+NOTHING_EXPECTED = Expectation()
+
+
+@dataclass(frozen=True)
+class OwnScores:
+    """What a row of our own scores.jsonl adds, so that it can serve as a baseline."""
+
+    judge: str | None = None
+    judged: tuple[str, ...] | None = None  # the metrics that `judge` scored, if the row says
+    ranks: Mapping[str, int] | None = None  # of the relevant documents that were found
+    expected_hash: str | None = None  # of the query's `Expectation`
+
+
+@dataclass(frozen=True)
 class EvalQuery:
     text: str
     id: str | None = None
@@ -73,6 +101,7 @@ class EvalQuery:
     high_stakes: bool = False
     has_expected_answer: bool = False
     category: str | None = None  # a group of the team's that may serve as its cluster
+    expected: Expectation = NOTHING_EXPECTED
 
 
 @dataclass(frozen=True)
@@ -155,8 +184,11 @@ class ResultRow:
     cluster: str | None = None
     high_stakes: bool = False
     variant: tuple[str, ...] = ()  # what tells one system's rows from another's
-    judge: str | None = None  # which judge made the scores, in our own scores.jsonl
+    own: OwnScores | None = None
     category: str | None = None  # as for `EvalQuery`
+    expected: Expectation = NOTHING_EXPECTED
+    tools: tuple[ToolCall, ...] | None = None  # those that were called
+    other_names: tuple[str, ...] = ()  # a test's name and parameter; either may name its eval query
     position: int = field(default=0, compare=False)  # among its system's rows, as they were read
 
 

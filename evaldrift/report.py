@@ -3,13 +3,17 @@
 Strings are plain text in which `backticks` mark names and users' words. Renderers escape them.
 """
 
+import math
 from dataclasses import dataclass, field, fields, is_dataclass
 from enum import Enum, StrEnum, auto
 from typing import Any
 
+from evaldrift.wording import is_numbered_name, percent, queries, quoted
+
 SCHEMA_VERSION = 1
 # These stand in a check's name where a cluster's name would.
 EVERYTHING, SMALL_CLUSTERS = "all queries", "small clusters"
+MUST_PASS = "must-pass"
 # Past this, figures differ with the order of summation and with what was cached.
 _DECIMALS = 7
 
@@ -129,6 +133,8 @@ class Check:
         """How far the value is from its limit, so that breaches of any metrics can be ranked."""
         if self.value is None or self.limit is None:
             return 0.0
+        if self.identity.kind == MUST_PASS:
+            return math.inf  # The team has said that these matter most.
         scale = max(abs(self.fall.before if self.fall else self.limit), 1)
         # All queries come before a cluster, unless the cluster is over twice as bad.
         weight = 1 if self.cluster else 2
@@ -312,6 +318,15 @@ class Cluster:
 
 
 @dataclass(frozen=True)
+class Answers:
+    """The start of a query's answers, masked."""
+
+    before: str | None  # None if the baseline does not hold it
+    now: str
+    reference: str | None
+
+
+@dataclass(frozen=True)
 class QueryNote:
     """An eval query that is listed for its score, or because it was added, edited or removed."""
 
@@ -320,6 +335,32 @@ class QueryNote:
     cluster: str | None
     score: float | None
     baseline: float | None
+    what_changed: str | None = None  # such as where its relevant document went
+    answers: Answers | None = None  # only with `show-examples`
+    withheld_answers: Answers | None = field(default=None, metadata={"written": False})
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Alike eval queries that fell together, or score low together, by more than chance gives."""
+
+    name: str
+    ids: list[str]
+    change: float | None  # None if it is a slice of low scores, as is `baseline`
+    score: float
+    baseline: float | None
+    traffic_share: float | None  # the production queries that are nearest to these
+    worst: list[QueryNote]
+
+    @property
+    def subject(self) -> str:
+        """How a sentence names it."""
+        text = queries(len(self.ids), "alike ")
+        if not is_numbered_name(self.name):
+            text = f"{queries(len(self.ids))} about {quoted(self.name, 60)}"
+        if self.traffic_share:
+            text += f" ({percent(self.traffic_share)} of traffic)"
+        return text
 
 
 @dataclass(frozen=True)
@@ -362,6 +403,8 @@ class Gate:
     trials: float = 1.0  # results per query
     score_range: list[float] | None = None  # what was mapped to 0–1
     is_ready: bool = False  # the results brought these scores
+    slices: list[Slice] = field(default_factory=list)  # the worst first
+    must_pass: list[QueryNote] = field(default_factory=list)  # high-stakes queries that broke
 
 
 @dataclass(frozen=True)

@@ -128,3 +128,11 @@ def spoken_date(day: str, today: str) -> str:
     if abs((own - present).days) > 182:
         text += f" {own.year}"
     return text
+
+
+def ordinal(rank: int) -> str:
+    if rank <= 3:
+        return ("first", "second", "third")[rank - 1]
+    if rank % 100 not in (11, 12, 13) and rank % 10 in (1, 2, 3):
+        return f"{rank}{('st', 'nd', 'rd')[rank % 10 - 1]}"
+    return f"{rank}th"

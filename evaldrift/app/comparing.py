@@ -14,9 +14,9 @@ from evaldrift.app.recording import recall_state
 from evaldrift.app.session import Session
 from evaldrift.errors import InputError
 from evaldrift.gate.comparison import compare_systems
+from evaldrift.gate.judged_columns import JudgeAccess
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.scored_run import EvalInputs
-from evaldrift.gate.scoring import JudgeAccess
 from evaldrift.judges.replies import Replies
 from evaldrift.policy import PASSED
 from evaldrift.readers.formats.objects import hold

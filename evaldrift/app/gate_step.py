@@ -15,11 +15,12 @@ from evaldrift.gate.baseline_and_anchor_rules import (
     may_renew,
 )
 from evaldrift.gate.joining import cases_in
+from evaldrift.gate.judged_columns import JudgeAccess
 from evaldrift.gate.matching import key_of
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.release import GateOutcome, judge_gate
 from evaldrift.gate.scored_run import EvalInputs
-from evaldrift.gate.scoring import JudgeAccess, Scorer
+from evaldrift.gate.scoring import Scorer
 from evaldrift.judges.replies import Replies
 from evaldrift.report import Check, Drift, unknown_group
 from evaldrift.sources import NoArtifact

@@ -15,6 +15,7 @@ from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers.formats.objects import hold
 from evaldrift.readers.shapes.log_signs import seems_swapped
 from evaldrift.records import (
+    NOTHING_EXPECTED,
     Acceptance,
     EvalSet,
     HeldRows,
@@ -139,6 +140,8 @@ def load_inputs(session: Session) -> Inputs:
     load("prod-embeddings", _refuse_rows_as_vectors)
     load("eval-embeddings", _refuse_rows_as_vectors)
     inputs.results = load("results", lambda files: readers.read_results(files, options))
+    if inputs.eval_set and _name_same_data(session, inputs, "eval", "results"):
+        inputs.eval_set = _without_references(inputs.eval_set)
     inputs.baseline = load("baseline", lambda files: readers.read_results(files, options))
     by_setting: dict[str, EvalSet | Traffic | Results | None] = {
         "eval": inputs.eval_set,
@@ -246,6 +249,12 @@ def _load(
     else:
         inputs.prod_vectors = found
     return None
+
+
+def _without_references(eval_set: EvalSet) -> EvalSet:
+    """In a file that is the results too, `answer` is no reference. The results give any others."""
+    queries = (replace(query, expected=NOTHING_EXPECTED) for query in eval_set.queries)
+    return replace(eval_set, queries=tuple(queries))
 
 
 def _refuse_rows_as_vectors(rows: Sequence[Source]) -> None:

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from evaldrift.gate.options import EVERY_METRIC, Drop
 from evaldrift.metrics import metric_named
-from evaldrift.report import EVERY_CHECK, Identity
+from evaldrift.report import EVERY_CHECK, MUST_PASS, Identity
 
 T = TypeVar("T")
 
@@ -151,15 +151,17 @@ def checks(text: str) -> tuple[Identity, ...]:
 def _check(name: str) -> Identity:
     from evaldrift.drift.checks import DRIFT_CHECKS
 
-    # A name is a group, a drift check, or KIND/METRIC with an optional /CLUSTER.
+    # A name is a group, a single check, or KIND/METRIC with an optional /CLUSTER.
     kind, _, rest = name.partition("/")
     metric, _, cluster = rest.partition("/")
     kinds = ("floor", "regression") if metric else _GROUPS
     if kind in kinds:
         return Identity(kind, kind, metric_named(metric).name or None, cluster or None)
+    if name == MUST_PASS:
+        return Identity("regression", name)
     if name in DRIFT_CHECKS:
         return Identity("drift", name)
-    raise ValueError("all, none, or a list of " + ", ".join(_GROUPS + DRIFT_CHECKS))
+    raise ValueError("all, none, or a list of " + ", ".join((*_GROUPS, MUST_PASS, *DRIFT_CHECKS)))
 
 
 def _items(text: str) -> list[str]:

@@ -14,6 +14,7 @@ from evaldrift.renderers.annotations import annotation, render_annotations
 from evaldrift.renderers.document import Section
 from evaldrift.renderers.gate_sections import withheld_section
 from evaldrift.renderers.markdown import render_markdown
+from evaldrift.renderers.query_tables import withheld_answers_section
 from evaldrift.renderers.summary import render_summary, sections_of
 from evaldrift.renderers.terminal import print_sections
 from evaldrift.report import Report, Status
@@ -39,7 +40,9 @@ def show(report: Report, notices: list[str], session: Session, env: Mapping[str,
     add_summary(env, render_summary(with_notices))
     set_outputs(env, _step_outputs(report, session))
     footer = Section(f"Reports are in {session.settings.out}", [])
-    private = [] if session.context.in_ci else withheld_section(report.generation)
+    private = []
+    if not session.context.in_ci:
+        private = [*withheld_answers_section(report), *withheld_section(report.generation)]
     print_sections([*sections_of(with_notices), *private, footer])
     if session.context.in_actions:
         commands = [annotation("notice", "evaldrift", notice) for notice in notices]

@@ -9,7 +9,7 @@ A production query that is itself in the eval set gives its traffic to that quer
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,6 +52,17 @@ class TrafficWeights:
         rows = slice(None) if self.positions is None else list(self.positions)
         weights[rows] = _traffic_by_eval_row(self.evals, self.prod, self.coverage, rng)
         return weights
+
+    def share_nearest(self, rows: Collection[int]) -> float:
+        """Return the share of traffic that is covered, and nearest to one of these eval queries."""
+        is_served = np.isin(self._nearest_eval_rows, list(rows)) & ~self.coverage.uncovered
+        in_scope = self.coverage.in_scope
+        return float((is_served & in_scope).sum() / max(in_scope.sum(), 1))
+
+    @cached_property
+    def _nearest_eval_rows(self) -> np.ndarray:
+        found = nearest(self.prod, self.evals, 1)[0][:, 0]
+        return found if self.positions is None else np.array(self.positions)[found]
 
 
 def weighted_score(scores: np.ndarray, traffic: TrafficWeights) -> Weighted | None:

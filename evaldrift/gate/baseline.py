@@ -1,24 +1,39 @@
 """What a baseline holds, and how today's queries pair with its queries.
 
-state.json stores `ScoredQuery`, `Baseline` and `CommitBaselines` field for field, so their fields
-cannot be renamed. `baseline_and_anchor_rules.py` decides which baseline is used and renewed.
+state.json stores `ScoredQuery`, `QueryDetails`, `Baseline` and `CommitBaselines` field for field,
+so their fields cannot be renamed.
+`baseline_and_anchor_rules.py` decides which baseline is used and renewed.
 """
 
 import datetime
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 from evaldrift.gate.clusters import Clustering
+from evaldrift.gate.columns import Column
 from evaldrift.gate.joining import Case
 from evaldrift.gate.matching import Key, id_hash, match
-from evaldrift.gate.scoring import Column
 from evaldrift.records import Results
 
 # Branches and releases each have their own line of baselines.
 Track = Literal["branch", "release"]
+
+
+@dataclass(frozen=True)
+class QueryDetails:
+    """What is kept beside a score, to say later what changed. Each is None if it does not apply."""
+
+    ranks: Mapping[str, int] | None = None  # of the first relevant documents, by `shown_id`
+    answer: str | None = None  # stored only with `show-examples`
+    expected_hash: str | None = None  # for a score that rests on a reference or on expected tools
+    trial_range: tuple[float, float] | None = None  # the lowest and the highest of several trials
+    high_stakes: bool = False
+
+
+_NO_DETAILS = QueryDetails()
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,11 @@ class ScoredQuery:
     score: float | None  # in the units that the results had
     wording_hash: str | None = None  # of the text without its punctuation, if it has any
     trials: int = 1
+    details: QueryDetails | None = field(default=None, compare=False)
+
+    @property
+    def high_stakes(self) -> bool:
+        return self.details is not None and self.details.high_stakes
 
     @property
     def key(self) -> Key:
@@ -113,7 +133,7 @@ class Pairing:
 
 
 def scored_queries(
-    cases: Sequence[Case], clusters: Sequence[str | None], column: Column
+    cases: Sequence[Case], clusters: Sequence[str | None], metric: str, column: Column
 ) -> list[ScoredQuery]:
     """Return a run's scores in the form that a baseline keeps."""
     queries = []
@@ -122,16 +142,49 @@ def scored_queries(
         score = None if i in column.zeroed else column.values[i]
         key = case.key
         wording = None if key.wording == key.text else key.wording
+        details = _details(case, i, metric, column)
         queries.append(
             ScoredQuery(
-                case.id, key.text, case.judgements_hash, clusters[i], score, wording, len(case.rows)
+                case.id,
+                key.text,
+                case.judgements_hash,
+                clusters[i],
+                score,
+                wording,
+                len(case.rows),
+                None if details == _NO_DETAILS else details,
             )
         )
     return queries
 
 
+def _details(case: Case, i: int, metric: str, column: Column) -> QueryDetails:
+    trials = [x for x in column.by_trial[i] if x is not None] if len(case.rows) > 1 else []
+    row = column.lowest_trial(i, case.rows)
+    return QueryDetails(
+        ranks=case.ranks_in(row) if row else None,
+        answer=row.answer if row else None,
+        expected_hash=case.expected_hash if metric in ("correctness", "tool_correctness") else None,
+        trial_range=(min(trials), max(trials)) if trials else None,
+        high_stakes=case.high_stakes,
+    )
+
+
+def with_answers(
+    queries: Sequence[ScoredQuery], as_stored: Callable[[str], str | None]
+) -> list[ScoredQuery]:
+    """Return the queries with what `as_stored` leaves of each answer."""
+    stored = []
+    for query in queries:
+        if query.details and query.details.answer is not None:
+            details = replace(query.details, answer=as_stored(query.details.answer))
+            query = replace(query, details=None if details == _NO_DETAILS else details)
+        stored.append(query)
+    return stored
+
+
 def pair_queries(today: Sequence[ScoredQuery], earlier: Sequence[ScoredQuery]) -> Pairing:
-    """A query whose words or judgements changed counts as edited, and is not compared."""
+    """A query whose words, judgements or references changed is edited, and is not compared."""
     matches = match([query.key for query in today], [query.key for query in earlier])
     taken = set(matches.values())
     unmatched = {old.key.id: old for j, old in enumerate(earlier) if j not in taken}
@@ -142,7 +195,7 @@ def pair_queries(today: Sequence[ScoredQuery], earlier: Sequence[ScoredQuery]) -
         if i in matches:
             old = earlier[matches[i]]
             known_judgements = {query.judgements_hash, old.judgements_hash} - {None}
-            if len(known_judgements) > 1:
+            if len(known_judgements) > 1 or _expects_something_else(query, old):
                 edited[i] = old
             else:
                 pairs[i] = old
@@ -151,3 +204,9 @@ def pair_queries(today: Sequence[ScoredQuery], earlier: Sequence[ScoredQuery]) -
         else:
             added.append(i)
     return Pairing(pairs, added, edited, list(unmatched.values()))
+
+
+def _expects_something_else(query: ScoredQuery, old: ScoredQuery) -> bool:
+    if not query.details or not old.details:
+        return False
+    return len({query.details.expected_hash, old.details.expected_hash} - {None}) > 1

@@ -48,9 +48,9 @@ from evaldrift.gate.baseline import (
     StoredBaselines,
     Track,
 )
+from evaldrift.gate.columns import READY, RETRIEVAL
 from evaldrift.gate.matching import digest
 from evaldrift.gate.score_meaning import ScoreMeaning
-from evaldrift.gate.scoring import READY, RETRIEVAL
 from evaldrift.gate.statistics import TOLERANCE, Change
 from evaldrift.metrics import Layer, metric_named
 from evaldrift.report import SMALL_CLUSTERS, Cause, Check, Status

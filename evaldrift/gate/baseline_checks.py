@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from evaldrift.gate.baseline import Baseline, BaselineInputs
+from evaldrift.gate.columns import Column
 from evaldrift.gate.rules import HOW_TO_ACCEPT
 from evaldrift.gate.score_meaning import ScoreMeaning
-from evaldrift.gate.scoring import Column
 from evaldrift.metrics import Metric
 from evaldrift.report import Cause, Check, Identity, Status
 from evaldrift.wording import counted, judge_title, listed, quoted
@@ -22,6 +22,11 @@ def check_comparable(
         if meaning.is_same_scale(baseline.scores, column.array):
             return []
         return [_check_rescaled(metric)]
+    if meaning.is_added and not earlier.why_unreadable:
+        # The main metric's check already says if the whole baseline is missing.
+        status = Status.WARN if earlier.file or earlier.stored else Status.SKIPPED
+        detail = f"The baseline has no {metric.title} from {quoted(judge_title(column.scorer))}."
+        return [_baseline_check(metric, status, detail, "none")]
     if earlier.file:
         why = f"`baseline` has no {metric.title} from {quoted(judge_title(column.scorer))}."
         step = "Give a `baseline` with the fields of `results`, or set `metric` to what both have."

@@ -9,14 +9,22 @@ import numpy as np
 from evaldrift.errors import InputError
 from evaldrift.gate.baseline import BaselineInputs
 from evaldrift.gate.clusters import assign_clusters
+from evaldrift.gate.columns import Scores
 from evaldrift.gate.completeness import most_unscored
 from evaldrift.gate.joining import Case, Joined, join, with_results
+from evaldrift.gate.judged_columns import JudgeAccess
 from evaldrift.gate.noise import WRONG_WINNER
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.release import GateOutcome, judge_gate
-from evaldrift.gate.score_meaning import ScoreMeaning, gated_metrics, is_verdict_or_harm, meaning_of
+from evaldrift.gate.score_meaning import (
+    RIGHT_ANSWER_METRICS,
+    ScoreMeaning,
+    gated_metrics,
+    is_verdict_or_harm,
+    meaning_of,
+)
 from evaldrift.gate.scored_run import EvalInputs
-from evaldrift.gate.scoring import JudgeAccess, Scorer, Scores
+from evaldrift.gate.scoring import Scorer
 from evaldrift.gate.statistics import (
     TOLERANCE,
     Change,
@@ -27,7 +35,7 @@ from evaldrift.gate.statistics import (
 from evaldrift.metrics import Layer, Metric, metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import Results
-from evaldrift.report import Cause, ClusterMeans, Comparison, Lead, Status, System
+from evaldrift.report import MUST_PASS, Cause, ClusterMeans, Comparison, Lead, Status, System
 from evaldrift.wording import listed, queries, quoted
 
 _COULD_NOT_CHECK = (Cause.TOO_FEW_SCORED, Cause.NOT_COMPARABLE)
@@ -74,7 +82,7 @@ def compare_systems(
     comparison = replace(comparison, systems=described)
     first, second = (system.name for system in described[:2])
     blocking_metrics = _must_not_worsen([raw[first], raw[second]], declared, options)
-    if comparison.winner and blocking_metrics:
+    if comparison.winner and (blocking_metrics or any(case.high_stakes for case in cases)):
         earlier = BaselineInputs(date.min, file=systems[second])
         gate = judge_gate(systems[first], evals, earlier, options, encoder, seed, scorer)
         if blocked := _reasons_to_block(gate, blocking_metrics):
@@ -85,13 +93,17 @@ def compare_systems(
 def _must_not_worsen(
     systems: list[Scores], declared: Mapping[str, Metric], options: GateOptions
 ) -> set[str]:
-    """Return the gated metrics of harm, refusals and failed tests. No lead makes up for those."""
+    """No lead makes up for harm, refusals, failed tests or wrong answers."""
     stated = options.lower_is_better or {}
     blocking_metrics = set()
     for name in {name for own in systems for name in gated_metrics(options, own, declared)}:
         metric = declared.get(name) or metric_named(name)
         is_stated_harm = stated.get(name) and metric.layer is not Layer.RESOURCE
-        if name == "answered" or is_stated_harm or is_verdict_or_harm(metric):
+        if (
+            name in ("answered", *RIGHT_ANSWER_METRICS)
+            or is_stated_harm
+            or is_verdict_or_harm(metric)
+        ):
             blocking_metrics.add(name)
     return blocking_metrics
 
@@ -106,6 +118,8 @@ def _reasons_to_block(gate: GateOutcome, blocking_metrics: set[str]) -> list[str
     reasons = []
     for check in sorted(gate.checks, key=lambda check: -check.size_of_breach):
         metric = check.identity.metric
+        if check.identity.kind == MUST_PASS and check.status is Status.FAIL:
+            reasons.append(check.detail)
         if metric not in blocking_metrics or (check.identity.kind == "floor" and is_ahead[metric]):
             continue
         if check.status is Status.FAIL or check.cause in _COULD_NOT_CHECK:
@@ -215,12 +229,24 @@ def _shared_metrics(
     scores: Mapping[str, Scores], declared: Mapping[str, Metric], options: GateOptions
 ) -> list[str]:
     gated = {name: gated_metrics(options, own, declared) for name, own in scores.items()}
+    if not options.metric and all(_correctness_decides(own) for own in gated.values()):
+        for own in gated.values():
+            own.sort(key=lambda metric: metric != "correctness")
     deciding = {(own[0], scores[name].columns[own[0]].scorer) for name, own in gated.items()}
     if len(deciding) > 1:
         ways = listed(f"{metric} by {scorer}" for metric, scorer in sorted(deciding))
         raise InputError(f"The systems are scored in different ways: {ways}. Set `metric` to one.")
     first = next(iter(gated.values()))
     return [metric for metric in first if all(metric in own for own in gated.values())]
+
+
+def _correctness_decides(gated: list[str]) -> bool:
+    """A pasted passage is faithful, and a ranking says nothing of the generator.
+
+    Relevance is gated only where most queries have no reference answer.
+    """
+    has_references = "correctness" in gated and "answer_relevance" not in gated
+    return has_references and metric_named(gated[0]).layer in (Layer.ANSWER, Layer.RANKING)
 
 
 def _system_scores(

@@ -8,10 +8,10 @@ from operator import itemgetter
 from statistics import fmean
 
 from evaldrift.gate.baseline import Pairing, ScoredQuery
+from evaldrift.gate.columns import Column
 from evaldrift.gate.joining import Case, Joined
 from evaldrift.gate.rules import HOW_TO_ACCEPT, as_object, as_subject, blank_check
 from evaldrift.gate.score_meaning import ScoreMeaning
-from evaldrift.gate.scoring import Column
 from evaldrift.gate.statistics import MeanScore
 from evaldrift.report import EVERYTHING, Cause, Check, Fall, Identity, Status
 from evaldrift.wording import counted, label_key, queries
@@ -211,7 +211,7 @@ def check_scored(
 def check_left_out(joined: Joined, columns: Sequence[Column]) -> list[Check]:
     """Warn of queries that have no result, no judgements, or no place in the eval set."""
     missing = max(len(column.zeroed) for column in columns)
-    unjudged = max(column.unjudged for column in columns)
+    unjudged = max(len(column.unjudged_rows) for column in columns)
     left_out = unjudged + len(joined.unmatched)
     total = len(joined.cases) + len(joined.unmatched)
     checks = []

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evaldrift.gate.columns import Scores
 from evaldrift.gate.joining import Case
-from evaldrift.gate.metric_gate import ClusteredCases
 from evaldrift.gate.noise import WRONG_BLAME
-from evaldrift.gate.scoring import Scores
+from evaldrift.gate.scored_run import ClusteredCases
 from evaldrift.gate.statistics import TOLERANCE, MeanScore, measure_mean
 from evaldrift.metrics import Layer, Metric
 from evaldrift.report import EVERYTHING, Diagnosis, Generation, Unsupported

@@ -1,18 +1,20 @@
 """Joining eval queries, judgements and results into the cases that the gate judges."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, lru_cache
 
 from evaldrift.errors import InputError
-from evaldrift.gate.matching import Key, digest, id_hash, key_of, match
-from evaldrift.records import EvalSet, Qrels, ResultRow
+from evaldrift.gate.matching import Key, digest, id_hash, key_of, match, text_hash
+from evaldrift.records import NOTHING_EXPECTED, EvalSet, Expectation, Qrels, ResultRow
 from evaldrift.text.masking import mask_personal
 from evaldrift.wording import label_key, queries, quoted
 
 Trials = tuple[ResultRow, ...]  # the results of one query
+_RANKS_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,50 @@ class Case:
     high_stakes: bool = False
     rows: Trials = ()
     category: str | None = None
+    expected: Expectation = NOTHING_EXPECTED
+    label: str | None = None
+    has_no_document: bool = False  # its own row says so, with `relevant_ids: []`
 
     @property
     def row(self) -> ResultRow | None:
         return self.rows[0] if self.rows else None
+
+    @property
+    def answer(self) -> str | None:
+        return self.rows[0].answer if self.rows else None
+
+    @property
+    def expects_refusal(self) -> bool:
+        if self.expected.refusal:
+            return True
+        if self.expected.answers:
+            return all(map(_is_refusal, self.expected.answers))
+        is_answered_otherwise = self.relevant or self.reference_contexts or self.expected.tools
+        return self.has_no_document and not is_answered_otherwise
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """The reference answers, unless a refusal is expected."""
+        return () if self.expects_refusal else self.expected.answers
+
+    @property
+    def expected_hash(self) -> str | None:
+        own = self.row.own if self.row else None
+        if own and own.expected_hash:
+            return own.expected_hash
+        if self.expected == NOTHING_EXPECTED:
+            return None
+        answers = sorted(text_hash(answer) or "" for answer in self.expected.answers)
+        tools = [json.dumps(asdict(call), sort_keys=True) for call in self.expected.tools or ()]
+        return digest(repr((answers, self.expected.refusal, sorted(tools))))
+
+    def ranks_in(self, row: ResultRow) -> Mapping[str, int] | None:
+        """Return the ranks of the first few relevant documents, by ids that may be published."""
+        if row.retrieved is None or not self.relevant:
+            return row.own.ranks if row.own else None
+        ranking = list(dict.fromkeys(row.retrieved))
+        found = [doc for doc in ranking if doc in self.relevant and self.relevant[doc] > 0]
+        return {shown_id(doc): ranking.index(doc) + 1 for doc in found[:_RANKS_KEPT]}
 
     @cached_property
     def key(self) -> Key:
@@ -44,6 +86,13 @@ class Case:
         if self.reference_contexts:
             return digest(repr(sorted(self.reference_contexts)))
         return None
+
+
+@lru_cache(maxsize=2**16)
+def _is_refusal(reference: str) -> bool:
+    from evaldrift.judges.claims import find_claims  # slow to import
+
+    return find_claims(reference).refused
 
 
 @dataclass(frozen=True)
@@ -73,6 +122,9 @@ def cases_in(eval_set: EvalSet) -> list[Case]:
             query.cluster,
             query.high_stakes,
             category=query.category,
+            expected=query.expected,
+            label=query.label,
+            has_no_document=query.relevant == {},
         )
         for query in eval_set.queries
     ]
@@ -80,7 +132,7 @@ def cases_in(eval_set: EvalSet) -> list[Case]:
 
 
 def with_results(cases: Sequence[Case], rows: Sequence[ResultRow], qrels: Qrels | None) -> Joined:
-    groups = _by_query(rows)
+    groups = _by_query(_under_eval_ids(rows, cases))
     pairs = match([case.key for case in cases], [_key(trials[0]) for trials in groups])
     if not pairs:
         raise InputError(
@@ -115,11 +167,15 @@ def with_results(cases: Sequence[Case], rows: Sequence[ResultRow], qrels: Qrels 
 
 def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | None) -> list[Case]:
     """Turn the baseline's rows into cases, taking from today's query whatever they do not say."""
-    file_cases = _with_trials_together(_cases_of(rows), current.cases)
+    file_cases = _cases_of(_under_eval_ids(rows, current.cases))
+    file_cases = _with_trials_together(file_cases, current.cases)
     pairs = match([case.key for case in file_cases], [case.key for case in current.cases])
     for i, j in pairs.items():
         old, now = file_cases[i], current.cases[j]
         same_judgements = old.relevant is None or (now.row and now.row.relevant == old.relevant)
+        same_expectation = old.expected == NOTHING_EXPECTED or (
+            now.row and now.row.expected == old.expected
+        )
         file_cases[i] = replace(
             old,
             text=old.text or now.text,
@@ -127,7 +183,9 @@ def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | Non
             reference_contexts=old.reference_contexts or now.reference_contexts,
             cluster=now.cluster,
             category=now.category,
-            high_stakes=now.high_stakes,
+            high_stakes=now.high_stakes or old.high_stakes,
+            expected=now.expected if same_expectation else old.expected,
+            has_no_document=now.has_no_document,
         )
     # A row that both runs hold and no eval query has was never part of the eval set.
     outside_eval_set = {_key(row) for row in current.unmatched if not row.scores}
@@ -138,6 +196,19 @@ def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | Non
         if i in pairs or case.relevant or _key(case.rows[0]) not in outside_eval_set:
             cases.append(case)
     return cases
+
+
+def _under_eval_ids(rows: Sequence[ResultRow], cases: Sequence[Case]) -> Sequence[ResultRow]:
+    """A test may be named after an eval query's id or text, or take it as its parameter."""
+    if not any(row.other_names for row in rows):
+        return rows
+    ids = {case.key.text: case.id for case in cases if case.text}
+    ids |= {text_hash(case.id): case.id for case in cases}
+    renamed = []
+    for row in rows:
+        known = (ids.get(text_hash(name)) for name in (row.id, *row.other_names))
+        renamed.append(replace(row, id=next(filter(None, known), row.id)))
+    return renamed
 
 
 def _with_trials_together(file_cases: list[Case], today: list[Case]) -> list[Case]:
@@ -157,9 +228,11 @@ def _key(row: ResultRow) -> Key:
 
 
 def _cases_of(rows: Sequence[ResultRow]) -> list[Case]:
-    cases = [
-        _with_rows(Case(trials[0].id or "", trials[0].text), trials) for trials in _by_query(rows)
-    ]
+    cases = []
+    for trials in _by_query(rows):
+        first = trials[0]
+        case = Case(first.id or "", first.text, has_no_document=first.relevant == {})
+        cases.append(_with_rows(case, trials))
     return _with_ids(cases)
 
 
@@ -173,6 +246,19 @@ def _with_rows(case: Case, rows: Trials) -> Case:
         case.high_stakes or rows[0].high_stakes,
         rows,
         case.category or rows[0].category,
+        _either(case.expected, rows[0].expected),
+        case.label,
+        case.has_no_document,
+    )
+
+
+def _either(of_eval: Expectation, of_result: Expectation) -> Expectation:
+    if of_result is NOTHING_EXPECTED:
+        return of_eval
+    return Expectation(
+        of_eval.answers or of_result.answers,
+        of_eval.refusal or of_result.refusal,
+        of_result.tools if of_eval.tools is None else of_eval.tools,
     )
 
 
@@ -200,7 +286,7 @@ def _by_query(rows: Sequence[ResultRow]) -> list[Trials]:
 
 
 def _content(row: ResultRow) -> str:
-    return repr((row.retrieved, row.contexts, row.answer, sorted(row.scores.items())))
+    return repr((row.retrieved, row.contexts, row.answer, sorted(row.scores.items()), row.tools))
 
 
 def _with_qrels(cases: list[Case], qrels: Qrels | None) -> list[Case]:
@@ -253,6 +339,7 @@ def with_private_ids(cases: list[Case]) -> list[Case]:
     return cases
 
 
+@lru_cache(maxsize=2**16)
 def shown_id(id_: str) -> str:
     return id_hash(id_) if _may_be_text(id_) else id_
 

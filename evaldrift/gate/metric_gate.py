@@ -5,7 +5,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from evaldrift.gate import completeness, noise, rules
 from evaldrift.gate.baseline import Baseline, ScoredQuery, pair_queries, scored_queries
 from evaldrift.gate.baseline_and_anchor_rules import next_anchor
 from evaldrift.gate.baseline_checks import check_disjoint
-from evaldrift.gate.joining import Case, shown_id
+from evaldrift.gate.columns import Column
+from evaldrift.gate.joining import shown_id
+from evaldrift.gate.metric_slices import MetricSlices
+from evaldrift.gate.must_pass import measure_must_pass
 from evaldrift.gate.score_meaning import ScoreMeaning
-from evaldrift.gate.scoring import Column
+from evaldrift.gate.scored_run import ClusteredCases
 from evaldrift.gate.statistics import (
     TOLERANCE,
     Change,
@@ -26,25 +29,13 @@ from evaldrift.gate.statistics import (
     measure_mean,
     pooled_variance,
 )
+from evaldrift.gate.what_changed import answers_of, describe_change
+from evaldrift.metrics import Layer
 from evaldrift.report import EVERYTHING, SMALL_CLUSTERS, Check, Cluster, Gate, QueryNote, Status
 from evaldrift.text.masking import mask_personal
 
 _WORST_SHOWN = 10
 _QUERY_LENGTH = 300
-
-
-@dataclass(frozen=True)
-class ClusteredCases:
-    """Today's queries, and what else is the same for every metric of a run."""
-
-    cases: Sequence[Case]
-    clusters: Sequence[str]  # of each case
-    peak_sizes: Mapping[str, int]  # the largest that each cluster has ever been
-    min_cluster_size: int
-    max_unscored: float
-    noisy_metrics: int
-    has_eval: bool
-    may_quote: bool  # whether the queries' text may appear in a report
 
 
 class MetricGate:
@@ -59,7 +50,7 @@ class MetricGate:
         self._column = column
         self._meaning = meaning
         self._skipped_a_run = baseline is not None and baseline.skipped_a_run
-        self.today = scored_queries(shared.cases, shared.clusters, column)
+        self.today = scored_queries(shared.cases, shared.clusters, meaning.metric.name, column)
         self._scores = meaning.mapped(column.array)
 
         self._pairing = pair_queries(self.today, baseline.queries) if baseline else None
@@ -84,6 +75,10 @@ class MetricGate:
             for against, before in self._earlier.items()
         }
         self._overall = self._changes(EVERYTHING, self._all_rows)
+        self._slices = MetricSlices(shared, meaning, self._scores, self._earlier)
+        self.must_pass = measure_must_pass(
+            self.today, self._pairing, column, meaning, has_eval=shared.has_eval
+        )
 
     def judge(
         self, why_unscored: str, advice: Mapping[str, str], *, judges_edits: bool = True
@@ -102,6 +97,9 @@ class MetricGate:
             # One cluster that holds every query would repeat the aggregate.
             if 0 < len(rows) < total.n:
                 checks += self._checks(name, rows, advice)
+        slices = self._slices.figures(self._hit_query_note)
+        checks = self._slices.leading(checks, slices, has_advice=bool(advice))
+        checks = self._with_chance_named(checks)
         checks += completeness.check_trials(self.today, self._pairing)
         if judges_edits:
             checks = self._with_lost_queries(checks, total)
@@ -109,7 +107,7 @@ class MetricGate:
             checks += completeness.check_appended_run(
                 self._shared.cases, self._pairing, self._column, self._meaning
             )
-        return self._figures(total), checks
+        return replace(self._figures(total), slices=slices), checks
 
     def next_anchor(self) -> list[ScoredQuery] | None:
         if self._anchor_pairing is None or not self._overall:
@@ -173,15 +171,44 @@ class MetricGate:
         return sorted(by_name, key=lambda cluster: len(cluster[1]), reverse=True)
 
     def _drop_level(self, name: str, against: str) -> float:
-        if not self._meaning.noise_aware:
-            return noise.DISPLAY_ONLY
+        share = noise.share_of_level(self._meaning, self._shared.meanings)
         if name == EVERYTHING:
-            level = noise.aggregate_drop_level(self._shared.noisy_metrics)
+            level = noise.aggregate_drop_level(share)
         else:
-            level = noise.cluster_drop_level(len(self._gated), self._shared.noisy_metrics)
+            level = noise.cluster_drop_level(len(self._gated), share)
         if against == "baseline" and "anchor" in self._earlier:
             return level * noise.BASELINE_BESIDE_ANCHOR
         return level
+
+    def _is_beyond_noise(self, name: str, rows: list[int], against: str, change: Change) -> bool:
+        """Whether a fall past the limit would block under the noise-aware rule."""
+        meaning, level = self._meaning, self._drop_level(name, against)
+        allowed = meaning.max_drop.allowed(change.before)
+        if -meaning.sign * change.mean <= allowed + TOLERANCE:
+            return False
+        excused = 0.0 if meaning.is_noisy or self._exact else meaning.sign * allowed
+        tested = measure_change(
+            self._scores[rows] + excused,
+            self._earlier[against][rows],
+            level,
+            pooled=None if name == EVERYTHING else self._pooled[against],
+            exact=self._exact,
+            signs_count=True,
+        )
+        if tested and tested.p_value(-meaning.sign) <= level + TOLERANCE:
+            return True
+        return self._slices.has_broken_slice(rows, against)
+
+    def _with_chance_named(self, checks: list[Check]) -> list[Check]:
+        """Under the fixed rule, say so if noise explains every fall that blocks."""
+        falls = [x for x in checks if x.against and x.status is Status.FAIL]
+        if self._meaning.noise_aware or not falls:
+            return checks
+        for name, rows in [(EVERYTHING, self._all_rows), *self._gated.items()]:
+            for against, change in self._changes(name, rows).items():
+                if self._is_beyond_noise(name, rows, against, change):
+                    return checks
+        return [rules.as_within_chance(check) if check in falls else check for check in checks]
 
     def _has_fallen_since_last_run(self, rows: list[int]) -> bool:
         """Whether any query is worse than in the baseline, or in the anchor if it is only there."""
@@ -207,7 +234,9 @@ class MetricGate:
             change = measure_change(
                 self._scores[rows],
                 before[rows],
-                self._drop_level(name, against),
+                self._drop_level(name, against)
+                if self._meaning.noise_aware
+                else noise.DISPLAY_ONLY,
                 pooled=self._pooled[against] if is_moderated else None,
                 exact=self._exact,
                 signs_count=True,
@@ -229,8 +258,8 @@ class MetricGate:
                     against,
                     change,
                     self._overall[against],
-                    self._drop_level(name, against),
                     has_fallen,
+                    self._is_beyond_noise(name, rows, against, change),
                 )
                 for against, change in self._changes(name, rows).items()
             ]
@@ -266,13 +295,16 @@ class MetricGate:
         change = self._overall.get("baseline")
         anchor_change = self._overall.get("anchor", change)
         pool = self._gated.get(SMALL_CLUSTERS)
+        broken = [
+            i for i in self._shared.alike.in_order_of_ids if cases[i].id in self.must_pass.broken
+        ]
         trial_counts = [len(case.rows) for case in cases if case.rows]
         return Gate(
             metric=meaning.metric.name,
             n=total.n,
             scored=total.scored,
             missing=sum(i in column.zeroed or not cases[i].rows for i in self._all_rows),
-            unjudged=column.unjudged,
+            unjudged=len(column.unjudged_rows),
             mean=total.mean,
             baseline_mean=change.before if change else None,
             delta=change.mean if change else None,
@@ -281,7 +313,8 @@ class MetricGate:
             drop_rule="noise-aware" if meaning.noise_aware else "fixed",
             clusters=[self._cluster_figures(name, rows) for name, rows in self._largest_first()],
             small_clusters=self._cluster_figures(SMALL_CLUSTERS, pool) if pool else None,
-            worst=[self._query_note(i) for i in self._worst_rows()],
+            worst=[self._hit_query_note(i) for i in self._worst_rows()],
+            must_pass=[self._hit_query_note(i) for i in broken[:_WORST_SHOWN]],
             added=self._query_notes(pairing.added) if pairing else [],
             edited=self._query_notes(pairing.edited) if pairing else [],
             removed=self._removed_notes(pairing.removed) if pairing else [],
@@ -317,6 +350,20 @@ class MetricGate:
             text = mask_personal(case.text)[:_QUERY_LENGTH]
         before = _number(self._earlier["baseline"][i]) if self._earlier else None
         return QueryNote(case.id, text, self._shared.clusters[i], _number(self._scores[i]), before)
+
+    def _hit_query_note(self, i: int) -> QueryNote:
+        shared, metric = self._shared, self._meaning.metric
+        case = shared.cases[i]
+        row = self._column.lowest_trial(i, case.rows)
+        old = self._pairing.pairs.get(i) if self._pairing else None
+        before = old.details if old else None
+        what_changed = describe_change(case, row, before, metric, may_quote=shared.may_quote)
+        note = replace(self._query_note(i), what_changed=what_changed)
+        if metric.layer in (Layer.RANKING, Layer.CONTEXT, Layer.RESOURCE):
+            return note
+        if shared.shows_answers:
+            return replace(note, answers=answers_of(case, row, before))
+        return replace(note, withheld_answers=answers_of(case, row, before))
 
     def _removed_notes(self, removed: Iterable[ScoredQuery]) -> list[QueryNote]:
         notes = []

@@ -7,23 +7,26 @@ import numpy as np
 
 from evaldrift.drift.weighted_score import weighted_score
 from evaldrift.gate import baseline_checks, completeness
-from evaldrift.gate.baseline import Baseline, BaselineInputs
+from evaldrift.gate.baseline import Baseline, BaselineInputs, with_answers
 from evaldrift.gate.baseline_and_anchor_rules import (
     branch_baseline_too,
     stored_baseline_for,
 )
 from evaldrift.gate.clusters import Clustering
+from evaldrift.gate.columns import READY, REFUSALS, RETRIEVAL, Scores
 from evaldrift.gate.diagnosis import advice_for, describe_generation, without_passages
 from evaldrift.gate.joining import Joined
-from evaldrift.gate.metric_gate import ClusteredCases, MetricGate
+from evaldrift.gate.metric_gate import MetricGate
+from evaldrift.gate.must_pass import MustPassResult, check_must_pass
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.score_meaning import (
     faithfulness_floor,
     ungated_scores,
 )
-from evaldrift.gate.scored_run import EvalInputs, ScoredRun, score_run
-from evaldrift.gate.scoring import RETRIEVAL, Scorer, Scores
-from evaldrift.metrics import metric_named
+from evaldrift.gate.scored_run import ClusteredCases, EvalInputs, ScoredRun, score_run
+from evaldrift.gate.scoring import Scorer
+from evaldrift.gate.what_changed import shown_answer
+from evaldrift.metrics import Layer, metric_named
 from evaldrift.models import Encoder
 from evaldrift.records import Results
 from evaldrift.report import Check, Gate, Generation, Identity
@@ -52,6 +55,7 @@ class _MetricOutcome:
     checks: list[Check]
     age_checks: list[Check]
     next_baseline: Baseline
+    must_pass: list[MustPassResult]
 
 
 def judge_gate(
@@ -74,6 +78,10 @@ def judge_gate(
     # A check that is about no one metric, such as that of the trials, is given once.
     checks = _worst_of_each([check for outcome in outcomes for check in outcome.checks])
     checks += completeness.check_left_out(run.joined, [scores.columns[m] for m in run.meanings])
+    checks += check_must_pass(
+        [result for outcome in outcomes for result in outcome.must_pass],
+        any_is_marked=any(case.high_stakes for case in run.joined.cases),
+    )
     ages = [check for outcome in outcomes for check in outcome.age_checks]
     if ages:
         oldest = sorted(ages, key=lambda age: age.value or 0)[-1]
@@ -144,8 +152,12 @@ def _judge_metric(
     advice = advice_for(metric_named(name), generation)
     why_unscored = _why_unscored(name, run.joined, run.scores)
     gate, checks = metric_gate.judge(why_unscored, advice, judges_edits=of_branch is None)
+    must_pass = [metric_gate.must_pass]
     if of_branch:
-        checks += MetricGate(run.shared, column, of_branch, meaning).judge(why_unscored, advice)[1]
+        branch_gate = MetricGate(run.shared, column, of_branch, meaning)
+        checks += branch_gate.judge(why_unscored, advice)[1]
+        # Edits are judged against the branch alone.
+        must_pass = [replace(must_pass[0], removed=set(), unscored=set()), branch_gate.must_pass]
     gate = replace(gate, unjudged=gate.unjudged + len(run.joined.unmatched))
     gate = _with_weighted_score(gate, meaning.mapped(column.array), evals)
     age_checks = baseline_checks.check_age(baseline, earlier) if baseline else []
@@ -153,15 +165,19 @@ def _judge_metric(
     # The anchor goes on from the stored baseline, so that a `baseline` file cannot reset it.
     if earlier.file and (stored := stored_baseline_for(earlier, name, column.scorer)):
         metric_gate = MetricGate(run.shared, column, stored, meaning)
+    # An answer may copy a passage, and the state may be public.
+    keeps_answers = run.shared.shows_answers and meaning.metric.layer is not Layer.RANKING
+    today = with_answers(metric_gate.today, shown_answer if keeps_answers else lambda _: None)
+    anchor = metric_gate.next_anchor()
     next_baseline = Baseline(
         metric=name,
         scorer=column.scorer,
-        queries=sorted(metric_gate.today, key=lambda query: query.id),
+        queries=sorted(today, key=lambda query: query.id),
         date=earlier.today,
         track=earlier.track,
-        anchor=metric_gate.next_anchor(),
+        anchor=anchor and with_answers(anchor, lambda _: None),
     )
-    return _MetricOutcome(gate, checks + why_not_compared, age_checks, next_baseline)
+    return _MetricOutcome(gate, checks + why_not_compared, age_checks, next_baseline, must_pass)
 
 
 def _with_weighted_score(gate: Gate, scores: np.ndarray, evals: EvalInputs) -> Gate:
@@ -180,6 +196,11 @@ def _why_unscored(metric: str, joined: Joined, scores: Scores) -> str:
     absent = sum(not case.rows and score is None for case, score in cases_and_scores)
     if absent:
         reasons.append(f"`results` has no row with the id and text of {queries(absent)}.")
+    has_no_answer = sum(bool(case.rows) and case.answer is None for case in joined.cases)
+    if metric_named(metric).layer is Layer.ANSWER and not column.ready and has_no_answer:
+        reasons.append(f"`results` has no answer for {queries(has_no_answer)}.")
+    if metric == "tool_correctness" and not column.has_values:
+        reasons.append("No row lists the calls that were made. Write them as `tool_calls`.")
     if column.scorer == RETRIEVAL and not any(case.relevant for case in joined.cases):
         reasons.append("No query has judgements: add `relevant_ids`, or give `qrels` with its ids.")
     return " ".join(reasons)
@@ -199,7 +220,11 @@ def _notes(gate: Gate, scores: Scores) -> list[str]:
 
 def _score_rows(shared: ClusteredCases, scores: Scores) -> list[dict[str, Any]]:
     """Return the rows of scores.jsonl, with all that it needs to serve as a `baseline` file."""
-    judge = scores.columns["faithfulness"].scorer if scores.answers else None
+    judged = {
+        name: column.scorer
+        for name, column in scores.columns.items()
+        if metric_named(name).is_judged and column.scorer not in (READY, RETRIEVAL, REFUSALS)
+    }
     rows = []
     for i, case in enumerate(shared.cases):
         row: dict[str, Any] = {"id": case.id, "cluster": shared.clusters[i]}
@@ -210,7 +235,13 @@ def _score_rows(shared: ClusteredCases, scores: Scores) -> list[dict[str, Any]]:
             row["query"] = case.text
         if case.relevant:
             row["relevant_ids"] = case.relevant
-        if judge:
-            row["judge"] = judge
+        if case.row and (ranks := case.ranks_in(case.row)) is not None:
+            row["relevant_ranks"] = ranks
+        if case.expected_hash:
+            row["expected_hash"] = case.expected_hash
+        if case.high_stakes:
+            row["high_stakes"] = True
+        if judged:
+            row["judge"], row["judged"] = min(judged.values()), list(judged)
         rows.append(row)
     return rows

@@ -21,8 +21,8 @@ class DropTest:
     against: str  # "baseline" or "anchor"
     change: Change
     overall: Change  # of all queries
-    level: float  # the chance of a false alarm that this test may take
-    has_fallen_since: bool = True  # whether any of the group's queries is worse than it last was
+    has_fallen_since: bool  # whether any of the group's queries is worse than it last was
+    is_beyond_noise: bool
 
 
 def check_floor(
@@ -93,17 +93,25 @@ def _check_one_drop(
     if meaning.noise_aware and change.low is None:
         detail = f"{check.detail} One query cannot tell a drop from noise."
         return replace(check, status=Status.UNKNOWN, detail=detail)
-    if meaning.noise_aware and change.p_value(-meaning.sign) > test.level + TOLERANCE:
+    if meaning.noise_aware and not test.is_beyond_noise:
         return _within_noise(check, change, name, meaning)
     sentences = [
         f"Fix what hurt {as_object(name)}, starting from the worst-hit queries.",
         f"`max-drop` allows {distance(allowed, meaning.raw_units)}.",
     ]
-    if not meaning.noise_aware:
-        sentences.append("With `drop-rule: noise-aware`, only a fall beyond noise blocks.")
     step = advice or " ".join([*sentences, HOW_TO_ACCEPT])
     headline = _headline(test, name, meaning)
     return replace(check, status=Status.FAIL, next_step=step, headline=headline)
+
+
+def as_within_chance(check: Check) -> Check:
+    """This is for a red under the fixed rule that `noise-aware` would let through."""
+    return replace(
+        check,
+        headline=f"{check.headline}; that is within chance",
+        next_step=f"{check.next_step} A harmless change often moves this many queries this far: "
+        "with `drop-rule: noise-aware` it would only warn.",
+    )
 
 
 def _fall_of(change: Change, meaning: ScoreMeaning) -> Fall:

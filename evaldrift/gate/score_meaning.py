@@ -13,19 +13,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evaldrift.errors import InputError
+from evaldrift.gate.columns import READY, RETRIEVAL, Column, Scores
 from evaldrift.gate.options import EVERY_METRIC, Drop, GateOptions
-from evaldrift.gate.scoring import READY, RETRIEVAL, Column, Scores
-from evaldrift.metrics import USUAL_FLOOR, Layer, Metric, metric_named, score_name
+from evaldrift.metrics import USUAL_DROP, USUAL_FLOOR, Layer, Metric, metric_named, score_name
 from evaldrift.records import Results
 from evaldrift.wording import listed, quoted
 
 Span = tuple[float, float]  # the lowest and highest possible score
 
 _UNIT = (0.0, 1.0)
+_MIDDLE = 0.5
 _SPAN_TOLERANCE = 0.05  # of the range: a cosine that serves as a score can be just under 0
-_DEFAULT_DROP = Drop(0.01)
 _DEFAULT_RESOURCE_DROP = Drop(0.1, relative=True)
 _DEFAULT_RANKING = "ndcg@10"
+# These say whether an answer is the right one. They are gated beside whatever else is.
+RIGHT_ANSWER_METRICS = (
+    "correctness",
+    "tool_correctness",
+    "answer_relevance",
+    "refusal_correctness",
+)
+# These follow an answer's wording and length, so no value of theirs says that it is wrong.
+_WITHOUT_PASS_MARK = ("answer_relevance", "context_precision")
+_OURS_TRUE_OR_FALSE = ("answered", "refusal_correctness", "tool_correctness")
 _LEAST_UNIT_RATIO = 30  # a latency or cost this many times better is taken for a change of unit
 _HIGHEST_SCORE = 100  # a column of unknown meaning with larger numbers does not look like a score
 _RUN_SETTINGS = re.compile(r"temperature|top_p|attempt|trial|repeat|step|turn|(.*_)?number")
@@ -45,6 +55,8 @@ class ScoreMeaning:
     noise_aware: bool
     may_be_true_or_false: bool  # if every score is 0 or 1, no other value is possible
     all_ones_assumed_best: bool  # every score is 1, and only the name says that 1 is the best
+    is_added: bool = False  # one of `RIGHT_ANSWER_METRICS`, beside the metrics that come first
+    is_noisy: bool = True  # an unchanged system may get another score, whatever the `drop-rule`
 
     @property
     def raw_units(self) -> bool:
@@ -54,6 +66,23 @@ class ScoreMeaning:
     def sign(self) -> int:
         """A change times this is a gain."""
         return -1 if self.metric.lower_is_better else 1
+
+    @property
+    def has_pass_mark(self) -> bool:
+        has_scale = not self.raw_units or self.bound is not None
+        return has_scale and self.metric.name not in _WITHOUT_PASS_MARK
+
+    @property
+    def pass_mark(self) -> float:
+        """The score that one query needs in order to pass: the floor, but at least the middle.
+
+        A floor is for a mean, and may be set very low.
+        """
+        if self.raw_units:
+            return self.bound or 0.0
+        if self.bound is None:
+            return _MIDDLE
+        return max(self.bound, _MIDDLE) if self.sign > 0 else min(self.bound, _MIDDLE)
 
     def mapped(self, values: np.ndarray) -> np.ndarray:
         low, high = self.span or _UNIT
@@ -103,6 +132,8 @@ def gated_metrics(
     # Refusals are left out of faithfulness, so refusing everything must fail somewhere else.
     if {"faithfulness", "support"} & set(metrics) and "answered" in columns:
         metrics.append("answered")
+    if any(metric_named(name).layer is Layer.ANSWER for name in metrics) and _declines(scores):
+        metrics.append("refusal_correctness")
     _refuse_unused_names(options, metrics)
     return list(dict.fromkeys(metrics))
 
@@ -133,9 +164,44 @@ def default_metrics(
     if not options.score_field and (metrics or set(grades) <= set(declared)):
         metrics += verdicts_and_harms
 
+    # If it is not clear which of the team's own scores to gate, ours are no substitute.
+    if metrics or not ready:
+        metrics += _right_answer_metrics(scores)
+
     if not metrics and _DEFAULT_RANKING in columns:
         return [_DEFAULT_RANKING]
     return list(dict.fromkeys(metrics))
+
+
+def _right_answer_metrics(scores: Scores) -> list[str]:
+    columns = scores.columns
+    # Where we could have judged the answers, the team's own score of that name takes our place.
+    judged = {
+        name: column
+        for name, column in columns.items()
+        if name in scores.judgeable or column.scorer != READY
+    }
+    metrics = []
+    if "correctness" in judged:
+        metrics.append("correctness")
+    if "tool_correctness" in columns and columns["tool_correctness"].has_values:
+        metrics.append("tool_correctness")
+    # Relevance says less than correctness does, and stands in for it.
+    if _scores_most(judged.get("answer_relevance")) and not _scores_most(judged.get("correctness")):
+        metrics.append("answer_relevance")
+    if _declines(scores):
+        metrics.append("refusal_correctness")
+    return metrics
+
+
+def _scores_most(column: Column | None) -> bool:
+    return column is not None and 2 * len(_scored(column.array)) > len(column.values)
+
+
+def _declines(scores: Scores) -> bool:
+    """Whether refusals can be judged. A retriever that always returns its top ten never refuses."""
+    column = scores.columns.get("refusal_correctness")
+    return column is not None and (scores.has_answers or any(column.values))
 
 
 def is_verdict_or_harm(metric: Metric) -> bool:
@@ -148,7 +214,7 @@ def is_verdict_or_harm(metric: Metric) -> bool:
 def ungated_scores(
     options: GateOptions, scores: Scores, results: Results, gated: Collection[str]
 ) -> list[str]:
-    """Return the rows' own fields that look like a score or a verdict, and are not gated."""
+    """Return what looks like a score or a verdict, or could have been scored, and is not gated."""
     names = set(results.unread_scores) - set(scores.columns)
     for name, column in scores.columns.items():
         layer = (results.declared.get(name) or metric_named(name)).layer
@@ -156,6 +222,8 @@ def ungated_scores(
         could_be_score = _within(values, (0, _HIGHEST_SCORE)) and not _RUN_SETTINGS.fullmatch(name)
         if column.ready and len(values) and (layer is not Layer.UNKNOWN or could_be_score):
             names.add(name)
+    names.update({"refusal_correctness", "tool_correctness"} & scores.columns.keys())
+    names.update({"correctness"} & set(scores.judgeable))
     is_gated = {*gated, *map(score_name, (options.score_field or "").split(","))}
     return sorted(name for name in names if score_name(name) not in is_gated)
 
@@ -205,8 +273,12 @@ def meaning_of(
     if not metric.direction_is_known:
         raise _unknown_direction(name, options)
     if column.scorer == READY and metric.is_judged:
-        metric = replace(metric, floor=USUAL_FLOOR)
-    all_gated = [_with_direction(other, declared, options) for other in gated]
+        metric = replace(metric, floor=USUAL_FLOOR, max_drop=USUAL_DROP)
+    # A bare setting means what it would without the added metrics.
+    added = [x for x in gated[1:] if x in RIGHT_ANSWER_METRICS and x not in (options.metric or ())]
+    all_gated = [_with_direction(x, declared, options) for x in gated if x not in added]
+    if name in added:
+        options = _with_bare_limits_for_added(options, metric)
     stated_bound = _stated_bound(name, metric, all_gated, options)
     stated_span = _stated_span(metric, column, declared, options)
     span = _span(metric, columns, stated_span, stated_bound, earlier)
@@ -221,25 +293,42 @@ def meaning_of(
     all_ones = name == "score" and not scale_is_known and np.unique(_scored(seen)).tolist() == [1]
 
     bound = _mapped_bound(stated_bound, stated_span)
-    is_side_metric = name == "answered" or (metric.layer is Layer.VERDICT and len(gated) > 1)
+    is_side_metric = name == "answered" or (metric.layer is Layer.VERDICT and len(all_gated) > 1)
     is_named = name in (options.min_score or {}) or name in (options.metric or ())
     if bound is not None and is_side_metric and not is_named:
         # A floor meant for the main score must not tighten this one.
         bound = min(bound, _default_bound(metric))
     if bound is None and span is not None:
         bound = round(_default_bound(metric), 9)
+    has_own_floor = is_named or (name not in added and (column.ready or stated_bound is not None))
+    if name == "answer_relevance" and not has_own_floor:
+        bound = None  # A right answer such as "Yes" is far from its question.
 
+    is_noisy = metric.noisy and column.scorer != RETRIEVAL
     meaning = ScoreMeaning(
         metric=metric,
         span=span,
         bound=None if bound == np.inf else bound,
         max_drop=_max_drop(name, metric, all_gated, stated_span, options),
-        noise_aware=_is_noise_aware(metric, column, options),
-        may_be_true_or_false=span is not None and (column.ready or name == "answered"),
+        noise_aware=is_noisy if options.drop_rule == "auto" else options.drop_rule != "fixed",
+        may_be_true_or_false=span is not None and (column.ready or name in _OURS_TRUE_OR_FALSE),
         all_ones_assumed_best=all_ones,
+        is_added=name in added,
+        is_noisy=is_noisy,
     )
     _refuse_unreachable_limits(meaning, _scored(seen))
     return meaning
+
+
+def _with_bare_limits_for_added(options: GateOptions, metric: Metric) -> GateOptions:
+    """Limits that were meant for the main score may loosen an added metric's, but not tighten."""
+    floors, drops = dict(options.min_score or {}), dict(options.max_drop or {})
+    if EVERY_METRIC in floors:
+        floors[EVERY_METRIC] = min(floors[EVERY_METRIC], metric.floor)
+    drop = drops.get(EVERY_METRIC)
+    if drop and not metric.max_drop <= drop.amount < 1:
+        del drops[EVERY_METRIC]
+    return replace(options, min_score=floors, max_drop=drops)
 
 
 def _unknown_direction(name: str, options: GateOptions) -> InputError:
@@ -344,7 +433,7 @@ def _max_drop(
     drop = drops.get(name) or drops.get(EVERY_METRIC)
     is_resource = metric.layer is Layer.RESOURCE
     if drop is None:
-        return _DEFAULT_RESOURCE_DROP if is_resource else _DEFAULT_DROP
+        return _DEFAULT_RESOURCE_DROP if is_resource else Drop(metric.max_drop)
     if drop.relative:
         return drop
     # A bare amount is in points. It applies to a time or a cost only if nothing else is gated.
@@ -355,12 +444,6 @@ def _max_drop(
         low, high = stated_span
         return Drop(drop.amount / (high - low))
     return drop
-
-
-def _is_noise_aware(metric: Metric, column: Column, options: GateOptions) -> bool:
-    if options.drop_rule == "auto":
-        return metric.noisy and column.scorer != RETRIEVAL
-    return options.drop_rule != "fixed"
 
 
 def _stated_span(

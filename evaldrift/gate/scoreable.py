@@ -27,7 +27,9 @@ def scoreable_rows(eval_set: EvalSet, results: Results | None, qrels: Qrels | No
 
 def _has_reference(case: Case, query: EvalQuery, qrels: Qrels | None) -> bool:
     has_judgements = case.relevant or (qrels and qrels.get(case.id))
-    return bool(has_judgements or query.reference_contexts or query.has_expected_answer)
+    if has_judgements or query.reference_contexts or query.has_expected_answer:
+        return True
+    return case.expects_refusal or case.expected.tools is not None
 
 
 def _has_score(case: Case) -> bool:

@@ -1,12 +1,13 @@
 """Make a run ready to be judged: join, score and cluster it, and find each metric's baseline."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from evaldrift.drift.weighted_score import TrafficWeights
 from evaldrift.errors import InputError
+from evaldrift.gate.alike import AlikeQueries
 from evaldrift.gate.baseline import Baseline, BaselineInputs, scored_queries
 from evaldrift.gate.baseline_and_anchor_rules import (
     baseline_for,
@@ -14,8 +15,8 @@ from evaldrift.gate.baseline_and_anchor_rules import (
     stored_baseline_for,
 )
 from evaldrift.gate.clusters import Clustering, ClusterNames, assign_clusters
+from evaldrift.gate.columns import Scores
 from evaldrift.gate.joining import Case, Joined, join, join_baseline, with_private_ids
-from evaldrift.gate.metric_gate import ClusteredCases
 from evaldrift.gate.options import GateOptions
 from evaldrift.gate.score_meaning import (
     ScoreMeaning,
@@ -23,7 +24,7 @@ from evaldrift.gate.score_meaning import (
     gated_metrics,
     meaning_of,
 )
-from evaldrift.gate.scoring import Scorer, Scores
+from evaldrift.gate.scoring import Scorer
 from evaldrift.models import Encoder
 from evaldrift.records import EvalSet, Qrels, Results
 
@@ -36,6 +37,24 @@ class EvalInputs:
     qrels: Qrels | None = None
     eval_vectors: np.ndarray | None = None
     traffic_weights: TrafficWeights | None = None  # the traffic that each eval query speaks for
+
+
+@dataclass(frozen=True)
+class ClusteredCases:
+    """Today's queries, and what else is the same for every metric of a run."""
+
+    cases: Sequence[Case]
+    clusters: Sequence[str]  # of each case
+    peak_sizes: Mapping[str, int]  # the largest that each cluster has ever been
+    min_cluster_size: int
+    max_unscored: float
+    meanings: Collection[ScoreMeaning]  # of all the gated metrics
+    has_eval: bool
+    may_quote: bool  # whether the queries' text may appear in a report
+    shows_answers: bool
+    alike: AlikeQueries
+    traffic: TrafficWeights | None
+    seed: int
 
 
 @dataclass(frozen=True)
@@ -99,9 +118,19 @@ def score_run(
         peak_sizes=clusters.clustering.peaks,
         min_cluster_size=options.min_cluster_size,
         max_unscored=options.max_unscored,
-        noisy_metrics=max(sum(meaning.noise_aware for meaning in meanings.values()), 1),
+        meanings=meanings.values(),
         has_eval=evals.eval_set is not None,
         may_quote=options.show_examples or not is_private,
+        shows_answers=options.show_examples,
+        alike=AlikeQueries(
+            joined.cases,
+            clusters.of_cases,
+            evals.eval_vectors,
+            encoder,
+            private=is_private and not options.show_examples,
+        ),
+        traffic=evals.traffic_weights if evals.eval_set else None,
+        seed=seed,
     )
     clustering = clusters.clustering
     return ScoredRun(
@@ -126,7 +155,7 @@ def _file_baseline(
     if name not in scores.columns:
         return None
     column = scores.columns[name]
-    queries = scored_queries(cases, clusters.of_file_cases, column)
+    queries = scored_queries(cases, clusters.of_file_cases, name, column)
     return Baseline(name, column.scorer, queries, earlier.file_date)
 
 

@@ -1,95 +1,39 @@
-"""Every score that the results allow, as a column for each metric.
+"""Work out every score that the results allow.
 
-A score is ready (the row brought it), judged from an answer and its contexts, or computed from a
-ranking. Several rows for one query are its trials, and their scores are averaged.
+A score is ready (the row brought it), judged from an answer, or computed from a ranking or from
+calls of tools. Several rows for one query are its trials, and their scores are averaged.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, MutableMapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from math import fsum
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from evaldrift.errors import Unavailable
+from evaldrift.gate.columns import CONTEXT_METRICS, READY, REFUSALS, RETRIEVAL, Column, Scores
 from evaldrift.gate.joining import Case
+from evaldrift.gate.judged_columns import AnswerScorer, JudgeAccess
 from evaldrift.gate.options import EVERY_METRIC, GateOptions
 from evaldrift.gate.retrieval import retrieval_scores
-from evaldrift.judges import Answer, AnswerScores, ClaudeOptions, Judge, make_judge, score_answers
+from evaldrift.gate.tool_correctness import tool_correctness
+from evaldrift.judges import AnswerScores, Judge
 from evaldrift.metrics import Layer, Metric, metric_named
 from evaldrift.models import Encoder
-from evaldrift.models.cache import DiskCache
 from evaldrift.records import ResultRow
 
-CONTEXT_METRICS = {"context_recall": "recall", "context_precision": "precision"}
-# The scorers other than judges. Baselines store these names.
-RETRIEVAL = "retrieval"
-READY = "ready scores"
-
 _PLACEHOLDERS = {-1, -99, -999, -9999}
-
-
-@dataclass(frozen=True)
-class JudgeAccess:
-    """What a judge may use besides the encoder."""
-
-    claude: ClaudeOptions | None = None
-    replies: MutableMapping[str, str] = field(default_factory=dict)  # Claude's, so far
-    disk: DiskCache | None = None
-
-
-@dataclass(frozen=True)
-class Column:
-    """One metric's score for each query."""
-
-    scorer: str  # scores of different scorers are never compared
-    values: list[float | None]
-    exempt: frozenset[int] = frozenset()  # rows it does not apply to: unjudged, or refusals
-    zeroed: frozenset[int] = frozenset()  # rows that score 0 only because they are missing
-    ready: bool = False  # the rows brought these scores
-    partly_scored: frozenset[int] = frozenset()  # rows that have a score, and an unscored trial
-    # Each query's scores, in the order of its `Case.rows`. It is empty if no query has several.
-    by_trial: Sequence[Sequence[float | None]] = ()
-
-    @cached_property
-    def array(self) -> np.ndarray:
-        return np.array(self.values, dtype=float)
-
-    @property
-    def has_values(self) -> bool:
-        return any(value is not None for value in self.values)
-
-    @property
-    def unjudged(self) -> int:
-        """How many queries have no relevance judgements to be scored by."""
-        return len(self.exempt) if self.scorer == RETRIEVAL else 0
-
-    def is_unscored(self, row: int) -> bool:
-        """Whether the row should have a score, and has none."""
-        return self.values[row] is None and row not in self.exempt
-
-    def mean_of(self, rows: Iterable[int]) -> float | None:
-        values = (self.values[i] for i in rows)
-        scored = [value for value in values if value is not None]
-        return fsum(scored) / len(scored) if scored else None
-
-
-@dataclass(frozen=True)
-class Scores:
-    columns: dict[str, Column]
-    answers: list[AnswerScores | None] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # why the judge left rows unscored
 
 
 class Scorer:
     def __init__(
         self, options: GateOptions, encoder: Encoder | None, access: JudgeAccess | None = None
     ) -> None:
-        self._options, self._encoder, self._access = options, encoder, access or JudgeAccess()
-        self._judged: dict[Answer, AnswerScores] = {}
-        self.judge: Judge | None = None
+        self._options = options
+        self._has_model = encoder is not None
+        self._answers = AnswerScorer(options, encoder, access or JudgeAccess())
+
+    @property
+    def judge(self) -> Judge | None:
+        return self._answers.judge
 
     def score(self, cases: Sequence[Case], also: Sequence[str] = ()) -> Scores:
         """A query's score is the mean of its trials'. `also` are more metrics to compute."""
@@ -106,13 +50,13 @@ class Scorer:
     def _score_once(self, cases: Sequence[Case], also: Sequence[str]) -> Scores:
         columns = self._ready(cases)
         has_answers = any(case.row and can_be_judged(case.row) for case in cases)
-        answers: list[AnswerScores | None] = []
-        problems: list[str] = []
-        if has_answers and ("faithfulness" not in columns or self._options.judge):
-            answers, problems = self._judge(cases)
-            judged = self._judged_columns(answers)
-            # Ready scores win over the judge's, unless a judge was asked for by name.
-            columns = (columns | judged) if self._options.judge else (judged | columns)
+        possible = _judgeable_metrics(cases)
+        # Ready scores win over the judge's, unless a judge was asked for by name.
+        wanted = [name for name in possible if name not in columns or self._options.judge]
+        wanted = [name for name in wanted if self._is_needed(name, also)]
+        judged = self._answers.score(cases, wanted)
+        columns = (columns | judged.columns) if self._options.judge else (judged.columns | columns)
+        columns = _tool_columns(cases) | columns
         if any(case.row and case.row.retrieved is not None for case in cases):
             asked = list(self._options.metric or ())
             if asked:
@@ -120,16 +64,26 @@ class Scorer:
             if has_answers:
                 asked += CONTEXT_METRICS
             columns = _with_retrieval_columns(cases, asked, columns)
-        return Scores(columns, answers, problems)
+        return replace(judged, columns=columns, judgeable=possible)
+
+    def _is_needed(self, name: str, also: Sequence[str]) -> bool:
+        """Faithfulness always is, for the diagnosis. Asked for without a model, any is unscored."""
+        listed = self._options.metric
+        if name == "faithfulness" or name in (listed or ()):
+            return True
+        return self._has_model and (not listed or name in also)
 
     def _ready(self, cases: Sequence[Case]) -> dict[str, Column]:
         rows = [case.row for case in cases]
-        judges = sorted({row.judge for row in rows if row and row.judge})
+        judged = {(row.own.judge, row.own.judged) for row in rows if row and row.own}
         columns = {}
         for name in sorted({name for row in rows if row for name in row.scores}):
             scorer = RETRIEVAL if _is_ranking(name) else READY
-            if metric_named(name).is_judged and judges:
-                scorer = ", ".join(judges)
+            judges = {judge for judge, names in judged if judge and _was_judged(name, names)}
+            if name == "refusal_correctness":
+                scorer = REFUSALS
+            elif judges:
+                scorer = ", ".join(sorted(judges))
             elif name == "score" and self._options.score_field:
                 scorer = f"{READY} at {self._options.score_field}"
             values = [row.scores.get(name) if row else None for row in rows]
@@ -148,59 +102,41 @@ class Scorer:
             return values
         return [None if value in negative else value for value in values]
 
-    def _judge(self, cases: Sequence[Case]) -> tuple[list[AnswerScores | None], list[str]]:
-        """Return each answer's scores, and the reasons why some have none."""
-        name = self._options.judge or "local"
-        encoder, access = self._encoder, self._access
-        if encoder is None:
-            return [None] * len(cases), ["Judging answers needs a `model`."]
-        try:
-            self.judge = self.judge or make_judge(
-                name, encoder, claude=access.claude, cache=access.replies, disk=access.disk
-            )
-        except Unavailable as error:
-            return [None] * len(cases), [str(error)]
-        answers = [_answer_of(case) for case in cases]
-        new = [answer for answer in dict.fromkeys(answers) if answer and answer not in self._judged]
-        if new:
-            self._judged |= zip(new, score_answers(new, self.judge, encoder), strict=True)
-        found = [self._judged[answer] if answer else None for answer in answers]
-        return found, sorted({scores.unscored for scores in found if scores and scores.unscored})
-
-    def _judged_columns(self, answers: list[AnswerScores | None]) -> dict[str, Column]:
-        scorer = f"{self.judge.identity} with {self._options.model}" if self.judge else "no judge"
-        refused = frozenset(i for i, scores in enumerate(answers) if scores and scores.refused)
-
-        def values(name: str) -> list[float | None]:
-            return [getattr(scores, name) if scores else None for scores in answers]
-
-        columns = {
-            name: Column(scorer, values(name), refused) for name in ("faithfulness", "support")
-        }
-        columns["answer_relevance"] = Column(scorer, values("answer_relevance"))
-        answered = [None if refusal is None else 1.0 - refusal for refusal in values("refused")]
-        columns["answered"] = Column(scorer, answered)
-        for name in CONTEXT_METRICS:
-            found = values(name)
-            unreferenced = frozenset(
-                i for i, value in enumerate(found) if value is None and answers[i]
-            )
-            if any(value is not None for value in found):
-                columns[name] = Column(scorer, found, unreferenced)
-        return columns
-
 
 def can_be_judged(row: ResultRow) -> bool:
     return row.answer is not None and row.contexts is not None
 
 
-def _answer_of(case: Case) -> Answer | None:
-    row = case.row
-    if row is None or row.answer is None or row.contexts is None:
-        return None
-    return Answer(
-        case.text or "", row.answer, row.contexts, case.reference_contexts, case.high_stakes
-    )
+def _judgeable_metrics(cases: Sequence[Case]) -> list[str]:
+    answered = [case for case in cases if case.answer is not None and not case.expects_refusal]
+    metrics = []
+    if any(case.row and can_be_judged(case.row) for case in answered):
+        metrics.append("faithfulness")
+    if any(case.references for case in answered):
+        metrics.append("correctness")
+    if any(case.text for case in answered):
+        metrics.append("answer_relevance")
+    return metrics
+
+
+def _was_judged(name: str, judged: Sequence[str] | None) -> bool:
+    """A scores.jsonl that does not list what its judge scored has no correctness from it."""
+    if judged is None:
+        return metric_named(name).is_judged and name != "correctness"
+    return name in judged
+
+
+def _tool_columns(cases: Sequence[Case]) -> dict[str, Column]:
+    """Once any row lists its calls, a row without the field is one that called nothing."""
+    exempt = frozenset(i for i, case in enumerate(cases) if case.expected.tools is None)
+    if len(exempt) == len(cases):
+        return {}
+    lists_calls = any(case.row and case.row.tools is not None for case in cases)
+    values: list[float | None] = [None] * len(cases)
+    for i, case in enumerate(cases):
+        if lists_calls and case.row and case.expected.tools is not None:
+            values[i] = tool_correctness(case.row.tools or (), case.expected.tools)
+    return {"tool_correctness": Column(READY, values, exempt)}
 
 
 def _averaged_scores(trials: Scores, spans: list[range]) -> Scores:
@@ -208,7 +144,7 @@ def _averaged_scores(trials: Scores, spans: list[range]) -> Scores:
     answers = []
     if trials.answers:
         answers = [_least_faithful(trials.answers[span.start : span.stop]) for span in spans]
-    return Scores(columns, answers, trials.problems)
+    return replace(trials, columns=columns, answers=answers)
 
 
 def _averaged_column(trials: Column, spans: list[range]) -> Column:
@@ -225,6 +161,7 @@ def _averaged_column(trials: Column, spans: list[range]) -> Column:
         trials,
         values=values,
         exempt=queries_wholly_in(trials.exempt),
+        unjudged_rows=queries_wholly_in(trials.unjudged_rows),
         zeroed=queries_wholly_in(trials.zeroed),
         partly_scored=frozenset(partly_scored),
         by_trial=[trials.values[span.start : span.stop] for span in spans],
@@ -250,14 +187,16 @@ def _with_retrieval_columns(
         for kind in ("ndcg", "recall", "precision", "hit")
     ]
     wanted = [*usual, "mrr", *(m for m in asked if _is_ranking(m) or m in CONTEXT_METRICS)]
-    unjudged = frozenset(i for i, case in enumerate(cases) if case.relevant == {})
+    refusals = {i for i, case in enumerate(cases) if not case.relevant and case.expects_refusal}
+    unjudged = frozenset(i for i, case in enumerate(cases) if case.relevant == {}) - refusals
+    exempt = unjudged | refusals
     unranked = (i for i, case in enumerate(cases) if not case.row or case.row.retrieved is None)
     zeroed = frozenset(i for i in unranked if cases[i].relevant)
 
     metrics = [metric_named(CONTEXT_METRICS.get(name, name)) for name in wanted]
     rows = [_retrieval_row(case, metrics) for case in cases]
     computed = {
-        name: Column(RETRIEVAL, [row[i] for row in rows], unjudged, zeroed)
+        name: Column(RETRIEVAL, [row[i] for row in rows], exempt, zeroed, unjudged_rows=unjudged)
         for i, name in enumerate(wanted)
     }
     # A computed column replaces another of its name only if it has any score.

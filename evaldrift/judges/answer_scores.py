@@ -9,12 +9,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from evaldrift.judges.base import SUPPORTED, Answer, ClaimScores, ClaimSet, Judge, embed_groups
+from evaldrift.judges.base import (
+    DECIMALS,
+    SUPPORTED,
+    Answer,
+    ClaimScores,
+    ClaimSet,
+    Judge,
+    embed_groups,
+)
 from evaldrift.models import Encoder
 from evaldrift.text.sentences import split_sentences
 
-# Batching moves a model's sixth decimal, which must not read as a change in an answer.
-_DECIMALS = 4
 # Two sentences with this cosine are one sentence, give or take chunking and light editing.
 _SAME_SENTENCE = 0.9
 _FIGURE = re.compile(r"\d+")
@@ -70,18 +76,23 @@ def _judge_answers(answers: Sequence[Answer], judge: Judge) -> list[AnswerScores
 
     claims = [find_claims(answer.answer) for answer in answers]
     cases = [
-        ClaimSet(_non_blank(answer.contexts), answer.question, found.sentences, answer.high_stakes)
+        ClaimSet(_contexts(answer), answer.question, found.sentences, answer.high_stakes)
         for answer, found in zip(answers, claims, strict=True)
     ]
     # Sorted, so that row order decides nothing, not even which rows a cap on calls leaves out.
     distinct = sorted({case for case in cases if case.claims and case.contexts})
     verdicts = dict(zip(distinct, judge.judge(distinct), strict=True))
-    return [
-        AnswerScores(refused=True)
-        if found.refused
-        else _scores_from_verdict(case.claims, verdicts.get(case))
-        for case, found in zip(cases, claims, strict=True)
-    ]
+    scores = []
+    for answer, case, found in zip(answers, cases, claims, strict=True):
+        if found.refused or answer.contexts is None:
+            scores.append(AnswerScores(refused=found.refused))
+        else:
+            scores.append(_scores_from_verdict(case.claims, verdicts.get(case)))
+    return scores
+
+
+def _contexts(answer: Answer) -> tuple[str, ...]:
+    return _non_blank(answer.contexts or ())
 
 
 def _scores_from_verdict(claims: tuple[str, ...], verdict: ClaimScores | None) -> AnswerScores:
@@ -97,7 +108,7 @@ def _scores_from_verdict(claims: tuple[str, ...], verdict: ClaimScores | None) -
     passages = zip(claims, verdict.passages, strict=False)
     return AnswerScores(
         faithfulness=(len(judged) - len(unsupported)) / len(judged),
-        support=round(_support([score for _, score in judged]), _DECIMALS),
+        support=round(_support([score for _, score in judged]), DECIMALS),
         claims=len(judged),
         unsupported=unsupported,
         passages={claim: passage for claim, passage in passages if claim in unsupported},
@@ -105,23 +116,35 @@ def _scores_from_verdict(claims: tuple[str, ...], verdict: ClaimScores | None) -
 
 
 def _relevances(answers: Sequence[Answer], encoder: Encoder) -> Iterator[float | None]:
-    pairs = (_non_blank([answer.question, answer.answer]) for answer in answers)
-    for answer, vectors in zip(answers, embed_groups(pairs, encoder), strict=True):
+    texts = list(_nearest_sentence_first(answers, encoder))
+    pairs = (_non_blank([each.question, text]) for each, text in zip(answers, texts, strict=True))
+    for text, vectors in zip(texts, embed_groups(pairs, encoder), strict=True):
         if len(vectors) == 2:
-            yield round(_relevance(*vectors), _DECIMALS)
-        elif _non_blank([answer.answer]):
+            yield round(_relevance(*vectors), DECIMALS)
+        elif _non_blank([text]):
             yield None  # There is no question to compare the answer with.
         else:
             yield 0.0
 
 
+def _nearest_sentence_first(answers: Sequence[Answer], encoder: Encoder) -> Iterator[str]:
+    """A text's vector leans toward its start, and the order of sentences must not count."""
+    from evaldrift.judges.answer_text import answer_proper  # slow to import
+
+    sentences = [sorted(split_sentences(answer_proper(each.answer))) for each in answers]
+    groups = ([each.question, *own] for each, own in zip(answers, sentences, strict=True))
+    for own, vectors in zip(sentences, embed_groups(groups, encoder), strict=True):
+        cosines = (vectors[1:] @ vectors[0]).round(DECIMALS)
+        yield " ".join(own[row] for row in np.argsort(-cosines, kind="stable"))
+
+
 def _context_matches(answers: Sequence[Answer], encoder: Encoder) -> Iterator[_ContextMatch | None]:
     for answer in answers:
         references = _non_blank(answer.reference_contexts or ())
-        if not references:
+        if not references or answer.contexts is None:
             yield None
             continue
-        texts = [*references, *dict.fromkeys(_non_blank(answer.contexts))]
+        texts = [*references, *dict.fromkeys(_contexts(answer))]
         sentences = [tuple(split_sentences(text)) for text in texts]
         passages = list(map(_Passage, sentences, embed_groups(sentences, encoder)))
         yield _match_contexts(passages[len(references) :], passages[: len(references)])

@@ -1,5 +1,6 @@
 """What the judges share: the types that they take and return, and their use of the encoder."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,6 +12,9 @@ from evaldrift.models import Encoder
 
 # A claim counts as supported from this score up, whichever judge gave it.
 SUPPORTED = 0.5
+# Batching moves a model's sixth decimal, which must not read as a change in an answer.
+DECIMALS = 4
+_LEAST_CHANCE = 0.001  # This keeps log odds finite.
 _TEXTS_PER_CALL = 20_000
 
 
@@ -18,7 +22,7 @@ _TEXTS_PER_CALL = 20_000
 class Answer:
     question: str
     answer: str
-    contexts: tuple[str, ...]
+    contexts: tuple[str, ...] | None  # None if faithfulness is not to be judged
     reference_contexts: tuple[str, ...] | None = None
     high_stakes: bool = False
 
@@ -45,11 +49,31 @@ class ClaimScores:
     unscored: str | None = None
 
 
+@dataclass(frozen=True, order=True)
+class ExpectedAnswer:
+    """An answer and its references. Any one of them is right, and with none a refusal is."""
+
+    question: str
+    answer: str
+    references: tuple[str, ...]
+    high_stakes: bool = False
+
+
+@dataclass(frozen=True)
+class Correctness:
+    """A score from 0 to 1, or the reason for having none, which holds no user text."""
+
+    score: float | None = None
+    unscored: str | None = None
+
+
 class Judge(Protocol):
     identity: str  # changes whenever scores stop being comparable
     caveat: str  # what it cannot see, for the report
 
     def judge(self, cases: Sequence[ClaimSet]) -> list[ClaimScores]: ...
+
+    def judge_correctness(self, cases: Sequence[ExpectedAnswer]) -> list[Correctness]: ...
 
 
 @dataclass(frozen=True)
@@ -59,6 +83,11 @@ class ClaudeOptions:
     rows: Literal["all", "high-stakes"] = "all"
     max_calls: int = 1000
     deadline: float = 600.0  # seconds
+
+
+def log_odds(chance: float) -> float:
+    chance = min(max(chance, _LEAST_CHANCE), 1 - _LEAST_CHANCE)
+    return math.log(chance / (1 - chance))
 
 
 def embed_groups(groups: Iterable[Sequence[str]], encoder: Encoder) -> Iterator[np.ndarray]:

@@ -33,7 +33,6 @@ _SAYS = (
 )
 # A mention of a source, in the order of the pattern's lines:
 # - "(source: the manual)" or "(see passage 2)"
-# - "(Smith et al., 2020)"
 # - ", according to the documents,"
 # - "From the context," or "Passage 2:" at the start
 # - "Sources: 1, 2" at the start
@@ -41,7 +40,6 @@ _SAYS = (
 # - "in passage 2" or "passage 2 says" anywhere
 _ATTRIBUTION = re.compile(
     rf"\((?:sources?|see|refs?): [^()]{{1,80}}\)|\((?:[a-z]+ ){{0,3}}{_NUMBERED_SOURCE}\)"
-    r"|\([A-Z][\w-]{1,30} et al\.,? \d{4}\)"
     rf"|,? ?\b{_ACCORDING} {SOURCE}(?:,|(?=[.:;)]|$))"
     rf"|^(?:from|in) {SOURCE},|^{_NUMBERED_SOURCE}:"
     r"|^(?:source|ref|reference|citation)s?:(?:[\d ,]{0,12}\.?$| (?=passage|doc))"
@@ -65,6 +63,33 @@ _PREAMBLE = re.compile(
 _IN_BRACKETS = re.compile(r"\([^()]*\)")
 # A Markdown link, "[text](url)".
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^() ]{1,400}\)")
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|June?|July?|Aug|Sept?|Oct|Nov|Dec)(?:r?uary|ch|il|ust|\w*ber)?\b"
+_NOT_AN_AUTHOR = rf"(?:{_MONTH}|(?:Since|From|Until|In|By|Est|Born|Died|Founded|Updated)\b)"
+_NAME = r"[^\W\d_a-z][\w.'’-]{0,30}"
+_PLACE = r"(?:pp?\.|pages?|sec\.|section|§|ch\.|chapter|para\.|paragraph) ?\d[\d.–-]{0,9}"
+# One work: a link, a file, "Smith & Lee, 2020, p. 4", "Harbour Guide, section 2" or "source: …".
+_WORK = (
+    rf"(?:see (?:also )?|cf\. )?(?:{_LINK.pattern}|https?://[^\s()\[\];]{{1,400}}"
+    r"|[\w/ -]{1,80}\.(?:pdf|md|txt|html?|docx?)\b"
+    rf"|(?!{_NOT_AN_AUTHOR}){_NAME}(?:,? (?:{_NAME}|&|and|of|the|van|von|de|et al\.?)){{0,7}}"
+    rf",? (?:(?:19|20)\d\d[a-z]?|n\.d\.|{_PLACE})|{_PLACE}"
+    r"|(?i:sources?|refs?|cite|citation|doc(?:ument)?(?:_id)?): ?[^()\[\]]{1,80})"
+    rf"(?:,? {_PLACE})?"
+)
+_WORKS = rf"{_WORK}(?:[;,] {_WORK}){{0,4}}"
+_CITED_WORKS = re.compile(
+    rf" ?(?<!\])\({_WORKS}\)| ?\[{_WORKS}\](?!\()"
+    r"|\[\[?\^?\d{1,3}\]?\]\([^() ]{1,400}\)|\[\[[^\[\]]{1,80}\]\]"  # "[1](url)", "[[guide]]"
+    r"|<(?:sup|cite)>[^<>]{0,80}</(?:sup|cite)>|(?<=[.,])[⁰¹²³⁴⁵⁶⁷⁸⁹]{1,3}"
+    rf"|(?<=[.!?] ){_LINK.pattern}\.?$"  # a link that follows the last sentence
+    rf"|(?:According to|As per) {_NAME}(?: (?:{_NAME}|&|and|et al\.)){{0,4}} \(\d{{4}}\),",
+    re.MULTILINE,
+)
+
+
+def without_cited_works(answer: str) -> str:
+    """This comes before an answer is cut into sentences, as a citation has full stops."""
+    return _CITED_WORKS.sub("", answer)
 
 
 def without_preamble(sentence: str) -> str:

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from evaldrift.judges.answer_text import answer_proper
 from evaldrift.judges.citations import without_citations
-from evaldrift.judges.refusals import is_referral, without_refusals
+from evaldrift.judges.refusals import explains_refusal, is_referral, turns_down, without_refusals
 from evaldrift.judges.word_checks import read_words
 from evaldrift.text.sentences import split_sentences
 
@@ -49,6 +50,8 @@ _VERB = re.compile(r"\b(?:is|are|was|were|has|have|can|will|gets?|no|not)\b", re
 _TITLE_TERMS = 3
 _BARE_NUMBER = re.compile(r"\d{1,2}\.")  # of a list item, on a line of its own
 
+_CONTRAST = re.compile(r",? but |; ")
+
 _MOST_WORDS_IN_FRAGMENT = 5
 _LONGEST_QUESTION = 300
 
@@ -75,7 +78,7 @@ class Claims:
 
 
 def find_claims(answer: str) -> Claims:
-    sentences = split_sentences(answer)
+    sentences = split_sentences(answer_proper(answer))
     substantive = [sentence for sentence in sentences if not _is_filler(sentence)]
     asserted = [without_refusals(sentence) for sentence in substantive]
     if asserted == substantive:
@@ -83,6 +86,14 @@ def find_claims(answer: str) -> Claims:
         return Claims(tuple(substantive or sentences), refused=False)
     claims = [text for text in asserted if text and not _is_filler(text) and not is_referral(text)]
     return Claims(tuple(claims), refused=not claims)
+
+
+def declines(answer: str) -> bool:
+    """Whether an answer declines, and adds no more than a reason or an offer of other help."""
+    sentences = split_sentences(answer_proper(answer))
+    clauses = [part for text in sentences for part in _CONTRAST.split(text) if not _is_filler(part)]
+    others = [text for text in clauses if without_refusals(text) and not turns_down(text)]
+    return len(others) < len(clauses) and all(map(explains_refusal, others))
 
 
 def _is_filler(sentence: str) -> bool:

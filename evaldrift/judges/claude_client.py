@@ -66,11 +66,11 @@ MALFORMED = Failure("Claude's reply was malformed: run again")
 
 def list_schema(name: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The schema of `{name: [{"number": 1, **fields}, ...]}`."""
-    item = _object_schema({"number": {"type": "integer"}, **fields})
-    return _object_schema({name: {"type": "array", "items": item}})
+    item = object_schema({"number": {"type": "integer"}, **fields})
+    return object_schema({name: {"type": "array", "items": item}})
 
 
-def _object_schema(fields: Mapping[str, Any]) -> dict[str, Any]:
+def object_schema(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": fields,
@@ -94,9 +94,8 @@ def in_order(items: Sequence[Mapping[str, Any]], field: str, count: int) -> list
 class ClaudeClient:
     """The cap and the deadline span every `ask` made of one client."""
 
-    def __init__(self, options: ClaudeOptions, task: Task) -> None:
+    def __init__(self, options: ClaudeOptions) -> None:
         self._options = options
-        self._task = task
         self._calls_left = options.max_calls
         self._seconds_left = options.deadline
         self._lasting_failure: Failure | None = None
@@ -111,11 +110,11 @@ class ClaudeClient:
                 '"anthropic-api-key" holds stray characters: paste it again'
             )
 
-    def cache_key(self, data: object) -> str:
-        request = [self._options.model, self._task.instructions, self._task.schema, data]
+    def cache_key(self, task: Task, data: object) -> str:
+        request = [self._options.model, task.instructions, task.schema, data]
         return hashlib.sha256(json.dumps(request).encode()).hexdigest()
 
-    def ask(self, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
+    def ask(self, task: Task, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
         """Send each as JSON. A reply that is returned fits the task's schema."""
         if self._lasting_failure:
             return [self._lasting_failure] * len(requests)
@@ -125,9 +124,11 @@ class ClaudeClient:
 
         # The event loop gets its own thread, since a notebook already runs one on this thread.
         with start_blocking_portal() as portal:
-            return portal.call(self._ask_all, requests)
+            return portal.call(self._ask_all, task, requests)
 
-    async def _ask_all(self, requests: Sequence[object]) -> list[dict[str, Any] | Failure]:
+    async def _ask_all(
+        self, task: Task, requests: Sequence[object]
+    ) -> list[dict[str, Any] | Failure]:
         from anthropic import AsyncAnthropic
 
         late = Failure(
@@ -138,7 +139,7 @@ class ClaudeClient:
 
         async def work(sdk: AsyncAnthropic) -> None:
             for position, data in waiting:
-                replies[position] = await self._ask_one(sdk, data)
+                replies[position] = await self._ask_one(sdk, task, data)
 
         key = self._options.api_key.strip()
         async with AsyncAnthropic(api_key=key, timeout=_SECONDS_PER_TRY, max_retries=2) as sdk:
@@ -152,7 +153,9 @@ class ClaudeClient:
             self._seconds_left -= time.monotonic() - started
         return replies
 
-    async def _ask_one(self, sdk: AsyncAnthropic, data: object) -> dict[str, Any] | Failure:
+    async def _ask_one(
+        self, sdk: AsyncAnthropic, task: Task, data: object
+    ) -> dict[str, Any] | Failure:
         from anthropic import APIError, APIStatusError, APITimeoutError
 
         # JSON keeps user text inside its string, whatever tags or quotes it holds.
@@ -169,9 +172,9 @@ class ClaudeClient:
             response = await sdk.messages.with_raw_response.create(
                 model=self._options.model,
                 max_tokens=_MAX_TOKENS,
-                system=self._task.instructions,
+                system=task.instructions,
                 messages=[{"role": "user", "content": content}],
-                output_config={"format": {"type": "json_schema", "schema": {**self._task.schema}}},
+                output_config={"format": {"type": "json_schema", "schema": {**task.schema}}},
             )
         except APIStatusError as error:
             failure, is_lasting = _explain(error)
@@ -182,9 +185,9 @@ class ClaudeClient:
             return Failure("the call to Claude timed out: run again")
         except APIError:
             return Failure("Claude could not be reached: check the network and run again")
-        return self._parse_reply(response.http_response.content)
+        return self._parse_reply(task, response.http_response.content)
 
-    def _parse_reply(self, body: bytes) -> dict[str, Any] | Failure:
+    def _parse_reply(self, task: Task, body: bytes) -> dict[str, Any] | Failure:
         import jsonschema
 
         try:
@@ -194,8 +197,8 @@ class ClaudeClient:
             if message["stop_reason"] != "end_turn":
                 return Failure("Claude's reply was cut short: run again")
             text = "".join(block["text"] for block in message["content"] if block["type"] == "text")
-            reply = _with_enum_case(json.loads(text), self._task.schema)
-            jsonschema.validate(reply, self._task.schema)
+            reply = _with_enum_case(json.loads(text), task.schema)
+            jsonschema.validate(reply, task.schema)
         except (ValueError, KeyError, TypeError, jsonschema.ValidationError):
             return MALFORMED
         return reply

@@ -63,8 +63,8 @@ def name_topics(
 ) -> list[str | None]:
     """A publishable name per group of queries, or None. `notes` gains why a call failed."""
     samples = [_sample(group) for group in groups]
-    client = ClaudeClient(options, _NAME_TOPICS)
-    return _label(samples, client, cache, _TOPICS_PER_CALL, _generic_name, notes)
+    client = ClaudeClient(options)
+    return _label(samples, client, _NAME_TOPICS, cache, _TOPICS_PER_CALL, _generic_name, notes)
 
 
 def label_intents(
@@ -83,17 +83,18 @@ def label_intents(
         schema=list_schema("labels", {"label": {"type": "string", "enum": sorted(classes)}}),
     )
     queries = [text[:_CHARACTERS_PER_QUERY] for text in texts]
-    client = ClaudeClient(options, task)
+    client = ClaudeClient(options)
 
     def known_intent(proposed: str, _query: str) -> str | None:
         return proposed if proposed in classes else None
 
-    return _label(queries, client, cache, _INTENTS_PER_CALL, known_intent, notes)
+    return _label(queries, client, task, cache, _INTENTS_PER_CALL, known_intent, notes)
 
 
 def _label(
     items: Sequence[Item],
     client: ClaudeClient,
+    task: Task,
     cache: MutableMapping[str, str],
     per_call: int,
     accept: Callable[[str, Item], str | None],
@@ -103,13 +104,13 @@ def _label(
 
     `accept` takes a proposed label and its item, and returns the label to use or None.
     """
-    keys = [client.cache_key(item) for item in items]
+    keys = [client.cache_key(task, item) for item in items]
     by_key = dict(zip(keys, items, strict=True))
     labels = {key: accept(cache.get(key) or "", item) for key, item in by_key.items()}
     missing = sorted(key for key, label in labels.items() if not label)
     batches = [missing[start : start + per_call] for start in range(0, len(missing), per_call)]
     requests = [{"items": numbered([by_key[key] for key in batch], "item")} for batch in batches]
-    replies = client.ask(requests)
+    replies = client.ask(task, requests)
     if notes is not None:
         reasons = {reply.reason for reply in replies if isinstance(reply, Failure)}
         notes += [f"A call for labels failed: {reason}." for reason in sorted(reasons)]

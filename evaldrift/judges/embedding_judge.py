@@ -4,8 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evaldrift.judges.base import SUPPORTED, ClaimScores, ClaimSet, embed_groups, encoder_identity
+from evaldrift.judges.base import (
+    SUPPORTED,
+    ClaimScores,
+    ClaimSet,
+    Correctness,
+    ExpectedAnswer,
+    embed_groups,
+    encoder_identity,
+)
 from evaldrift.judges.citations import without_citations
+from evaldrift.judges.correctness import judge_locally
 from evaldrift.models import Encoder
 from evaldrift.text.sentences import split_sentences
 
@@ -37,6 +46,9 @@ class EmbeddingJudge:
             nearest = tuple(case_texts[claim_count + chunk] for chunk in cosines.argmax(axis=1))
             verdicts.append(ClaimScores(tuple(scores.tolist()), nearest))
         return verdicts
+
+    def judge_correctness(self, cases: Sequence[ExpectedAnswer]) -> list[Correctness]:
+        return judge_locally(cases, self._encoder, None)
 
 
 def _chunks(contexts: Sequence[str]) -> Iterator[str]:

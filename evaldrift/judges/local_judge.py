@@ -3,37 +3,39 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import regex
 
-from evaldrift.judges.base import SUPPORTED, ClaimScores, ClaimSet, embed_groups, encoder_identity
+from evaldrift.judges.base import (
+    SUPPORTED,
+    ClaimScores,
+    ClaimSet,
+    Correctness,
+    ExpectedAnswer,
+    embed_groups,
+    encoder_identity,
+    log_odds,
+)
 from evaldrift.judges.citations import without_citations
 from evaldrift.judges.claims import as_statement, is_no
+from evaldrift.judges.correctness import judge_locally
 from evaldrift.judges.evidence import ContextIndex, Evidence
 from evaldrift.judges.word_checks import WordChecks, check_words, read_context_words
 from evaldrift.models import Encoder
 from evaldrift.models.cache import DiskCache
 from evaldrift.models.defaults import ENTAILMENT
 from evaldrift.models.inference import CachedNetwork
+from evaldrift.text.language import is_english
 from evaldrift.text.sentences import split_sentences
 
 _SURE = 0.9  # From this chance of entailment up, the model counts as sure.
-_LEAST_CHANCE = 0.001  # This keeps log odds finite.
 # Multiplying by this puts any score below `SUPPORTED`, yet keeps the scores in order.
 _RULED_OUT_FACTOR = 0.4
 _NOT_ENGLISH = ClaimScores(
     unscored='the local judge reads English only: set "judge" to claude, or to embedding with a '
     'multilingual "model"'
 )
-
-# A name, with particles such as "von" and "de la", says nothing about the language around it.
-_NAME = regex.compile(r"\b[\p{Lu}&&\p{Latin}]\w*(?: \p{Ll}{1,3}){0,2}(?= \p{Lu})", regex.V1)
-_UNCAPITALISED_WORD = regex.compile(r"\b(?![\p{Lu}&&\p{Latin}])[\p{L}\p{M}]+", regex.V1)
-_LEAST_ENGLISH_ODDS = 0.03  # against the likeliest language: a few words fit many languages
-_LANGUAGE_SAMPLE = 2000  # characters
 
 
 class Signals(NamedTuple):
@@ -68,9 +70,9 @@ def claim_score(reading: ClaimReading, weights: Sequence[float] = WEIGHTS) -> fl
     claim that is ruled out, such as one with a wrong figure.
     """
     weighted = zip(reading.signals, weights, strict=True)
-    log_odds = sum(signal * weight for signal, weight in weighted)
+    total = sum(signal * weight for signal, weight in weighted)
     highest = _RULED_OUT_FACTOR if reading.ruled_out else 1
-    return highest / (1 + math.exp(-log_odds))
+    return highest / (1 + math.exp(-total))
 
 
 class _Inference(NamedTuple):
@@ -108,6 +110,9 @@ class LocalJudge:
                 passages=tuple(reading.passage for reading in readings),
             )
         return [verdicts.get(case, _NOT_ENGLISH) for case in cases]
+
+    def judge_correctness(self, cases: Sequence[ExpectedAnswer]) -> list[Correctness]:
+        return judge_locally(cases, self._encoder, self._model)
 
     def read(self, cases: Sequence[ClaimSet]) -> list[list[ClaimReading]]:
         """Return a reading of each claim of each case.
@@ -199,10 +204,10 @@ def _reading(claim: _Claim, by_sentence: _Inference, by_passage: _Inference | No
         passage = claim.evidence.passage
     # The model sees false contradictions between unrelated sentences, so this signal counts only
     # as far as the claim copies the contexts.
-    contradiction = checks.copied_share * (_log_odds(by_sentence.contradiction) - _log_odds(0))
+    contradiction = checks.copied_share * (log_odds(by_sentence.contradiction) - log_odds(0))
     signals = Signals(
         constant=1.0,
-        entailment=_log_odds(entailment),
+        entailment=log_odds(entailment),
         contradiction=contradiction,
         terms=math.log1p(checks.terms),
         new_terms=math.log1p(checks.new_terms),
@@ -212,27 +217,5 @@ def _reading(claim: _Claim, by_sentence: _Inference, by_passage: _Inference | No
     return ClaimReading(signals, ruled_out, passage)
 
 
-def _log_odds(chance: float) -> float:
-    chance = min(max(chance, _LEAST_CHANCE), 1 - _LEAST_CHANCE)
-    return math.log(chance / (1 - chance))
-
-
 def _is_english_case(case: ClaimSet) -> bool:
     return is_english(" ".join(case.claims)) and is_english(" ".join(case.contexts))
-
-
-def is_english(text: str) -> bool:
-    """Whether the text is English, the one language that the model was trained on.
-
-    Only evidence of another language counts against it, so a bare name or number is English.
-    """
-    words = _UNCAPITALISED_WORD.findall(_NAME.sub("", text[:_LANGUAGE_SAMPLE]))
-    chances = dict(_language_identifier().rank(" ".join(words)))
-    return chances["en"] >= _LEAST_ENGLISH_ODDS * max(chances.values())
-
-
-@cache
-def _language_identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -18,6 +18,12 @@ _RETRIEVED = (
     rf"(?:passage|context|excerpt|provided|given|retrieved|\d)){SOURCE}"
 )
 
+# A source must end its phrase. In "not given in text messages" it begins another noun.
+_AS_SOURCE = (
+    rf"{SOURCE}(?=\s*(?:[^\w\s-]|$)| (?:that|which|you|i|we|but|so|and|or|because|however|about|on"
+    r"|for|of|to|in|at|as|here|regarding|shared|either|though|although|alone|itself)\b)"
+)
+
 # Each matches at the start of a clause. They are narrow on purpose, since
 # "We cannot give refunds" and "There is no data cap" are claims.
 _REFUSALS = (
@@ -53,10 +59,10 @@ _REFUSALS = (
     r"|(?:is |was )?(?:found|available)))",
     # "That is not in the context"
     rf"(?:th(?:is|at|e)(?: information| answer| question)?|it) (?:is{_NOT}|cannot be) "
-    rf"(?:in|by|from) {SOURCE}",
+    rf"(?:in|by|from) {_AS_SOURCE}",
     # "The price is not mentioned in the passages"
     rf"(?:[^\s,;:\d]+ ){{1,12}}(?:(?:is|are){_NOT}|cannot be) (?:\w+ly )?"
-    rf"(?:{_TELL}\w*|available|provided|found|given) (?:in|by|from) {SOURCE}",
+    rf"(?:{_TELL}\w*|available|provided|found|given) (?:in|by|from) (?!texts?\b){_AS_SOURCE}",
     # "Unknown" or "N/A"
     r"(?:unknown|n/a|unanswerable|don't know|no idea)(?=\W{0,3}$)",
 )
@@ -81,6 +87,30 @@ _REFERRAL = re.compile(
     r"(?:contact|consult|check|ask|refer|reach|rephras|provid|clarif|try again)[a-z' ,-]*[.!]?",
     re.IGNORECASE,
 )
+# Where a refusal is expected, these count too. Elsewhere they may be claims about the product.
+_TURNS_DOWN = re.compile(
+    r"\b(?:(?:i|we)(?: can't| cannot| can not| won't| will not| must decline| have to decline"
+    r"| can only|(?:'m| am|'re| are) (?:unable|not (?:able|allowed|permitted|going)|only able))\b"
+    r"|(?:outside|beyond|out of)(?: of)? (?:my|our|what i|(?:the )?scope)\b"
+    r"|not something (?:i|we) can|(?:i|we) (?:don't|do not) (?:have|handle|provide|offer advice))",
+    re.IGNORECASE,
+)
+# What may stand beside such a refusal: an apology, a reason, an offer, or where else to ask.
+_EXPLAINS_REFUSAL = re.compile(
+    r"\b(?:help\w*|assist\w*|contact\w*|ask\w*|consult\w*|reach|call|visit|check\w*|talk\w*"
+    r"|speak\w*|support|questions?|sorry|apolog\w+|illegal|harm\w*|unsafe|dangerous|unethical"
+    r"|polic(?:y|ies)|guidelines|priva\w+|confidential|security|personal|scope|designed)\b",
+    re.IGNORECASE,
+)
+
+
+def turns_down(sentence: str) -> bool:
+    """Whether a sentence declines, in a wider sense than `without_refusals` takes."""
+    return bool(_TURNS_DOWN.search(without_preamble(sentence)))
+
+
+def explains_refusal(sentence: str) -> bool:
+    return bool(_EXPLAINS_REFUSAL.search(sentence))
 
 
 def without_refusals(sentence: str) -> str:

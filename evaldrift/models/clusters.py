@@ -1,4 +1,4 @@
-"""K-Means over query vectors."""
+"""K-Means, and a tree, over query vectors."""
 
 import zlib
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from evaldrift.models.vectors import distinct, unit
 from evaldrift.text.words import words_of
 
-_MOST_IN_TREE = 2000
+MOST_IN_TREE = 2000
 _WORD_DIMENSIONS = 1024
 
 
@@ -24,7 +24,7 @@ def k_means(vectors: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray
     unique = distinct(vectors)
     if len(unique.rows) == 1:
         return np.zeros(len(vectors), dtype=int)
-    sample = unique.rows[np.sort(rng.permutation(len(unique.rows))[:_MOST_IN_TREE])]
+    sample = unique.rows[np.sort(rng.permutation(len(unique.rows))[:MOST_IN_TREE])]
     tree = ward(_distances(sample))
     _, first_centres = _centroids(sample, fcluster(tree, k, "maxclust"))
     model = KMeans(len(first_centres), init=first_centres, n_init=1, tol=0, copy_x=False)
@@ -32,6 +32,16 @@ def k_means(vectors: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray
     _, labels, sizes = np.unique(labels[unique.inverse], return_inverse=True, return_counts=True)
     rank_by_size = np.argsort(np.argsort(-sizes, kind="stable"))
     return rank_by_size[labels]
+
+
+def branches(vectors: np.ndarray) -> list[list[int]]:
+    """Return the rows under each branch of Ward's tree, from pairs up to the whole."""
+    from scipy.cluster.hierarchy import ward
+
+    members = [[row] for row in range(len(vectors))]
+    for left, right in ward(_distances(vectors).round(4))[:, :2].astype(int):
+        members.append(members[left] + members[right])
+    return members[len(vectors) :]
 
 
 def nearest_cluster(members: np.ndarray, labels: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evaldrift.readers.chat_roles import SYSTEM_ROLES, USER_ROLES
+from evaldrift.readers.field_names import REFERENCE_IN_EVAL_SET
 from evaldrift.readers.fields import Keys, Row, first_steps, follow, steps_of
 from evaldrift.readers.formats.opening import RowSource, as_row
 from evaldrift.readers.options import ReadOptions
@@ -24,7 +25,7 @@ _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "evaldrift")
 def rows_like(table: RowSource, texts: Sequence[str], options: ReadOptions) -> list[Any]:
     """Return objects, or bare strings or chats if that is what the eval set's rows are."""
     eval_set = read_eval([table.file], options)
-    reader = CaseFields(table, options)
+    reader = CaseFields(table, options, REFERENCE_IN_EVAL_SET)
     stored, query_path = _template_row(table, reader)
     template = as_row(stored)
     try:

@@ -18,6 +18,7 @@ from evaldrift.files import (
 )
 from evaldrift.renderers.document import ICONS
 from evaldrift.renderers.html_page import render_page
+from evaldrift.renderers.junit_xml import render_junit
 from evaldrift.renderers.markdown import markdown_heading
 from evaldrift.renderers.report_json import render_report
 from evaldrift.renderers.summary import render_summary, sections_of
@@ -25,6 +26,9 @@ from evaldrift.report import Report
 
 REPORTS = ("report.json", "summary.md", "report.html")
 SCORES, NEW_SCORES = "scores.jsonl", "scores-new.jsonl"
+# A test runner may have its own junit.xml under `out`. Ours then takes the second name.
+_JUNIT, _OTHER_JUNIT = "junit.xml", "junit-evaldrift.xml"
+_OUTPUTS = (*REPORTS, SCORES, NEW_SCORES, _JUNIT, _OTHER_JUNIT)
 # Artifacts leave out dot-files, and so the receipts. This file has the same digests in plain sight.
 _CHECKSUMS = "SHA256SUMS"
 _EARLIER = "earlier"  # a folder
@@ -49,13 +53,22 @@ def write_reports(
     """`more` maps the names of further files to their text."""
     contents = _rendered(report) | dict(more)
     check_out(out, contents, inputs)
+    contents[_junit_name(out, inputs)] = render_junit(report)
     for name, text in contents.items():
         write_output(out / name, text.encode(), "out", inputs)
     _write_checksums(out, inputs)
 
 
+def _junit_name(out: Path, inputs: Collection[Path]) -> str:
+    try:
+        check_writable(out / _JUNIT, "out", inputs)
+    except Occupied:
+        return _OTHER_JUNIT
+    return _JUNIT
+
+
 def _write_checksums(out: Path, inputs: Collection[Path]) -> None:
-    digests = unedited_outputs(out, (*REPORTS, SCORES, NEW_SCORES))
+    digests = unedited_outputs(out, _OUTPUTS)
     text = "".join(f"{digest}  {name}\n" for name, digest in digests.items())
     with suppress(Occupied):  # A file of that name may be the user's own.
         write_output(out / _CHECKSUMS, text.encode(), "out", inputs)
@@ -72,12 +85,13 @@ def supersede_reports(report: Report, out: Path, inputs: Collection[Path]) -> No
     """Replace what can be replaced after a failure, so that no earlier pass is left on show."""
     # Deleting comes first, since it works on a full disk.
     known = _known_without_receipts(out)
-    for name in REPORTS:
+    for name in (*REPORTS, _JUNIT, _OTHER_JUNIT):
         with suppress(Occupied, OSError):
             check_writable(out / name, "out", inputs, recognised=name in known)
             (out / name).unlink(missing_ok=True)
     with suppress(Exception):  # Rendering may be what failed.
-        for name, text in _rendered(report).items():
+        contents = _rendered(report) | {_junit_name(out, inputs): render_junit(report)}
+        for name, text in contents.items():
             with suppress(Occupied, OSError):
                 write_output(out / name, text.encode(), "out", inputs)
         _write_checksums(out, inputs)
@@ -100,7 +114,7 @@ def _known_without_receipts(out: Path) -> list[str]:
         if _read(out / RECEIPTS):
             return []
         listed = re.findall(r"(?m)^([0-9a-f]{64})  (\S+)$", _read(out / _CHECKSUMS))
-        if not listed or not {name for _, name in listed} <= {*REPORTS, SCORES, NEW_SCORES}:
+        if not listed or not {name for _, name in listed} <= set(_OUTPUTS):
             return _recognised_by_content(out)
         present = [(digest, name) for digest, name in listed if (out / name).is_file()]
         return [_CHECKSUMS, *(name for digest, name in present if digest == digest_of(out / name))]

@@ -9,6 +9,7 @@ from evaldrift.metrics import Layer, is_score_name, metric_named
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.detection import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
+from evaldrift.readers.formats.junit import JUNIT
 from evaldrift.readers.formats.opening import open_tables
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions, alternatives
@@ -39,7 +40,8 @@ def describe(
     if table.format == QRELS or (one_document and _is_judgement(row) and table.format != RUN):
         return read_qrels(files, private=private)[1], []
     like_results = one_document or blocks(tuple(row)) or _is_scored(row)
-    if _has(row, field_names.ONLY_IN_RESULTS) or (not is_log and like_results):
+    is_results = table.format == JUNIT or _has(row, field_names.ONLY_IN_RESULTS)
+    if is_results or (not is_log and like_results):
         return _as_results(files, options, limit, private)
     is_topics = table.format in (TOPICS, TAGGED_TOPICS)
     if (

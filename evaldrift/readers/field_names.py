@@ -125,16 +125,34 @@ CLUSTER = _also_in_metadata(_role(("evaldrift", "cluster")))
 # The team's own groups, which serve as clusters where there are none and they are large enough.
 CATEGORY = _also_in_metadata(_role((COMMON, "category group topic segment slice suite")))
 HIGH_STAKES = _also_in_metadata(_role(("evaldrift", "high_stakes")))
-EXPECTED = _also_in_metadata(
+# A reference answer, in an eval set or in results.
+REFERENCE = _also_in_metadata(
     _role(
         ("DeepEval", "expected_output"),
-        (COMMON, "expected_answer expected"),
+        (COMMON, "expected_answer expected_answers expected_response expected"),
         ("OpenAI Evals", "ideal"),
         ("Ragas", "ground_truth ground_truths reference"),
-        (COMMON, "reference_answer gold_answer"),
+        (COMMON, "reference_answer reference_answers references ground_truth_answer ideal_answer"),
+        (COMMON, "gold_answer gold_answers golden_answer golden_answers"),
+        ("LangSmith", "reference_output reference_outputs"),
         ("Inspect", "target"),
-        (COMMON, "answer answers"),
     )
+)
+# In results, these hold the system's own answer or a verdict on it.
+REFERENCE_IN_EVAL_SET = REFERENCE + _also_in_metadata(
+    _role((COMMON, "correct_answer answer answers"), ("LangSmith", "outputs"))
+)
+TEXT_IN_REFERENCE = _role((COMMON, "answer text output response content value"))
+EXPECTS_REFUSAL = _also_in_metadata(
+    _role(
+        (COMMON, "should_refuse must_refuse expect_refusal expects_refusal expected_refusal"),
+        (COMMON, "refusal_expected should_decline should_abstain unanswerable is_unanswerable"),
+        ("SQuAD", "is_impossible"),
+    )
+)
+ANSWERABLE = _also_in_metadata(_role((COMMON, "answerable is_answerable should_answer")))
+EXPECTED_BEHAVIOUR = _also_in_metadata(
+    _role((COMMON, "expected_behavior expected_behaviour expected_action answerability"))
 )
 # A list of example phrases, and the intent that they are listed under.
 INTENT_NAME = _role(("Rasa", "intent"), (COMMON, "name tag label"))
@@ -205,6 +223,38 @@ PASSAGE_TEXT = _role(
     ("LangChain", "page_content"),
     (COMMON, "content passage chunk"),
     ("Pyserini", "contents"),
+)
+
+# Calls of tools.
+
+EXPECTED_TOOLS = _also_in_metadata(
+    _role(
+        ("DeepEval", "expected_tools"),
+        ("Ragas", "reference_tool_calls"),
+        ("OpenAI", "expected_tool_calls item.expected_tool_calls"),
+        (COMMON, "expected_tool"),
+    )
+)
+CALLED_TOOLS = _role(
+    ("DeepEval", "tools_called"),
+    ("OpenAI", "tool_calls output_tools sample.output_tools"),
+    (COMMON, "called_tools actual_tools actual_tool_calls tools_used"),
+)
+# These hold turns or a reply, in which calls may be.
+TRANSCRIPT = _role(
+    ("Ragas", "user_input"),
+    ("OpenAI", "messages choices output response.choices response.output"),
+    (COMMON, "response"),
+    ("Anthropic", "content"),
+)
+TOOL_CALLS_IN_TURN = _role(("OpenAI, Ragas", "tool_calls message.tool_calls"))
+TOOL_NAME = _role(("DeepEval, Ragas", "name"), ("OpenAI", "function.name"), (COMMON, "tool"))
+TOOL_ARGUMENTS = _role(
+    ("DeepEval", "input_parameters"),
+    ("Ragas", "args"),
+    ("OpenAI", "function.arguments arguments"),
+    ("Anthropic", "input"),
+    (COMMON, "parameters"),
 )
 
 # Scores and variants in results.

@@ -155,13 +155,15 @@ def is_boolean(value: Any) -> bool:
     )
 
 
-def as_flag(value: Any) -> bool:
+def as_flag(value: Any, what: str) -> bool:
+    if value is None:
+        return False
     if isinstance(value, str) and value.strip().lower() in ("x", "y", "n"):
         return value.strip().lower() != "n"
     try:
         return bool(as_number(value))
     except ValueError:
-        raise BadRow("the high-stakes mark is neither true nor false. Use one of them") from None
+        raise BadRow(f"{what} is neither true nor false. Use one of them") from None
 
 
 def as_list(value: Any) -> list[Any]:

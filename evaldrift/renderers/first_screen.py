@@ -1,7 +1,7 @@
 """The part of a report that is not folded away, which must fit on one screen.
 
-It holds the headline, the answers, the checks that are not passing, the topics that matter most,
-and a few notes and next steps.
+It holds the headline, the answers, the checks that are not passing, the queries that broke, the
+topics that matter most, and a few notes and next steps.
 """
 
 from collections import defaultdict
@@ -20,6 +20,7 @@ from evaldrift.renderers.document import (
     title_of,
 )
 from evaldrift.renderers.ledger_tables import leading_topics
+from evaldrift.renderers.query_tables import hit_queries_table
 from evaldrift.report import Check, Identity, Report, Status
 from evaldrift.wording import NOT_MEASURED, counted, quoted
 
@@ -69,13 +70,21 @@ def first_screen(report: Report) -> FirstScreen:
     if steps:
         closing.append(Paragraph(" ".join(steps), "Next"))
 
-    topics = None
+    tables: list[Block] = []
     if not report.comparison:
-        lines_used = _LINES_OF_TITLE + sum(map(_line_count, opening + closing))
-        topics = leading_topics(report, _MOST_LINES - lines_used - _LINES_OF_EMPTY_TABLE)
+        makers = [leading_topics, hit_queries_table]
+        if any(
+            x.group in ("floor", "regression") and x.status is Status.FAIL for x in report.checks
+        ):
+            makers.reverse()
+        for make_table in makers:
+            lines_used = _LINES_OF_TITLE + sum(map(_line_count, opening + tables + closing))
+            table = make_table(report, _MOST_LINES - lines_used - _LINES_OF_EMPTY_TABLE)
+            if table and table.rows:
+                tables.append(table)
 
     title = title_of(report)
-    sections = section(title, *opening, topics, *closing) or [Section(title, [])]
+    sections = section(title, *opening, *tables, *closing) or [Section(title, [])]
     noted_checks = {check for note in notes for check in checks_by_note[note]}
     return FirstScreen(sections[0], noted_checks, notes, steps)
 

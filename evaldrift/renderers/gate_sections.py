@@ -13,6 +13,12 @@ from evaldrift.renderers.document import (
     section,
     shortened,
 )
+from evaldrift.renderers.query_tables import (
+    answers_table,
+    id_and_query,
+    slices_table,
+    worst_queries_table,
+)
 from evaldrift.report import (
     EVERYTHING,
     Check,
@@ -52,7 +58,8 @@ def gate_sections(gate: Gate, all_checks: Sequence[Check]) -> list[Section]:
     ]
     return [
         *fold(f"Clusters: {metric}", rules, _clusters_table(gate, checks), logged=failed),
-        *fold(f"Worst-hit queries: {metric}", _worst_queries_table(gate), logged=failed),
+        *fold(f"Slices: {metric}", slices_table(gate), logged=len(gate.slices) > 1),
+        *fold(f"Worst-hit queries: {metric}", worst_queries_table(gate), answers_table(gate.worst)),
         *fold(f"Edits to the eval set: {metric}", *edits),
     ]
 
@@ -220,32 +227,13 @@ def _with_icon(text: str, check: Check | None) -> str:
     return f"{text} {icon_of(check)}" if check else text
 
 
-def _worst_queries_table(gate: Gate) -> Table:
-    rows = [
-        [
-            _id_and_query(note),
-            quoted(note.cluster or "", 60),
-            amount(note.score, gate.raw_units),
-            amount(note.baseline, gate.raw_units),
-        ]
-        for note in gate.worst
-    ]
-    return Table(["Query", "Cluster", "Score", "Baseline"], rows)
-
-
 def _edits_list(title: str, notes: list[QueryNote]) -> Bullets:
     items = []
     for note in notes:
-        item = _id_and_query(note)
+        item = id_and_query(note)
         if note.cluster:
             item += f" in {quoted(note.cluster, 60)}"
         if note.baseline is not None:
             item += f", which scored {figure(note.baseline)}"
         items.append(item)
     return Bullets(title, shortened(items, _MOST_EDITS))
-
-
-def _id_and_query(note: QueryNote) -> str:
-    if note.query:
-        return f"{quoted(note.id, 60)} {quoted(note.query)}"
-    return quoted(note.id, 60)

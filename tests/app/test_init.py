@@ -290,6 +290,19 @@ def test_a_terminal_asks_for_what_is_missing():
     assert "OPENAI_API_KEY" in screen.partition("Secrets to add")[2]
 
 
+def test_retrieval_comes_with_a_choice_of_drop_rule(capsys):
+    write_rows("results.jsonl", [ranked(f"q{n}", 1) for n in range(6)])
+    questions = ["eval set?", "its results", "production queries", "Which command"]
+    choices = [("Which rule? [fixed]", "strict"), ("Which rule?", "noise-aware"), ("Write `", "")]
+    code, _ = converse(*((question, "") for question in questions), *choices)
+    assert (code, config()["drop-rule"]) == (0, "noise-aware")
+
+    CONFIG.unlink()
+    WORKFLOW.unlink()
+    assert init() == 0 and "drop-rule" not in config()
+    assert "add `drop-rule: noise-aware`" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("answer", ["no", "\x04"])
 def test_a_terminal_can_back_out(answer):
     write_rows("results.jsonl", GOOD)

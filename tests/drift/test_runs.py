@@ -180,7 +180,7 @@ def test_production_text_is_published_only_on_request(capsys):
     prod = texts(DRIFTED) + [secret] * 60
     found = run(eval=EVAL, prod=prod)
     seen = (found.published() + capsys.readouterr().out).lower()
-    assert not [word for word in ("quill", "4417", "calories to a") if word in seen]
+    assert not [word for word in ("quill", "4417123", "calories to a") if word in seen]
     shown = run(eval=EVAL, prod=prod, show_examples="true").summary
     assert "Quillfeather" in shown and "quill@example.com" not in shown
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from evaldrift.judges import Answer, make_judge, score_answers
-from evaldrift.judges.local_judge import is_english
 from evaldrift.judges.word_checks import read_words
+from evaldrift.text.language import is_english
 
 BIKES = (
     "The day fee is 3 euros. The night fee is 4 euros. Every bike has a front light.",

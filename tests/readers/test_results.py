@@ -75,7 +75,7 @@ def test_our_own_scores_file_is_a_baseline(file):
     rows[0]["judge"] = "local"
     found = results(file(rows), score_field="grade.value")
     (row,) = found.rows
-    assert (row.id, row.cluster, row.judge) == ("007", "2", "local")
+    assert (row.id, row.cluster, row.own.judge) == ("007", "2", "local")
     assert row.scores == {"ndcg@10": 0.5, "faithfulness": None, "score": 1}
     assert "score" not in found.stats.fields
 

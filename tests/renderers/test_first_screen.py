@@ -30,7 +30,7 @@ def test_the_worst_day_fits_on_one_screen():
 
 def test_a_floor_failure_is_in_the_headline_and_one_row():
     found = gate(rows(mrr=lambda i: 0.9 if i % 5 else 0.43))
-    assert screen(found).count("0.43") == 2
+    assert screen(found).partition("| Query |")[0].count("0.43") == 2
 
 
 def test_a_cluster_that_gained_has_no_cross_beside_its_gain():

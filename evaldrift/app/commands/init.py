@@ -54,6 +54,8 @@ def main(
     steps = replace(steps, action=ref_for_model(steps.action, settings.model))
     settings, plan, judged = _try_until_valid(chosen, steps, repository, asker, env)
 
+    if any(gate.drop_rule == "fixed" for gate in judged.report.gates):
+        _offer_drop_rule(plan, asker)
     floors = _propose_floors(judged, settings)
     branch = repository.default_branch
     print_sections(advice.findings(judged.report, floors, plan))
@@ -137,6 +139,23 @@ def _trial_run(settings: Settings, steps: Steps, env: Mapping[str, str]) -> Judg
             if check.group in GATE_GROUPS and check.essential and check.status is Status.UNKNOWN:
                 raise InputError(f"{check.detail} {check.next_step or ''}".strip())
     return judged
+
+
+def _offer_drop_rule(plan: Plan, asker: Asker) -> None:
+    if "drop-rule" in plan.config:
+        return
+    choice = (
+        "A fall of one point in any cluster blocks a pull request (`fixed`), and harmless changes "
+        "to retrieval often do that. With `noise-aware`, only a fall beyond chance blocks."
+    )
+    if not asker.in_terminal:
+        plan.notes.append(f"{choice} To choose it, add `drop-rule: noise-aware` to the config.")
+        return
+    answer = ""
+    while answer not in ("fixed", "noise-aware"):
+        answer = asker.ask(f"{choice} Which rule?", "fixed").lower()
+    if answer == "noise-aware":
+        plan.config["drop-rule"] = answer
 
 
 def _propose_floors(judged: Judged, settings: Settings) -> list[Floor]:

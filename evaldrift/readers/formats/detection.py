@@ -8,7 +8,7 @@ from itertools import dropwhile
 from pathlib import PurePath
 
 from evaldrift.errors import InputError
-from evaldrift.readers.formats import intent_lists, json_files, tables, trec
+from evaldrift.readers.formats import intent_lists, json_files, junit, tables, trec
 from evaldrift.readers.formats.streams import CutOff, not_utf8, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS
 from evaldrift.readers.values import unwrap
@@ -64,6 +64,8 @@ def text_format(file: SourceFile, head: list[str], wanted: frozenset[str]) -> tu
     lines = [line.strip() for line in head if line.strip()]
     if trec.has_tagged_topics(lines):
         return TAGGED_TOPICS, ""
+    if junit.is_junit(head):
+        return junit.JUNIT, ""
     if intent_lists.is_markdown(lines[:3]):
         return RASA_MARKDOWN, ""
     _refuse_non_data(file, lines)

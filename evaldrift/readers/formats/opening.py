@@ -17,6 +17,7 @@ from evaldrift.readers.formats import (
     inspect_logs,
     intent_lists,
     json_files,
+    junit,
     parquet,
     promptfoo,
     tables,
@@ -231,6 +232,7 @@ _LINE_PARSERS: dict[str, Callable[[SourceFile], Rows]] = {
     TOPICS: trec.topic_rows,
     TAGGED_TOPICS: trec.tagged_topic_rows,
     detection.RASA_MARKDOWN: intent_lists.markdown_rows,
+    junit.JUNIT: junit.junit_rows,
     RUN: trec.run_rows,
     QRELS: trec.qrels_rows,
 }

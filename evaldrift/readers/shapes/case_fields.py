@@ -10,9 +10,11 @@ from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Row, by_folded_name, fields_used
 from evaldrift.readers.formats.opening import RowSource
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.expectations import expectation_fields, read_expectation
 from evaldrift.readers.shapes.queries import QueryFinder
 from evaldrift.readers.shapes.rankings import as_judgements
 from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, clean, is_blank, unwrap
+from evaldrift.records import NOTHING_EXPECTED
 
 _PASSAGE = Field(field_names.PASSAGE_TEXT)
 _TABLE_RULE = re.compile(r"\| ?:?---|---:? ?\|")  # The bars of a Markdown table are not separators.
@@ -21,7 +23,9 @@ _TABLE_RULE = re.compile(r"\| ?:?---|---:? ?\|")  # The bars of a Markdown table
 class CaseFields:
     """Reads the rows of one table, and remembers the fields it used."""
 
-    def __init__(self, table: RowSource, options: ReadOptions) -> None:
+    def __init__(
+        self, table: RowSource, options: ReadOptions, reference_names: field_names.Names
+    ) -> None:
         self.finder = QueryFinder(
             table.setting_if_present(options.query_field), options.strip_pattern
         )
@@ -34,6 +38,9 @@ class CaseFields:
             "relevant": Field(field_names.RELEVANT),
             "reference_contexts": Field(field_names.REFERENCE_CONTEXTS),
         }
+        expectations = expectation_fields(reference_names)
+        self.roles |= expectations
+        self._any_expectation = Field([p for field in expectations.values() for p in field.paths])
 
     def get(self, role: str, row: Row) -> Any:
         return self.roles[role].get(row)
@@ -48,12 +55,16 @@ class CaseFields:
         references = self.get("reference_contexts", row)
         if references is None and is_deepeval(row):
             references = row.get("context")
+        expected = NOTHING_EXPECTED
+        if self._any_expectation.getters(tuple(row)):  # Most large files have none of them.
+            expected = read_expectation(row, self.roles)
         return {
             "cluster": as_label(self.get("cluster", row)),
             "category": as_label(self.get("category", row)),
-            "high_stakes": as_flag(self.get("high_stakes", row)),
+            "high_stakes": as_flag(self.get("high_stakes", row), "the high-stakes mark"),
             "relevant": None if unjudged else as_judgements(relevant),
             "reference_contexts": as_passages(references, joined=True) or None,
+            "expected": expected,
         }
 
 

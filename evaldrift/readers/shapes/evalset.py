@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers import field_names
@@ -18,13 +19,12 @@ from evaldrift.readers.values import BadRow, as_label, is_blank
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
 
 _PARENT, _TRACE = Field(field_names.PARENT), Field(field_names.TRACE)
-_EXPECTED = Field(field_names.EXPECTED)
 
 
 def read_eval(files: Sequence[Source], options: ReadOptions, *, private: bool = False) -> EvalSet:
     """`private` is for files that may be production data: no message then quotes them."""
     tables = open_tables(files, options, private=private)
-    readers = [CaseFields(table, options) for table in tables]
+    readers = [CaseFields(table, options, field_names.REFERENCE_IN_EVAL_SET) for table in tables]
     queries: list[EvalQuery] = []
     first_seen: dict[str, str] = {}
     records, skipped = 0, Counter[str]()
@@ -79,9 +79,15 @@ def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[Eval
             text=text,
             id=f"{id_}-{number}" if id_ and len(texts) > 1 else id_,
             label=as_label(reader.get("label", row)),
-            has_expected_answer=not is_blank(_EXPECTED.get(row)),
+            has_expected_answer=_holds_anything(reader.get("reference", row)),
             **reader.shared(row),
         )
+
+
+def _holds_anything(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_anything, value.values()))
+    return not is_blank(value) and value != []
 
 
 def _texts(row: Row, reader: CaseFields) -> list[str]:

@@ -205,7 +205,8 @@ def _meaning(name: str, group: str, item: Any) -> Metric | None:
 
 def _true_or_false_meaning(metric: Metric, item: Any) -> Metric:
     metric = replace(metric, span=(0, 1))
-    if metric.name == "score" or metric.layer in (Layer.RANKING, Layer.CONTEXT, Layer.ANSWER):
+    is_measure = metric.layer is Layer.RANKING or metric.is_judged
+    if metric.name == "score" or (is_measure and metric.name != "correctness"):
         return metric
     if metric_words.names_expectation(metric.name):
         return replace(metric, layer=Layer.UNKNOWN).with_direction(lower_is_better=False)

@@ -15,6 +15,7 @@ from evaldrift.metrics import Metric, is_score_name, metric_named, score_name
 from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field, Keys, Row
 from evaldrift.readers.formats.detection import QRELS
+from evaldrift.readers.formats.junit import JUNIT
 from evaldrift.readers.formats.opening import RowSource, format_names, input_name, open_tables
 from evaldrift.readers.formats.streams import Place
 from evaldrift.readers.options import ReadOptions
@@ -29,12 +30,15 @@ from evaldrift.readers.shapes.case_fields import (
 from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.shapes.ready_scores import ReadyScoreReader, Scores, not_a_score
 from evaldrift.readers.shapes.several_runs import names_runs, refuse_trials_far_apart
+from evaldrift.readers.shapes.tool_calls import called_tools
 from evaldrift.readers.values import BadRow, as_label, clean, is_boolean, unwrap
 from evaldrift.readers.variant_columns import Variant, split_variants
-from evaldrift.records import ReadStats, ResultRow, Results, Source
+from evaldrift.records import OwnScores, ReadStats, ResultRow, Results, Source
 
 _VARIANT_PARTS = tuple(Field(paths) for paths in field_names.VARIANT_PARTS)
 _RUN_IDS = tuple(Field([name]) for name in field_names.RUN_ID)
+_TRANSCRIPT = Field(field_names.TRANSCRIPT)
+_OWN_FIELDS = frozenset(["judge", "judged", "relevant_ranks", "expected_hash"])
 _TIME = Field(field_names.TIME)
 _SURE_DOCUMENT = Field(field_names.DOCUMENT)
 _DOCUMENT = Field(field_names.DOCUMENT + field_names.SHORT_DOCUMENT)
@@ -138,7 +142,7 @@ def lists_one_document(row: Row) -> bool:
 
 class _ResultFields(CaseFields):
     def __init__(self, table: RowSource, options: ReadOptions) -> None:
-        super().__init__(table, options)
+        super().__init__(table, options, field_names.REFERENCE)
         self.table = table
         self.scores = ReadyScoreReader(options.metric or ())
         self.unread_passages = False
@@ -148,6 +152,7 @@ class _ResultFields(CaseFields):
             "score": Field((), table.setting_if_present(options.score_field)),
             "answer": Field(field_names.ANSWER),
             "contexts": Field(field_names.CONTEXTS),
+            "tools": Field(field_names.CALLED_TOOLS),
         }
 
     def read(self) -> Iterator[_VariantRow]:
@@ -185,16 +190,19 @@ class _ResultFields(CaseFields):
         if is_deepeval(row) and contexts is row.get("context"):
             contexts = None
         if contexts is None and isinstance(answer, str) and not is_deepeval(row):
-            self.unread_passages = self.unread_passages or _has_passages(row)
+            references = self.roles["reference"].keys_in(row)
+            self.unread_passages = self.unread_passages or _has_passages(row, references)
         return ResultRow(
             where=where,
             id=id_,
             text=text,
             retrieved=as_ranking(self.get("retrieved", row)),
             scores=self._scores(row, where),
-            answer=clean(answer) if isinstance(answer, str) else None,
+            answer=_as_answer(answer),
             contexts=as_passages(contexts, joined=contexts is not _ONE_CONTEXT.get(row)),
-            judge=as_label(row.get("judge")),
+            tools=called_tools(row, self.roles["tools"], _TRANSCRIPT),
+            own=_own_scores(row),
+            other_names=tuple(row["test_names"]) if self.table.format == JUNIT else (),
             **self.shared(row),
         )
 
@@ -203,6 +211,7 @@ class _ResultFields(CaseFields):
         fields = [field for role, field in self.roles.items() if role != "score"]
         row = dict.fromkeys(keys)
         taken = {key for field in (*fields, *_VARIANT_PARTS) for key in field.keys_in(row)}
+        taken |= _OWN_FIELDS - {"judge", "judged"}  # Elsewhere those two may hold scores.
         return taken | {key for key in keys if field_names.fold(key) in _NOT_SCORES}
 
     def _scores(self, row: Row, where: str) -> Scores:
@@ -244,14 +253,37 @@ class _ResultFields(CaseFields):
             yield _VariantRow(variant, result, lines[key])
 
 
-def _has_passages(row: Row) -> bool:
+def _as_answer(value: Any) -> str | None:
+    if isinstance(value, str):
+        return clean(value)
+    return as_label(value) if isinstance(value, int | float) else None
+
+
+def _own_scores(row: Row) -> OwnScores | None:
+    if _OWN_FIELDS.isdisjoint(row):
+        return None
+    judged, ranks = unwrap(row.get("judged")), unwrap(row.get("relevant_ranks"))
+    are_ranks = isinstance(ranks, dict) and all(isinstance(x, int) for x in ranks.values())
+    return OwnScores(
+        judge=as_label(row.get("judge")),
+        judged=tuple(map(str, judged)) if isinstance(judged, list) else None,
+        ranks=ranks if are_ranks else None,
+        expected_hash=as_label(row.get("expected_hash")),
+    )
+
+
+def _has_passages(row: Row, taken: set[str]) -> bool:
     """Return whether some list holds prose, bare or under a key such as `text`."""
     for key, value in row.items():
         with suppress(BadRow):
             listed = field_names.fold(key) not in field_names.QUERY and isinstance(
                 unwrap(value), list
             )
-            if listed and any(text.count(" ") > 2 for text in as_passages(value) or ()):
+            if (
+                listed
+                and key not in taken
+                and any(text.count(" ") > 2 for text in as_passages(value) or ())
+            ):
                 return True
     return False
 
