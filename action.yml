@@ -195,7 +195,7 @@ inputs:
     description: "The file that excuses known failures, and accepts intended falls. Default: `.evaldrift/waivers.yml`."
     default: "(not set)"
   show-examples:
-    description: "Whether to quote production queries in what is published. Default: `false`."
+    description: "Whether to quote production queries, answers and passages in what is published. Default: `false`."
     default: "(not set)"
   comment:
     description: "Whether to comment on the pull request. Default: `true`."

@@ -332,7 +332,9 @@ class Settings:
         Path,
     )
     show_examples: bool = _outcome(
-        "Whether to quote production queries in what is published.", "false", values.flag
+        "Whether to quote production queries, answers and passages in what is published.",
+        "false",
+        values.flag,
     )
     comment: bool = _outcome("Whether to comment on the pull request.", "true", values.flag)
     matrix: str | None = _outcome(

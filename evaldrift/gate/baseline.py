@@ -142,7 +142,6 @@ def scored_queries(
         score = None if i in column.zeroed else column.values[i]
         key = case.key
         wording = None if key.wording == key.text else key.wording
-        details = _details(case, i, metric, column)
         queries.append(
             ScoredQuery(
                 case.id,
@@ -152,22 +151,23 @@ def scored_queries(
                 score,
                 wording,
                 len(case.rows),
-                None if details == _NO_DETAILS else details,
+                _details(case, i, metric, column),
             )
         )
     return queries
 
 
-def _details(case: Case, i: int, metric: str, column: Column) -> QueryDetails:
+def _details(case: Case, i: int, metric: str, column: Column) -> QueryDetails | None:
     trials = [x for x in column.by_trial[i] if x is not None] if len(case.rows) > 1 else []
     row = column.lowest_trial(i, case.rows)
-    return QueryDetails(
+    details = QueryDetails(
         ranks=case.ranks_in(row) if row else None,
         answer=row.answer if row else None,
         expected_hash=case.expected_hash if metric in ("correctness", "tool_correctness") else None,
         trial_range=(min(trials), max(trials)) if trials else None,
         high_stakes=case.high_stakes,
     )
+    return None if details == _NO_DETAILS else details
 
 
 def with_answers(

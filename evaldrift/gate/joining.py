@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -70,9 +70,13 @@ class Case:
         """Return the ranks of the first few relevant documents, by ids that may be published."""
         if row.retrieved is None or not self.relevant:
             return row.own.ranks if row.own else None
-        ranking = list(dict.fromkeys(row.retrieved))
-        found = [doc for doc in ranking if doc in self.relevant and self.relevant[doc] > 0]
-        return {shown_id(doc): ranking.index(doc) + 1 for doc in found[:_RANKS_KEPT]}
+        ranks = {}
+        for rank, document in enumerate(dict.fromkeys(row.retrieved), 1):
+            if document in self.relevant and self.relevant[document] > 0:
+                ranks[shown_id(document)] = rank
+                if len(ranks) == _RANKS_KEPT:
+                    break
+        return ranks
 
     @cached_property
     def key(self) -> Key:
@@ -90,9 +94,9 @@ class Case:
 
 @lru_cache(maxsize=2**16)
 def _is_refusal(reference: str) -> bool:
-    from evaldrift.judges.claims import find_claims  # slow to import
+    from evaldrift.judges.claims import is_refusal  # slow to import
 
-    return find_claims(reference).refused
+    return is_refusal(reference)
 
 
 @dataclass(frozen=True)
@@ -168,16 +172,20 @@ def with_results(cases: Sequence[Case], rows: Sequence[ResultRow], qrels: Qrels 
 def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | None) -> list[Case]:
     """Turn the baseline's rows into cases, taking from today's query whatever they do not say."""
     file_cases = _cases_of(_under_eval_ids(rows, current.cases))
-    file_cases = _with_trials_together(file_cases, current.cases)
-    pairs = match([case.key for case in file_cases], [case.key for case in current.cases])
+    todays_keys = [case.key for case in current.cases]
+    pairs = match([case.key for case in file_cases], todays_keys)
+    if len(pairs) < len(file_cases):
+        file_cases = _with_trials_together(file_cases, pairs)
+        pairs = match([case.key for case in file_cases], todays_keys)
     for i, j in pairs.items():
         old, now = file_cases[i], current.cases[j]
         same_judgements = old.relevant is None or (now.row and now.row.relevant == old.relevant)
         same_expectation = old.expected == NOTHING_EXPECTED or (
             now.row and now.row.expected == old.expected
         )
-        file_cases[i] = replace(
-            old,
+        file_cases[i] = Case(
+            id=old.id,
+            rows=old.rows,
             text=old.text or now.text,
             relevant=now.relevant if same_judgements else old.relevant,
             reference_contexts=old.reference_contexts or now.reference_contexts,
@@ -211,9 +219,8 @@ def _under_eval_ids(rows: Sequence[ResultRow], cases: Sequence[Case]) -> Sequenc
     return renamed
 
 
-def _with_trials_together(file_cases: list[Case], today: list[Case]) -> list[Case]:
+def _with_trials_together(file_cases: list[Case], paired: Collection[int]) -> list[Case]:
     """Rows under ids of their own that repeat a paired row's text are its other trials."""
-    paired = match([case.key for case in file_cases], [case.key for case in today])
     by_text = {file_cases[i].key.text: i for i in paired if file_cases[i].text}
     merged = dict(enumerate(file_cases))
     for i, case in enumerate(file_cases):
@@ -230,9 +237,21 @@ def _key(row: ResultRow) -> Key:
 def _cases_of(rows: Sequence[ResultRow]) -> list[Case]:
     cases = []
     for trials in _by_query(rows):
-        first = trials[0]
-        case = Case(first.id or "", first.text, has_no_document=first.relevant == {})
-        cases.append(_with_rows(case, trials))
+        row = trials[0]
+        cases.append(
+            Case(
+                row.id or "",
+                row.text,
+                row.relevant,
+                row.reference_contexts,
+                row.cluster,
+                row.high_stakes,
+                trials,
+                row.category,
+                row.expected,
+                has_no_document=row.relevant == {},
+            )
+        )
     return _with_ids(cases)
 
 

@@ -25,7 +25,7 @@ class Key(NamedTuple):
 def key_of(id_: str | None, text: str | None) -> Key:
     wording = text
     if text:
-        unpunctuated = _PUNCTUATION.sub(" ", regex.sub("['’]", "", text))
+        unpunctuated = _PUNCTUATION.sub(" ", text.replace("'", "").replace("’", ""))
         if unpunctuated.strip():
             wording = unpunctuated
     return Key(id_ and id_hash(id_), text_hash(text), text_hash(wording))

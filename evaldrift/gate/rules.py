@@ -12,6 +12,11 @@ from evaldrift.report import EVERYTHING, SMALL_CLUSTERS, Check, Fall, Identity, 
 from evaldrift.wording import amount, distance, movement, queries, quoted
 
 HOW_TO_ACCEPT = "If that is intended, add this report's lines for the waivers file to the change."
+# These are gated unasked, so a red may only mean that a field was taken for something else.
+_IF_MISREAD = {
+    "correctness": "If the references are not answers, list the other scores in `metric`.",
+    "refusal_correctness": "If a row is only unlabelled, write `relevant_ids: null`, not `[]`.",
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ def check_floor(
             f"Fix the worst-scoring queries in {as_object(name)}; `scores.jsonl` has each one. "
             f"`min-score` sets the {bound_name}."
         )
+        if meaning.metric.name in _IF_MISREAD:
+            step += f" {_IF_MISREAD[meaning.metric.name]}"
         where = "" if name == EVERYTHING else f" on {as_object(name)}"
         headline = f"{title} is {mean}{where}, {wrong_side} the {bound_name} of {limit}"
         return replace(check, status=Status.FAIL, next_step=step, headline=headline)

@@ -86,7 +86,6 @@ def score_run(
     file_scores = scorer.score(file_cases)
     gated_before = _gated_before(earlier, file_scores, options)
     metrics = gated_metrics(options, scores, results.declared, gated_before)
-    is_private = evals.eval_set is None or evals.eval_set.may_be_log
     clusters = assign_clusters(
         joined.cases,
         file_cases,
@@ -95,7 +94,7 @@ def score_run(
         options,
         encoder,
         seed,
-        private=is_private,
+        private=_is_private(evals),
     )
 
     baselines, meanings = {}, {}
@@ -112,29 +111,45 @@ def score_run(
             if name not in meanings:
                 baselines[name], meanings[name] = baseline, meaning
                 left_out.append(name)
-    shared = ClusteredCases(
-        cases=joined.cases,
-        clusters=clusters.of_cases,
-        peak_sizes=clusters.clustering.peaks,
-        min_cluster_size=options.min_cluster_size,
-        max_unscored=options.max_unscored,
-        meanings=meanings.values(),
-        has_eval=evals.eval_set is not None,
-        may_quote=options.show_examples or not is_private,
-        shows_answers=options.show_examples,
-        alike=AlikeQueries(
-            joined.cases,
-            clusters.of_cases,
-            evals.eval_vectors,
-            encoder,
-            private=is_private and not options.show_examples,
-        ),
-        traffic=evals.traffic_weights if evals.eval_set else None,
-        seed=seed,
+    alike = AlikeQueries(
+        joined.cases, clusters.of_cases, evals.eval_vectors, encoder, not _may_quote(evals, options)
     )
+    shared = _shared(alike, clusters.clustering, meanings.values(), evals, options, seed)
     clustering = clusters.clustering
     return ScoredRun(
         joined, scores, shared, clustering, meanings, baselines, gated_before, left_out, file_cases
+    )
+
+
+def _is_private(evals: EvalInputs) -> bool:
+    return evals.eval_set is None or evals.eval_set.may_be_log
+
+
+def _may_quote(evals: EvalInputs, options: GateOptions) -> bool:
+    return options.show_examples or not _is_private(evals)
+
+
+def _shared(
+    alike: AlikeQueries,
+    clustering: Clustering,
+    meanings: Collection[ScoreMeaning],
+    evals: EvalInputs,
+    options: GateOptions,
+    seed: int,
+) -> ClusteredCases:
+    return ClusteredCases(
+        cases=alike.cases,
+        clusters=alike.clusters,
+        peak_sizes=clustering.peaks,
+        min_cluster_size=options.min_cluster_size,
+        max_unscored=options.max_unscored,
+        meanings=meanings,
+        has_eval=evals.eval_set is not None,
+        may_quote=_may_quote(evals, options),
+        shows_answers=options.show_examples,
+        alike=alike,
+        traffic=evals.traffic_weights if evals.eval_set else None,
+        seed=seed,
     )
 
 

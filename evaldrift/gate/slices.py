@@ -18,6 +18,7 @@ from evaldrift.models.vectors import random_generator
 
 MOST_SLICES = 5
 _LEAST_SIZE = 2
+_ROUNDING = 1e-5
 _DEALS_AT_ONCE = 50
 _MOST_DEALS = 2000
 # A large eval set gets fewer deals, but enough to reach any level that is used.
@@ -34,38 +35,39 @@ class FoundSlice:
 
 def find_slices(losses: np.ndarray, alike: AlikeQueries, seed: int) -> list[FoundSlice]:
     """`losses` has a number for each query, or NaN for one that is not to be looked at."""
-    losses = losses.copy()
-    found: list[FoundSlice] = []
-    while len(found) < MOST_SLICES and (best := _best_slice(losses, alike, seed)):
-        found.append(best)
-        losses[best.group.rows] = np.nan
-    return found
-
-
-def _best_slice(losses: np.ndarray, alike: AlikeQueries, seed: int) -> FoundSlice | None:
-    rows = [i for i in alike.in_order_of_ids if not np.isnan(losses[i])]
-    has_lost = losses > TOLERANCE
+    rows = np.array([i for i in alike.in_order_of_ids if not np.isnan(losses[i])], int)
+    has_lost = losses[rows] > TOLERANCE
     if has_lost.sum() < _LEAST_SIZE or np.ptp(losses[rows]) < TOLERANCE:
-        return None
+        return []
     # The root keeps one great loss from making a slice of whatever is near it.
     values = np.sign(losses[rows]) * np.sqrt(np.abs(losses[rows]).round(9))
-    table = _membership(alike.groups, len(losses))[:, rows]
-    sizes = table.sum(axis=1)
-    usable = np.flatnonzero((sizes >= _LEAST_SIZE) & (2 * sizes <= len(rows)))
-    table, sizes = table[usable], sizes[usable]
-    is_candidate = table @ has_lost[rows].astype(np.float32) >= _LEAST_SIZE
-    if not is_candidate.any():
-        return None
-    errors = np.sqrt(sizes * (1 - sizes / len(rows)))
-    table = table.multiply(1 / errors[:, None]).tocsr()
     values = (values - values.mean()).astype(np.float32)
-    totals = np.where(is_candidate, table @ values, -np.inf)
-    best = int(totals.argmax())
-    p_value = _chance_of(float(totals[best]), table, values, seed)
-    if p_value > noise.SLICE_SHOWN:
-        return None
-    group = alike.groups[usable[best]]
-    return FoundSlice(replace(group, rows=[i for i in group.rows if has_lost[i]]), p_value)
+    members = _membership(alike.groups, len(losses))[:, rows]
+    sizes = members.sum(axis=1)
+    usable = np.flatnonzero((sizes >= _LEAST_SIZE) & (2 * sizes <= len(rows)))
+    members, sizes = members[usable], sizes[usable]
+    errors = np.sqrt(sizes * (1 - sizes / len(rows)))
+    weights = members.multiply(1 / errors[:, None]).tocsr()
+
+    found: list[FoundSlice] = []
+    by_chance = None
+    while len(found) < MOST_SLICES:
+        is_candidate = members @ has_lost.astype(np.float32) >= _LEAST_SIZE
+        if not is_candidate.any():
+            break
+        totals = np.where(is_candidate, weights @ values, -np.inf)
+        best = int(totals.argmax())
+        total = float(totals[best]) * (1 - _ROUNDING)
+        if by_chance is None:
+            by_chance = _largest_totals_by_chance(weights, values, total, seed)
+        p_value = (int((by_chance >= total).sum()) + 1) / (len(by_chance) + 1)
+        if p_value > noise.SLICE_SHOWN:
+            break
+        taken = has_lost & (members[[best]].toarray()[0] > 0)
+        group = replace(alike.groups[usable[best]], rows=rows[taken].tolist())
+        found.append(FoundSlice(group, p_value))
+        has_lost[taken], values[taken] = False, 0
+    return found
 
 
 def _membership(groups: Sequence[Group], n: int) -> Any:
@@ -77,15 +79,17 @@ def _membership(groups: Sequence[Group], n: int) -> Any:
     return csr_array((np.ones(len(columns), np.float32), columns, starts), (len(groups), n))
 
 
-def _chance_of(total: float, table: Any, values: np.ndarray, seed: int) -> float:
-    """Return how often some group has so large a total, when the values are dealt at random."""
+def _largest_totals_by_chance(
+    weights: Any, values: np.ndarray, observed: float, seed: int
+) -> np.ndarray:
+    """Deal the values out at random many times, and return the largest total of each deal."""
     rng = random_generator(seed, "slices")
     most = np.clip(_MOST_LOSSES_DEALT // len(values), _LEAST_DEALS, _MOST_DEALS)
-    deals = as_large = 0
-    while deals < most:
+    largest = np.zeros(0)
+    while len(largest) < most:
         dealt = rng.permuted(np.tile(values, (_DEALS_AT_ONCE, 1)), axis=1)
-        as_large += int(((table @ dealt.T).max(axis=0) >= total * (1 - 1e-5)).sum())
-        deals += _DEALS_AT_ONCE
-        if as_large >= _ENOUGH_AS_LARGE and as_large > 2 * noise.SLICE_SHOWN * deals:
+        largest = np.append(largest, (weights @ dealt.T).max(axis=0))
+        as_large = largest >= observed
+        if as_large.sum() >= _ENOUGH_AS_LARGE and as_large.mean() > 2 * noise.SLICE_SHOWN:
             break
-    return (as_large + 1) / (deals + 1)
+    return largest

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from evaldrift.judges.answer_text import answer_proper
 from evaldrift.judges.citations import without_citations
-from evaldrift.judges.refusals import explains_refusal, is_referral, turns_down, without_refusals
+from evaldrift.judges.refusals import (
+    explains_refusal,
+    is_referral,
+    opens_with_refusal,
+    turns_down,
+    without_refusals,
+)
 from evaldrift.judges.word_checks import read_words
 from evaldrift.text.sentences import split_sentences
 
@@ -54,6 +60,7 @@ _CONTRAST = re.compile(r",? but |; ")
 
 _MOST_WORDS_IN_FRAGMENT = 5
 _LONGEST_QUESTION = 300
+_LONGEST_OPENING = 200
 
 # A verb or a pronoun, which shows that a short answer is more than a fragment.
 _SIGN_OF_A_SENTENCE = re.compile(
@@ -86,6 +93,11 @@ def find_claims(answer: str) -> Claims:
         return Claims(tuple(substantive or sentences), refused=False)
     claims = [text for text in asserted if text and not _is_filler(text) and not is_referral(text)]
     return Claims(tuple(claims), refused=not claims)
+
+
+def is_refusal(text: str) -> bool:
+    """Looking at the opening first is far quicker than finding the claims."""
+    return opens_with_refusal(text[:_LONGEST_OPENING]) and find_claims(text).refused
 
 
 def declines(answer: str) -> bool:

@@ -118,6 +118,10 @@ def without_refusals(sentence: str) -> str:
     return _without_closing_refusal(_without_opening_refusals(sentence))
 
 
+def opens_with_refusal(text: str) -> bool:
+    return _REFUSAL.match(without_preamble(text)) is not None
+
+
 def is_referral(sentence: str) -> bool:
     """Whether the sentence only sends the user elsewhere, as often follows a refusal."""
     return _REFERRAL.fullmatch(sentence) is not None

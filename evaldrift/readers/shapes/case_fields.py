@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from evaldrift.readers import field_names
-from evaldrift.readers.fields import Field, Row, by_folded_name, fields_used
+from evaldrift.readers.fields import Field, Keys, Row, by_folded_name, fields_used
 from evaldrift.readers.formats.opening import RowSource
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.shapes.expectations import expectation_fields, read_expectation
@@ -16,6 +17,7 @@ from evaldrift.readers.shapes.rankings import as_judgements
 from evaldrift.readers.values import BadRow, as_flag, as_id, as_label, clean, is_blank, unwrap
 from evaldrift.records import NOTHING_EXPECTED
 
+_SHARED_ROLES = ("relevant", "reference_contexts", "cluster", "category", "high_stakes")
 _PASSAGE = Field(field_names.PASSAGE_TEXT)
 _TABLE_RULE = re.compile(r"\| ?:?---|---:? ?\|")  # The bars of a Markdown table are not separators.
 
@@ -40,7 +42,11 @@ class CaseFields:
         }
         expectations = expectation_fields(reference_names)
         self.roles |= expectations
+        self._shared_roles = lru_cache(maxsize=1024)(self._find_shared_roles)
         self._any_expectation = Field([p for field in expectations.values() for p in field.paths])
+
+    def _find_shared_roles(self, keys: Keys) -> list[str]:
+        return [role for role in _SHARED_ROLES if self.roles[role].getters(keys)]
 
     def get(self, role: str, row: Row) -> Any:
         return self.roles[role].get(row)
@@ -50,18 +56,20 @@ class CaseFields:
 
     def shared(self, row: Row) -> dict[str, Any]:
         """Return the arguments that EvalQuery and ResultRow both take."""
-        relevant = self.get("relevant", row)
+        keys = tuple(row)
+        found = {role: self.roles[role].get(row) for role in self._shared_roles(keys)}
+        relevant = found.get("relevant")
         unjudged = is_blank(relevant) or isinstance(relevant, bool)
-        references = self.get("reference_contexts", row)
+        references = found.get("reference_contexts")
         if references is None and is_deepeval(row):
             references = row.get("context")
         expected = NOTHING_EXPECTED
-        if self._any_expectation.getters(tuple(row)):  # Most large files have none of them.
+        if self._any_expectation.getters(keys):  # Most large files have none of them.
             expected = read_expectation(row, self.roles)
         return {
-            "cluster": as_label(self.get("cluster", row)),
-            "category": as_label(self.get("category", row)),
-            "high_stakes": as_flag(self.get("high_stakes", row), "the high-stakes mark"),
+            "cluster": as_label(found.get("cluster")),
+            "category": as_label(found.get("category")),
+            "high_stakes": as_flag(found.get("high_stakes"), "the high-stakes mark"),
             "relevant": None if unjudged else as_judgements(relevant),
             "reference_contexts": as_passages(references, joined=True) or None,
             "expected": expected,

@@ -53,6 +53,8 @@ def as_ranking(value: Any) -> tuple[str, ...] | None:
         _refuse_possible_ranks(list(scores.values()))
         return by_score(scores)
     items = as_list(value)
+    if _are_plain_ids(items):
+        return tuple(items)
     if items and all(isinstance(item, dict) and _DOCUMENT.get(item) is None for item in items):
         return None  # These are passages without ids.
     if all(isinstance(item, dict) and _RANK.get(item) is not None for item in items):
@@ -75,7 +77,19 @@ def as_judgements(value: Any) -> dict[str, float]:
     value = unwrap(value)
     if isinstance(value, dict):
         return _numbers_by_document(value, "grade")
-    return {document_id(item): _grade(item) for item in as_list(value)}
+    items = as_list(value)
+    if _are_plain_ids(items):
+        return dict.fromkeys(items, 1.0)
+    return {document_id(item): _grade(item) for item in items}
+
+
+def _are_plain_ids(items: list[Any]) -> bool:
+    """Whether no id needs cleaning. That is usual, and much quicker to see for all at once."""
+    try:
+        text = " ".join(items)
+    except TypeError:
+        return False
+    return text.isascii() and text.split() == items
 
 
 def _numbers_by_document(cells: Row, what: str) -> dict[str, float]:

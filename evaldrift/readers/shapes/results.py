@@ -38,6 +38,7 @@ from evaldrift.records import OwnScores, ReadStats, ResultRow, Results, Source
 _VARIANT_PARTS = tuple(Field(paths) for paths in field_names.VARIANT_PARTS)
 _RUN_IDS = tuple(Field([name]) for name in field_names.RUN_ID)
 _TRANSCRIPT = Field(field_names.TRANSCRIPT)
+_ANY_TOOL_CALLS = Field(field_names.CALLED_TOOLS + field_names.TRANSCRIPT)
 _OWN_FIELDS = frozenset(["judge", "judged", "relevant_ranks", "expected_hash"])
 _TIME = Field(field_names.TIME)
 _SURE_DOCUMENT = Field(field_names.DOCUMENT)
@@ -114,7 +115,7 @@ def read_systems(
         refuse_trials_far_apart(rows, [item.time for item in chosen])
         fields = case_fields_used(readers)
         if rows[0].scores:
-            fields["scores"] = listing(rows[0].scores, private=private, most=100)
+            fields["scores"] = listing(sorted(rows[0].scores), private=private, most=100)
         of_others = records - sum(item.records for item in chosen)
         stats = ReadStats(
             format=format_names(tables),
@@ -164,13 +165,12 @@ class _ResultFields(CaseFields):
         if lists_one_document(self.table.first_row()):
             yield from self._read_run()
             return
-        for place, row in self.table.rows():
+        for position, (place, row) in enumerate(self.table.rows()):
             with self.table.locating_errors(place):
                 for block, own in split_variants(row):
-                    result = self._result(own, self.table.where(place))
-                    yield _VariantRow(
-                        _variant(row) + block, result, 1, _run_id(row), _TIME.get(row)
-                    )
+                    variant = _variant(row) + block
+                    result = self._result(own, self.table.where(place), variant, position)
+                    yield _VariantRow(variant, result, 1, _run_id(row), _TIME.get(row))
         self.scores.finish(self.table.delimiter)
 
     def _key(self, row: Row) -> tuple[str | None, str | None]:
@@ -184,7 +184,7 @@ class _ResultFields(CaseFields):
             )
         return id_, text
 
-    def _result(self, row: Row, where: str) -> ResultRow:
+    def _result(self, row: Row, where: str, variant: Variant, position: int) -> ResultRow:
         id_, text = self._key(row)
         answer, contexts = self.get("answer", row), self.get("contexts", row)
         if is_deepeval(row) and contexts is row.get("context"):
@@ -192,15 +192,18 @@ class _ResultFields(CaseFields):
         if contexts is None and isinstance(answer, str) and not is_deepeval(row):
             references = self.roles["reference"].keys_in(row)
             self.unread_passages = self.unread_passages or _has_passages(row, references)
+        has_tools = _ANY_TOOL_CALLS.getters(tuple(row))
         return ResultRow(
             where=where,
+            variant=variant,
+            position=position,
             id=id_,
             text=text,
             retrieved=as_ranking(self.get("retrieved", row)),
             scores=self._scores(row, where),
             answer=_as_answer(answer),
-            contexts=as_passages(contexts, joined=contexts is not _ONE_CONTEXT.get(row)),
-            tools=called_tools(row, self.roles["tools"], _TRANSCRIPT),
+            contexts=_as_contexts(contexts, row),
+            tools=called_tools(row, self.roles["tools"], _TRANSCRIPT) if has_tools else None,
             own=_own_scores(row),
             other_names=tuple(row["test_names"]) if self.table.format == JUNIT else (),
             **self.shared(row),
@@ -251,6 +254,12 @@ class _ResultFields(CaseFields):
             variant, id_, text = key
             result = ResultRow(where, id_, text, retrieved=by_score(scores))
             yield _VariantRow(variant, result, lines[key])
+
+
+def _as_contexts(value: Any, row: Row) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    return as_passages(value, joined=value is not _ONE_CONTEXT.get(row))
 
 
 def _as_answer(value: Any) -> str | None:
@@ -359,13 +368,11 @@ def _with_same_scores(variant_rows: list[_VariantRow]) -> list[ResultRow]:
             # A column that is empty throughout is a score only if its name says so.
             if name not in names and (score is not None or is_score_name(name)):
                 names.add(name)
-    ordered = sorted(names)
-    return [
-        replace(
-            row,
-            variant=variant,
-            scores={name: row.scores.get(name) for name in ordered},
-            position=position,
-        )
-        for position, (variant, row, *_) in enumerate(variant_rows)
-    ]
+    rows = []
+    for position, (variant, row, *_) in enumerate(variant_rows):
+        # Copying a row is slow, and most need nothing changed.
+        if (row.variant, row.position) != (variant, position) or row.scores.keys() != names:
+            scores = {name: row.scores.get(name) for name in names}
+            row = replace(row, variant=variant, scores=scores, position=position)
+        rows.append(row)
+    return rows
