@@ -39,7 +39,7 @@ inputs:
     description: "The GitHub token that is used to read artifacts and to comment on the pull request."
     default: "${{ github.token }}"
   model:
-    description: "The embedding model, or `none` to use no model. The `/full` action also takes any Hugging Face model name or a folder. Default: `sentence-transformers/all-MiniLM-L6-v2`."
+    description: "The embedding model, or `none` to use no model. Left unset, a multilingual one is used for traffic that is not in English. The `/full` action also takes any Hugging Face model name or a folder. Default: `sentence-transformers/all-MiniLM-L6-v2`."
     default: "(not set)"
   cache:
     description: "The folder in which embeddings are cached, or `none` to cache nothing. Default: `~/.cache/evaldrift`."

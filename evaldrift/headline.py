@@ -7,7 +7,7 @@ and what do I do next.
 from dataclasses import replace
 from typing import NamedTuple
 
-from evaldrift.drift.checks import describe_uncovered
+from evaldrift.drift.checks import describe_uncovered, kinds_headline
 from evaldrift.drift.verdict import Verdict
 from evaldrift.metrics import metric_named
 from evaldrift.policy import COULD_NOT_JUDGE, GATE_GROUPS, PASSED
@@ -169,7 +169,7 @@ def _verdict_headline(report: Report) -> str | None:
         for check in report.checks:
             if check.group == "satisfaction" and check.headline:
                 return f"{name}, but {check.headline}"
-    if new := _untested_new_clause(drift, report.date):
+    if new := kinds_headline(drift) or _untested_new_clause(drift, report.date):
         return f"{name}, but {new}" if verdict is Verdict.FRESH else f"{name}: {new}"
     reasons = (check.headline for check in report.checks if check.identity.kind == "overlap")
     return f"{name}: {next(reasons, None) or _ADVICE_BY_VERDICT[verdict]}"
@@ -177,6 +177,7 @@ def _verdict_headline(report: Report) -> str | None:
 
 def _untested_new_clause(drift: Drift, today: str) -> str | None:
     dates = [x.first_seen for x in drift.ledger if x.first_seen and x.status == "missing"]
+    dates += [kind.first_seen for kind in drift.missing_kinds if kind.first_seen]
     if not dates or (drift.untested_new or 0) < _LEAST_NEW_IN_HEADLINE:
         return None
     since = spoken_date(min(dates), today)
@@ -218,7 +219,8 @@ def _trust_answer(report: Report, *, name_verdict: bool) -> str:
         sentences.append(f"The eval set is {drift.verdict.capitalize()}.")
     if drift.uncovered:
         sentences.append(describe_uncovered(drift))
-        new = _describe_new(drift, report.date, is_in_headline=not name_verdict)
+        is_in_headline = not name_verdict and not kinds_headline(drift)
+        new = _describe_new(drift, report.date, is_in_headline=is_in_headline)
         sentences += filter(None, [new, _describe_expiry(drift, report.date)])
     if drift.out_of_scope:
         sentences.append(f"{percent(drift.out_of_scope)} of all traffic is out of scope.")

@@ -236,6 +236,23 @@ class LedgerTopic:
 
 
 @dataclass(frozen=True)
+class QueryKind:
+    """A way of asking, such as a comparison or a language, whatever the subject."""
+
+    name: str
+    share: float  # of the traffic in scope or, if it is out of scope, of all traffic
+    eval_share: float
+    status: str  # covered, missing or out_of_scope
+    eval_n: int
+    ruled: bool  # by the `scope` file
+    examples: list[str]  # of a missing kind, and only with `show-examples`
+    first_seen: str | None = None  # the date on which it began; None if it was always there
+    eval_score: float | None = None
+    rated: int | None = None  # how many of its queries have a rating
+    rated_good: float | None = None  # the share of those that are rated good
+
+
+@dataclass(frozen=True)
 class ThemeShare:
     date: str
     share: float
@@ -282,7 +299,7 @@ class Drift:
     retired_topics: list[OneSidedTopic] = field(default_factory=list)  # no longer asked about
     charts: dict[str, list[Bar]] = field(default_factory=dict)  # under "intent" and "length"
     ledger: list[LedgerTopic] = field(default_factory=list)  # all of production's topics
-    scattered: float | None = None  # uncovered, but in no topic
+    scattered: float | None = None  # uncovered, but in no topic; it includes the missing kinds
     interval_level: float | None = None  # the confidence level of `uncovered`
     out_of_scope: float | None = None  # of all traffic
     excused: float | None = None  # of all traffic: what `scope` keeps from counting as uncovered
@@ -296,6 +313,12 @@ class Drift:
     expires: str | None = None  # the date by which the eval set is expected to be Stale
     expires_earliest: str | None = None  # this and the next are the range of that date
     expires_latest: str | None = None
+    kinds: list[QueryKind] = field(default_factory=list)  # the busiest first
+    model: str | None = None  # that embedded the queries; None if the user brought vectors
+
+    @property
+    def missing_kinds(self) -> list[QueryKind]:
+        return [kind for kind in self.kinds if kind.status == "missing"]
 
 
 @dataclass(frozen=True)
@@ -636,9 +659,10 @@ class Pick:
 
     query: str
     topic: str | None
-    share: float | None  # its topic's, of traffic
+    share: float | None  # its topic's or its kind's, of traffic
     logged_answer: str | None
     logged_ids: list[str] | None
+    kind: str | None = None  # only if that kind is missing, and then it has no topic
 
 
 @dataclass(frozen=True)

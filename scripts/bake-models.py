@@ -8,7 +8,7 @@ import importlib
 import sys
 
 from evaldrift.judges import Answer, make_judge, score_answers
-from evaldrift.models import DEFAULT_MODEL
+from evaldrift.models import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from evaldrift.models.encoder import ModelEncoder
 
 IMPORTED_ON_DEMAND = [
@@ -23,6 +23,7 @@ IMPORTED_ON_DEMAND = [
     "yaml",
 ]
 
+ModelEncoder(MULTILINGUAL_MODEL).encode(["Wann öffnen Sie?"])
 encoder = ModelEncoder(DEFAULT_MODEL)
 answer = Answer("When do you open?", "The doors are unlocked at nine.", ("We open at nine.",))
 score_answers([answer], make_judge("local", encoder, claude=None, cache={}), encoder)

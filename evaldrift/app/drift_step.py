@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any
 
 from evaldrift.app.loading import Inputs, load_inputs, load_intents
+from evaldrift.app.model_choice import ModelChoice, choose_model
 from evaldrift.app.scope_file import ScopeFile, load_scope, rulings_in_force
 from evaldrift.app.session import Session
 from evaldrift.app.suggestions import refresh_command, review_command
 from evaldrift.drift.assessment import DriftOutcome, judge_drift
-from evaldrift.drift.checks import NEW_TOPIC, DriftOptions, check_scope
+from evaldrift.drift.checks import NEW_TOPIC, DriftOptions, check_overlap, check_scope
+from evaldrift.drift.kinds import with_languages_and_forms
 from evaldrift.drift.ledger import Ledger, build_ledger
 from evaldrift.drift.past_and_present import Past
 from evaldrift.drift.sides import Side, eval_side, prod_side, side_before_window
@@ -48,12 +50,14 @@ def assess_drift(session: Session, inputs: Inputs, state: LoadedState) -> DriftO
     labeller = Labeller(settings.claude_labels or (), session.claude, labels)
     log = check_traffic(inputs.traffic, inputs.newest("prod"), session.now, settings.max_age)
     past = _past(session, inputs, state)
+    model = choose_model(session, evals, prod, options.scope, past.memory)
     try:
         found = judge_drift(
-            evals, prod, options, session.encoder, settings.seed, labeller, log.fault, past
+            evals, prod, options, model.encoder, settings.seed, labeller, log.fault, past
         )
     except Unavailable as error:  # Claude's key, on a fork.
         return DriftOutcome([unknown_group("drift", "Drift", str(error), Cause.JUDGE_UNAVAILABLE)])
+    found = _with_model(found, model, options)
     history = merged_runs(state.entry.history)
     measured = [line for line in history if line.get("uncovered") is not None]
     before = [line["uncovered"] for line in measured if str(line.get("date")) < str(past.today)]
@@ -66,6 +70,17 @@ def assess_drift(session: Session, inputs: Inputs, state: LoadedState) -> DriftO
     return replace(
         found, checks=found.checks + log.checks + scope, notes=notes + log.notes + found.notes
     )
+
+
+def _with_model(found: DriftOutcome, model: ModelChoice, options: DriftOptions) -> DriftOutcome:
+    assert found.drift
+    drift, checks = replace(found.drift, model=model.name), found.checks
+    if model.cannot_read and options.verdict_from != "words":
+        drift = replace(drift, unknown_because=model.cannot_read)
+        overlap = check_overlap(drift, options, model.next_step)
+        checks = [overlap if check.identity == overlap.identity else check for check in checks]
+    notes = [model.note] if model.note else []
+    return replace(found, drift=drift, checks=checks, notes=notes + found.notes)
 
 
 def load_sides(session: Session) -> Inputs:
@@ -86,9 +101,14 @@ def load_ledger(
     if not (evals and prod and evals.texts and prod.texts and session.encoder):
         raise InputError("This needs `eval` and `prod`, with their queries' text, and a `model`.")
     rulings, past = rulings_in_force(scope, evals.texts, notes), _past(session, inputs, state)
-    ledger = build_ledger(evals, prod, rulings, session.encoder, session.settings.seed, past)
+    model = choose_model(session, evals, prod, rulings, past.memory)
+    if model.cannot_read:
+        raise InputError(
+            f"There are no topics to show, since {model.cannot_read}. {model.next_step}"
+        )
+    ledger = build_ledger(evals, prod, rulings, model.encoder, session.settings.seed, past)
     assert ledger
-    notes += ledger.notes
+    notes += filter(None, [model.note, *ledger.notes])
     if state.why_unreadable:
         notes.append(f"This traffic was judged without its past. {state.why_unreadable}")
     log = check_traffic(
@@ -119,4 +139,7 @@ def _sides(session: Session, inputs: Inputs) -> tuple[Side | None, Side | None, 
     if len(rows) < len(ids):
         unscoreable = queries(len(ids) - len(rows), "eval ")
         notes.append(f"{unscoreable} cannot be scored, and so cover nothing. Give them labels.")
-    return eval_side(eval_set, inputs.eval_vectors, ids, rows), prod, notes
+    evals = eval_side(eval_set, inputs.eval_vectors, ids, rows)
+    if evals and prod and session.encoder:
+        evals, prod = with_languages_and_forms(evals), with_languages_and_forms(prod)
+    return evals, prod, notes

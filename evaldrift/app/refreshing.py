@@ -27,13 +27,13 @@ def refresh(session: Session) -> Proposal:
         like = fetch_rows(session, "eval")[0]
         check_destination(settings.to, like, read)
     ledger, notes = load_ledger(session, inputs, load_scope(settings), recall_state(session))
-    assert inputs.traffic and inputs.eval_set and session.encoder
+    assert inputs.traffic and inputs.eval_set and ledger.encoder
     judged = judge_answers(session, inputs.traffic, ledger, notes)
     proposal = propose(
         ledger,
         inputs.traffic,
         settings.options(RefreshOptions, intents=load_intents(settings.intents)),
-        session.encoder,
+        ledger.encoder,
         settings.seed,
         known=[query.text for query in inputs.eval_set.queries],
         harm=harm_of(ledger, good_or_bad(inputs.traffic.ratings), judged),
@@ -50,6 +50,7 @@ def refresh(session: Session) -> Proposal:
 def _notes_on(pick: Pick) -> dict[str, str | float]:
     notes: dict[str, str | float | None] = {
         "topic": pick.topic,
+        "kind": pick.kind,
         "share_of_traffic": pick.share and round(pick.share, 4),
         "logged_answer": pick.logged_answer,
         "logged_documents": " | ".join(pick.logged_ids or ()) or None,

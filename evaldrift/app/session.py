@@ -16,7 +16,7 @@ from evaldrift.app.settings import Settings
 from evaldrift.errors import InputError
 from evaldrift.github.context import Context
 from evaldrift.judges import ClaudeOptions
-from evaldrift.models import Encoder
+from evaldrift.models import MULTILINGUAL_MODEL, Encoder
 from evaldrift.models.cache import DiskCache
 from evaldrift.models.encoder import ModelEncoder
 from evaldrift.sources import Sources
@@ -53,6 +53,10 @@ class Session:
         if self.supplied_encoder or self.settings.model.lower() == "none":
             return self.supplied_encoder
         return ModelEncoder(self.settings.model, self.disk_cache, self.progress)
+
+    @cached_property
+    def multilingual_encoder(self) -> Encoder:
+        return ModelEncoder(MULTILINGUAL_MODEL, self.disk_cache, self.progress)
 
     @property
     def claude(self) -> ClaudeOptions:

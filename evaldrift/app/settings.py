@@ -97,8 +97,9 @@ class Settings:
         secret=True,
     )
     model: str = _input(
-        "The embedding model, or `none` to use no model. The `/full` action also takes any "
-        "Hugging Face model name or a folder.",
+        "The embedding model, or `none` to use no model. Left unset, a multilingual one is used "
+        "for traffic that is not in English. The `/full` action also takes any Hugging Face model "
+        "name or a folder.",
         DEFAULT_MODEL,
     )
     cache: str = _input(

@@ -11,7 +11,6 @@ from pathlib import Path
 from evaldrift.app.session import Session
 from evaldrift.app.settings import DECLARED
 from evaldrift.github.context import relative_to_workspace
-from evaldrift.models import DEFAULT_MODEL
 from evaldrift.readers.field_names import FIELD_WORDS
 from evaldrift.sources import ARTIFACT_PREFIX, is_artifact, is_url
 from evaldrift.state.location import BRANCH
@@ -61,7 +60,7 @@ def _command(session: Session, command: str, flags: str) -> str:
         )
         if name in settings.given and settings.value(name) != ""
     ]
-    if settings.model.lower() not in ("none", DEFAULT_MODEL.lower()):
+    if "model" in settings.given and settings.model.lower() != "none":
         names.append("model")
     words = [f"evaldrift {command}", *(f"--{name}={_as_typed(session, name)}" for name in names)]
     if flags:

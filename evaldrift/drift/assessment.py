@@ -16,10 +16,16 @@ from evaldrift.drift.coverage import LEVEL
 from evaldrift.drift.distances import Distance, intent_bars, length_bars, measure_distances
 from evaldrift.drift.expiry import expiry_of
 from evaldrift.drift.intents import DEFAULT_INTENTS, with_intents
+from evaldrift.drift.kind_dates import kinds_to_remember
 from evaldrift.drift.ledger import Ledger, NamedTopic, build_ledger, scope_digest
 from evaldrift.drift.memory import TrafficMemory
 from evaldrift.drift.past_and_present import Past
-from evaldrift.drift.published_topics import excused_share, missing_topics, publish_topics
+from evaldrift.drift.published_topics import (
+    excused_share,
+    missing_topics,
+    publish_kinds,
+    publish_topics,
+)
 from evaldrift.drift.retired_topics import retired_topics
 from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.sides import Side
@@ -32,7 +38,7 @@ from evaldrift.errors import InputError
 from evaldrift.judges.claude_labels import Labeller, name_topics
 from evaldrift.models import Encoder
 from evaldrift.models.vectors import random_generator
-from evaldrift.report import Check, Drift, Interval
+from evaldrift.report import Check, Drift, Interval, NewTraffic, QueryKind
 from evaldrift.text.words import WordOverlap, measure_words
 from evaldrift.wording import counted, queries
 
@@ -74,7 +80,7 @@ def judge_drift(
     )
     words = None
     if evals.texts and prod.texts:
-        words = measure_words(evals.texts, prod.texts, random_generator(seed, "words"))
+        words = measure_words(evals.asked, prod.asked, random_generator(seed, "words"))
     distances = measure_distances(evals, prod, seed)
     without_verdict = _whole_set_figures(evals, prod, words, distances, options)
 
@@ -83,7 +89,7 @@ def judge_drift(
         ledger = with_themes(_named_by_claude(ledger, labeller, notes))
         drift = _with_ledger(drift, ledger, options, seed)
         drift, memory = _with_time(drift, ledger, past)
-        if drift.verdict == Verdict.AGING and not by_words:
+        if drift.verdict == Verdict.AGING and not by_words and not checks.kinds_headline(drift):
             reason = aging_reason(ledger.coverage, drift.themes, drift.eval_n)
         drift = replace(drift, explanation=_explanation(drift, ledger, reason))
     if by_words and words:
@@ -99,7 +105,9 @@ def judge_drift(
 
     found = [
         checks.check_overlap(drift, options, step_if_unknown, reason),
-        *checks.check_new_topics(drift, _appeared(ledger, options), options),
+        *checks.check_new_topics(
+            drift, _appeared(ledger, options), _kinds_appeared(drift, ledger, options), options
+        ),
         checks.check_words(words, by_words),
         *checks.check_distances(distances, options),
     ]
@@ -165,6 +173,7 @@ def _with_ledger(drift: Drift, ledger: Ledger, options: DriftOptions, seed: int)
         out_of_scope=ledger.coverage.out_of_scope,
         excused=excused_share(ledger),
         scope=scope_digest(options.scope),
+        kinds=publish_kinds(ledger, with_examples=options.show_examples),
     )
 
 
@@ -172,16 +181,21 @@ def _with_time(
     drift: Drift, ledger: Ledger, past: Past | None
 ) -> tuple[Drift, TrafficMemory | None]:
     """Add the themes and all that the past can tell. Return the memory to keep too, if any."""
+    assert ledger.coverage.estimate
     followed = ledger.followed
+    has_new_kind = any(kind.first_seen for kind in ledger.missing_kinds)
+    if has_new_kind or (followed and (followed.memory.new or followed.judgement.is_new.any())):
+        drift = replace(drift, untested_new=ledger.coverage.estimate.untested_new)
+    kinds = kinds_to_remember(ledger.kinds, ledger.past_kinds)
     if not (past and followed):
         themes = publish_themes(ledger, (), str(past.today) if past else "")
-        return replace(drift, themes=themes), None
-    assert ledger.coverage.estimate
+        memory = None
+        if has_new_kind and past and past.memory:  # It left too few rows to follow by topic.
+            memory = replace(past.memory, kinds=kinds)
+        return replace(drift, themes=themes), memory
     day = past.today if past.newest is None else day_of(past.newest)
     themes = publish_themes(ledger, followed.memory.weeks, str(day))
-    drift = replace(drift, themes=themes, new=followed.memory.new)
-    if drift.new or followed.judgement.is_new.any():
-        drift = replace(drift, untested_new=ledger.coverage.estimate.untested_new)
+    drift = replace(drift, themes=themes, new=_with_new_kinds(followed.memory.new, drift, ledger))
     if not followed.is_kept:
         return drift, None
 
@@ -195,13 +209,23 @@ def _with_time(
             expires_earliest=str(expiry.earliest),
             expires_latest=str(expiry.latest),
         )
-    return drift, memory_after(ledger, week, ledger.verdict)
+    return drift, replace(memory_after(ledger, week, ledger.verdict), kinds=kinds)
+
+
+def _with_new_kinds(new: NewTraffic | None, drift: Drift, ledger: Ledger) -> NewTraffic | None:
+    """`new` was measured on the rows that were judged by topic."""
+    if new is None:
+        return None
+    of_new_kinds = sum(kind.share for kind in drift.missing_kinds if kind.first_seen)
+    rest = ledger.coverage.share_judged_by_topic
+    share, low, high = (of_new_kinds + rest * x for x in (new.share, new.low, new.high))
+    return NewTraffic(share, low, high, new.since)
 
 
 def _explanation(drift: Drift, ledger: Ledger, reason: AgingReason | None) -> str | None:
     if reason:
         return reason.sentence
-    if not Verdict(drift.verdict).is_red:
+    if not Verdict(drift.verdict).is_red or checks.kinds_headline(drift):
         return None
     thin = thinly_tested(ledger.coverage, drift.themes, drift.eval_n)
     return describe_thin_themes(thin, drift.eval_n) if thin else None
@@ -221,6 +245,13 @@ def _appeared(ledger: Ledger | None, options: DriftOptions) -> list[NamedTopic]:
         if topic.status is TopicStatus.MISSING
         and np.isin(followed.remembered[topic.prod_rows], numbers).any()
     ]
+
+
+def _kinds_appeared(drift: Drift, ledger: Ledger | None, options: DriftOptions) -> list[QueryKind]:
+    announced = set()
+    if ledger and not options.repeat_new_topics:
+        announced = {kind.name for kind in ledger.past_kinds if kind.first_seen}
+    return [kind for kind in drift.missing_kinds if kind.first_seen and kind.name not in announced]
 
 
 def _named_by_claude(ledger: Ledger, labeller: Labeller | None, notes: list[str]) -> Ledger:

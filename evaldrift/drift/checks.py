@@ -7,7 +7,7 @@ from evaldrift.drift.aging_reasons import AgingReason
 from evaldrift.drift.distances import Distance
 from evaldrift.drift.ledger import NamedTopic, Scope
 from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of_overlap
-from evaldrift.report import Check, Drift, Identity, Status
+from evaldrift.report import Check, Drift, Identity, QueryKind, Status
 from evaldrift.text.words import WordOverlap
 from evaldrift.wording import figure, listed, percent, quoted
 
@@ -81,13 +81,27 @@ def describe_uncovered(drift: Drift) -> str:
     interval = f"{drift.interval_level:.0%} interval: {found.low * 100:.0f}–{found.high:.0%}"
     traffic = "the traffic in scope" if drift.out_of_scope else "traffic"
     share = percent(found.share)
-    text = f"About {share} of {traffic} is on topics that no eval query tests ({interval})"
+    what = "on topics that no eval query tests"
+    if drift.missing_kinds:
+        what = "of kinds or on topics that the eval set does not test"
+    text = f"About {share} of {traffic} is {what} ({interval})"
     before = drift.uncovered_before
     if before is not None and percent(before) == share:
         text += ", as before"
     elif before is not None:
         text += f", {'up' if found.share > before else 'down'} from {percent(before)}"
     return f"{text}. {drift.explanation}" if drift.explanation else f"{text}."
+
+
+def kinds_headline(drift: Drift) -> str | None:
+    """Say which kinds are missing, if they are most of the uncovered traffic."""
+    kinds = drift.missing_kinds
+    share = sum(kind.share for kind in kinds)
+    if not (kinds and drift.uncovered) or 2 * share < drift.uncovered.share:
+        return None
+    *others, last = (kind.name for kind in kinds)
+    names = f"{', '.join(others)} and {last}" if others else last
+    return f"the eval set lacks {names}, which are {percent(share)} of traffic"
 
 
 def is_breached(drift: Drift, threshold: float) -> bool:
@@ -131,6 +145,11 @@ def check_overlap(
         value_text=shown,
     )
     step = _refresh_step(options)
+    if kinds_headline(drift):
+        step += (
+            f" If a kind is not the product's job, list its name, such as "
+            f"`{drift.missing_kinds[0].name}`, under `out-of-scope` in the `scope` file."
+        )
     if is_breached(drift, threshold):
         return replace(check, status=Status.FAIL, next_step=step)
     if drift.verdict == Verdict.FRESH:
@@ -149,32 +168,46 @@ def check_overlap(
 
 
 def check_new_topics(
-    drift: Drift, appeared: Sequence[NamedTopic], options: DriftOptions
+    drift: Drift, topics: Sequence[NamedTopic], kinds: Sequence[QueryKind], options: DriftOptions
 ) -> list[Check]:
-    """`appeared` are the untested topics that no earlier run has announced."""
-    if drift.new is None or drift.uncovered is None:
+    """`topics` and `kinds` are the untested ones that no earlier run has announced."""
+    if drift.uncovered is None or (drift.new is None and not kinds):
         return []
     identity, title = Identity("drift", NEW_TOPIC), "New untested topics"
-    if not appeared:
+    if not topics and not kinds:
         detail = "No untested topic has appeared since the last run."
         return [Check(identity, title, Status.PASS, detail, 0, value_text="none")]
-    descriptions = [
-        f"{quoted(topic.name)} ({percent(topic.share)} of traffic, since {topic.first_seen})"
-        for topic in appeared[:_MOST_TOPICS_NAMED]
-    ]
-    if len(appeared) > _MOST_TOPICS_NAMED:
-        descriptions.append(f"and {len(appeared) - _MOST_TOPICS_NAMED} more")
+    sentences = []
+    if kinds:
+        descriptions = [_with_share_and_date(kind.name, kind) for kind in kinds]
+        sentences.append(
+            f"Users have begun to send {'; '.join(descriptions)}, which the eval set lacks."
+        )
+    if topics:
+        descriptions = [
+            _with_share_and_date(quoted(x.name), x) for x in topics[:_MOST_TOPICS_NAMED]
+        ]
+        if len(topics) > _MOST_TOPICS_NAMED:
+            descriptions.append(f"and {len(topics) - _MOST_TOPICS_NAMED} more")
+        sentences.append(
+            f"Users have begun to ask about {'; '.join(descriptions)}, which no eval query tests."
+        )
+    names = [kind.name for kind in kinds] + [topic.name for topic in topics]
     return [
         Check(
             identity,
-            title,
+            "New untested kinds or topics" if kinds else title,
             Status.WARN,
-            f"Users have begun to ask about {'; '.join(descriptions)}, which no eval query tests.",
-            len(appeared),
-            value_text=listed((topic.name for topic in appeared), _MOST_TOPICS_NAMED),
+            " ".join(sentences),
+            len(names),
+            value_text=listed(names, _MOST_TOPICS_NAMED),
             next_step=_refresh_step(options),
         )
     ]
+
+
+def _with_share_and_date(name: str, found: NamedTopic | QueryKind) -> str:
+    return f"{name} ({percent(found.share)} of traffic, since {found.first_seen})"
 
 
 def _refresh_step(options: DriftOptions) -> str:

@@ -15,6 +15,8 @@ The whole method:
    of the missing topics plus the uncovered scattered queries.
 7. Its interval widens with the traffic whose fit is close to the required one, and with sampling.
 
+Rows of a missing kind of query are taken out first (`kinds.py`), and count as scattered.
+
 That judges one body of traffic alone. With a past to compare with, `following.py` replaces steps 1
 to 4 for the rows that it knows more about, and `verdict.py` says when a gap is sure.
 
@@ -104,10 +106,14 @@ class Coverage:
     in_scope: np.ndarray  # a flag for each production row
     fit: EvalFit | None = None  # None when the traffic has no topics
     ended_rulings: int = 0  # topics that were ruled covered, and whose eval queries are gone
+    by_topic: "Coverage | None" = None  # of the other rows, if some were taken out for their kind
 
     @cached_property
     def left_out(self) -> LeftOut:
         """The traffic in scope that no eval query speaks for, to compare with a random sample."""
+        if self.by_topic:
+            part, rest = self.by_topic.left_out, self.share_judged_by_topic
+            return LeftOut(1 - rest + rest * part.share, 1 - rest + rest * part.share_if_even)
         if self.fit is None:
             return LeftOut(0.0, 0.0)
         queries = self.fit.topics.queries
@@ -116,6 +122,13 @@ class Coverage:
         evals = np.sort(self.fit.queries.inverse)
         evals = evals[self.fit.is_near_traffic[evals]]
         return left_out(self.fit.queries.rows[evals], queries.rows[asked])
+
+    @property
+    def share_judged_by_topic(self) -> float:
+        """The traffic in scope that is not of a missing kind."""
+        if self.by_topic is None:
+            return 1.0
+        return int(self.by_topic.in_scope.sum()) / max(int(self.in_scope.sum()), 1)
 
     @property
     def out_of_scope(self) -> float:

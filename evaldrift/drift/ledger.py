@@ -3,7 +3,6 @@
 The report, `refresh` and `review` all start from it. `text/topic_names.py` chooses the names.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,29 +10,20 @@ from functools import cached_property
 
 import numpy as np
 
-from evaldrift.drift.coverage import (
-    LEAST_TRAFFIC,
-    Coverage,
-    Topic,
-    judge_rows,
-    measure_coverage,
-    with_rulings,
-)
-from evaldrift.drift.following import NOT_REMEMBERED, Followed, follow
-from evaldrift.drift.memory import RememberedTopic, TrafficMemory
-from evaldrift.drift.past_and_present import Past, Present
-from evaldrift.drift.remembering import Remembering
-from evaldrift.drift.required_fit import Tuning
-from evaldrift.drift.rulings import TopicStatus, rulings_for
+from evaldrift.drift.coverage import LEAST_TRAFFIC, Coverage, Topic
+from evaldrift.drift.following import NOT_REMEMBERED, Followed
+from evaldrift.drift.kinds import Kind, kind_called, with_languages_and_forms
+from evaldrift.drift.measuring import Measured, Measurer, digest
+from evaldrift.drift.memory import RememberedKind, RememberedTopic, TrafficMemory
+from evaldrift.drift.past_and_present import Past
+from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.sides import Side, embed
-from evaldrift.drift.topic_fit import find_centres, measure_fit
-from evaldrift.drift.topics import SCATTERED, SUBJECT_DISTANCE, find_topics
+from evaldrift.drift.topics import SUBJECT_DISTANCE
 from evaldrift.drift.verdict import Verdict, verdict_of
 from evaldrift.models import Encoder
-from evaldrift.models.vectors import random_generator, unit
+from evaldrift.models.vectors import unit
 from evaldrift.text.prepare import prepare
 from evaldrift.text.topic_names import name_topics, unused_numbered_names
-from evaldrift.wording import label_key
 
 Scope = Mapping[TopicStatus, Sequence[str]]  # the phrases of the `scope` file, by what they rule
 
@@ -75,6 +65,13 @@ class Ledger:
     coverage_with: Callable[[Sequence[int]], Coverage]  # once these rows join the eval set
     followed: Followed | None = None  # None when there is no past
     notes: Sequence[str] = ()
+    kinds: Sequence[Kind] = ()  # busiest first
+    past_kinds: Sequence[RememberedKind] = ()
+    encoder: Encoder | None = None
+
+    @property
+    def missing_kinds(self) -> list[Kind]:
+        return [kind for kind in self.kinds if kind.status is TopicStatus.MISSING]
 
     @property
     def verdict(self) -> Verdict:
@@ -97,13 +94,6 @@ class Ledger:
         return replace(self, topics=_merge_by_name(named, self.followed))
 
 
-@dataclass(frozen=True)
-class _Measured:
-    row_topic: np.ndarray
-    coverage: Coverage
-    followed: Followed | None
-
-
 def build_ledger(
     evals: Side,
     prod: Side,
@@ -113,61 +103,54 @@ def build_ledger(
     past: Past | None = None,
 ) -> Ledger | None:
     """Return None when there are no vectors and no model to make them."""
-    phrases = [(phrase, status) for status in TopicStatus for phrase in scope.get(status, ())]
+    evals, prod = with_languages_and_forms(evals), with_languages_and_forms(prod)
+    phrases = [
+        (phrase, status)
+        for status in TopicStatus
+        for phrase in scope.get(status, ())
+        if not kind_called(phrase)
+    ]
     # Vectors that the user brought were made from unmasked text, so no mean of them is kept.
     own_encoder = encoder if evals.vectors is None and prod.vectors is None else None
     evals, prod, phrase_vectors = embed(evals, prod, encoder, [phrase for phrase, _ in phrases])
-    eval_vectors, prod_vectors = evals.vectors, prod.vectors
-    if eval_vectors is None or prod_vectors is None:
+    if evals.vectors is None or prod.vectors is None:
         return None
     notes: list[str] = []
-    usable_past = _usable_past(past, own_encoder, notes) if past and prod.texts else None
-    alone_topic = find_topics(prod_vectors, random_generator(seed, "topics"))
-    centres = find_centres(prod_vectors, alone_topic) if alone_topic.max() != SCATTERED else None
-
-    def measure(added_rows: Sequence[int]) -> _Measured:
-        vectors = np.vstack([eval_vectors, prod_vectors[list(added_rows)]])
-        if centres is None:
-            return _Measured(
-                alone_topic, measure_coverage(vectors, prod_vectors, alone_topic), None
-            )
-        fit = measure_fit(vectors, centres)
-        judgement, row_topic, followed = judge_rows(fit, Tuning()), alone_topic, None
-        if usable_past and prod.texts and len(prod_vectors) >= LEAST_TRAFFIC:
-            texts = [*(evals.texts or ()), *(prod.texts[row] for row in added_rows)]
-            masking_encoder = own_encoder if usable_past.is_kept else None
-            remembering = Remembering(vectors, evals.quotable_texts, masking_encoder)
-            digests = _digest(sorted(set(map(label_key, texts)))), scope_digest(scope)
-            followed = follow(
-                Present(remembering, *digests, prod, fit, judgement, seed), usable_past
-            )
-        if followed:
-            judgement, row_topic = followed.judgement, followed.row_topic
-            fit = measure_fit(vectors, find_centres(prod_vectors, row_topic))
-        rulings = rulings_for(phrases, phrase_vectors, prod.texts, row_topic)
-        return _Measured(row_topic, with_rulings(judgement, fit, rulings, Tuning()), followed)
-
-    found = measure(())
-    topics = _merge_by_name(_with_names(found, evals, prod), found.followed)
+    measurer = Measurer(
+        evals,
+        prod,
+        phrases,
+        phrase_vectors,
+        kind_rulings(scope),
+        scope_digest(scope),
+        _usable_past(past, own_encoder, notes) if past and prod.texts else None,
+        own_encoder,
+        seed,
+    )
+    found = measurer.measure()
     return Ledger(
         evals,
         prod,
         found.row_topic,
         found.coverage,
-        topics,
-        lambda rows: measure(rows).coverage,
+        _merge_by_name(_with_names(found, evals, prod), found.followed),
+        lambda rows: measurer.measure(rows).coverage,
         found.followed,
         notes,
+        found.kinds,
+        measurer.past_kinds,
+        encoder,
     )
+
+
+def kind_rulings(scope: Scope) -> dict[str, TopicStatus]:
+    """Return the status of each kind of query that the `scope` file names."""
+    return {name: status for status in scope for name in map(kind_called, scope[status]) if name}
 
 
 def scope_digest(scope: Scope) -> str | None:
     phrases = sorted((status.value, phrase) for status in scope for phrase in scope[status])
-    return _digest(phrases) if phrases else None
-
-
-def _digest(values: Sequence[object]) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:12]
+    return digest(phrases) if phrases else None
 
 
 def _usable_past(past: Past, own_encoder: Encoder | None, notes: list[str]) -> Past:
@@ -179,7 +162,7 @@ def _usable_past(past: Past, own_encoder: Encoder | None, notes: list[str]) -> P
     if past.is_kept:
         past = replace(past, model=_mark_of(own_encoder))
         if past.memory and not is_made_by(past.memory, own_encoder):
-            notes.append("`model` has changed, so the memory of traffic begins again.")
+            notes.append("The embedding model has changed, so the memory of traffic begins again.")
             past = replace(past, memory=None)
     earlier = past.before_window
     if past.memory or not earlier or not earlier.texts or len(earlier.texts) < LEAST_TRAFFIC:
@@ -197,7 +180,7 @@ def is_made_by(memory: TrafficMemory, encoder: Encoder) -> bool:
     return len(memory.model) == len(mark) and np.allclose(memory.model, mark, atol=0.005)
 
 
-def _with_names(found: _Measured, evals: Side, prod: Side) -> list[NamedTopic]:
+def _with_names(found: Measured, evals: Side, prod: Side) -> list[NamedTopic]:
     """A remembered topic keeps its name. The others are named from this run's queries."""
     assert prod.vectors is not None
     followed = found.followed

@@ -41,6 +41,13 @@ class RememberedTopic:
 
 
 @dataclass(frozen=True)
+class RememberedKind:
+    name: str
+    share: float  # of the traffic that the memory began with
+    first_seen: str | None = None  # the date from which it was far commoner, and untested
+
+
+@dataclass(frozen=True)
 class Calibration:
     """How familiar unchanged traffic is. That depends on the means, and on the size of a batch."""
 
@@ -65,6 +72,7 @@ class TrafficMemory:
     since: str  # the date from which traffic counts as new
     means: list[QueryMean] = field(default_factory=list)
     topics: list[RememberedTopic] = field(default_factory=list)
+    kinds: list[RememberedKind] = field(default_factory=list)
     model: list[float] = field(default_factory=list)  # the start of a fixed sentence's embedding
     eval_digest: str = ""
     scope_digest: str | None = None

@@ -10,6 +10,7 @@ from evaldrift.drift.coverage import Topic
 from evaldrift.drift.ledger import Ledger, NamedTopic
 from evaldrift.drift.rulings import TopicStatus
 from evaldrift.text.masking import mask_personal
+from evaldrift.text.terms import sample
 
 _EXAMPLES, _QUERY_LENGTH = 3, 300
 _FALSE_ALARMS = 0.05  # the chance of marking any topic as rising when nothing has changed
@@ -42,6 +43,32 @@ def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.Ledger
     return published
 
 
+def publish_kinds(ledger: Ledger, *, with_examples: bool) -> list[report.QueryKind]:
+    in_scope = ledger.coverage.in_scope
+    published = []
+    for kind in ledger.kinds:
+        share = int(in_scope[kind.prod_rows].sum()) / int(in_scope.sum())
+        if kind.status is TopicStatus.OUT_OF_SCOPE:
+            share = len(kind.prod_rows) / len(in_scope)
+        examples = []
+        if with_examples and kind.status is TopicStatus.MISSING:
+            texts = sample((ledger.prod.asked[row] for row in kind.prod_rows), _EXAMPLES)
+            examples = [mask_personal(text)[:_QUERY_LENGTH] for text in texts]
+        published.append(
+            report.QueryKind(
+                name=kind.name,
+                share=share,
+                eval_share=len(kind.eval_rows) / len(ledger.evals.positions),
+                status=kind.status.value,
+                eval_n=len(kind.eval_rows),
+                ruled=kind.is_ruled,
+                examples=examples,
+                first_seen=kind.first_seen,
+            )
+        )
+    return published
+
+
 def missing_topics(topics: list[report.LedgerTopic]) -> list[report.OneSidedTopic]:
     return [
         report.OneSidedTopic(
@@ -63,12 +90,14 @@ def typical_queries(ledger: Ledger, topic: Topic) -> list[str]:
 
 def excused_share(ledger: Ledger) -> float:
     """Return the share of all traffic that rulings keep from counting as uncovered."""
-    excused_rows = 0
+    is_excused = ~ledger.coverage.in_scope
+    for kind in ledger.kinds:
+        if kind.is_ruled and kind.status is TopicStatus.COVERED:
+            is_excused[kind.prod_rows] |= ~ledger.coverage.uncovered[kind.prod_rows]
     for topic in ledger.coverage.topics:
-        is_covered_by_ruling_alone = topic.ruling is TopicStatus.COVERED and not topic.eval_rows
-        if topic.status is TopicStatus.OUT_OF_SCOPE or is_covered_by_ruling_alone:
-            excused_rows += len(topic.prod_rows)
-    return excused_rows / len(ledger.row_topic)
+        if topic.ruling is TopicStatus.COVERED and not topic.eval_rows:
+            is_excused[list(topic.prod_rows)] = True
+    return int(is_excused.sum()) / len(is_excused)
 
 
 def _nearby(ledger: Ledger, eval_row: int) -> report.Nearby:

@@ -1,5 +1,6 @@
 """What `refresh` proposes: queries to label, and the verdict that they would earn the eval set."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -48,16 +49,22 @@ def propose(
     rows = _rows_to_label(ledger, options, encoder, random_generator(seed, "picks"), eligible, harm)
     rows = list({masked[row]: row for row in rows}.values())
     topic_of_row = {row: topic for topic in ledger.topics for row in topic.prod_rows}
+    kind_of_row = {row: kind for kind in ledger.missing_kinds for row in kind.prod_rows}
     picks = []
     for row in rows:
-        topic, answer, ids = topic_of_row.get(row), traffic.answers[row], traffic.retrieved[row]
+        topic, kind = topic_of_row.get(row), kind_of_row.get(row)
+        answer, ids = traffic.answers[row], traffic.retrieved[row]
+        share = topic.share if topic else None
+        if kind:
+            share = len(kind.prod_rows) / int(ledger.coverage.in_scope.sum())
         picks.append(
             Pick(
                 masked[row],
                 topic=topic.name if topic else None,
-                share=topic.share if topic else None,
+                share=share,
                 logged_answer=answer and mask_personal(answer)[:_ANSWER_LENGTH],
                 logged_ids=list(map(mask_personal, ids)) if ids else None,
+                kind=kind.name if kind else None,
             )
         )
     before = _standing(ledger.coverage, ledger.verdict)
@@ -80,29 +87,60 @@ def _rows_to_label(
         offered = np.flatnonzero(eligible)
         drawn = pick_sample(evals, prod[offered], options.count or _SAMPLE_SIZE, rng)
         return offered[drawn].tolist()
+    first = _rows_of_missing_kinds(ledger, options.count, rng, eligible, harm)
+    evals = np.vstack([evals, prod[first]])
     if options.count is None:
-        return pick_until(
+        return first + pick_until(
             evals,
             prod,
-            ledger.coverage_with,
+            lambda rows: ledger.coverage_with([*first, *rows]),
             _TARGET,
             rng,
             weights=harm,
             eligible=eligible,
         )
-    lengths = [*(ledger.evals.lengths or ()), *(ledger.prod.lengths or ())]
+    prod_lengths = ledger.prod.lengths or []
+    lengths = [*(ledger.evals.lengths or ()), *(prod_lengths[row] for row in first), *prod_lengths]
     intents = nearest_intents(np.vstack([evals, prod]), options.intents or DEFAULT_INTENTS, encoder)
     strata = [np.array(list(map(length_bin, lengths))), np.unique(intents, return_inverse=True)[1]]
-    return pick_for_gaps(
+    return first + pick_for_gaps(
         evals,
         prod,
         ledger.coverage,
-        options.count,
+        options.count - len(first),
         rng,
         weights=harm,
         eligible=eligible,
         strata=strata,
     )
+
+
+def _rows_of_missing_kinds(
+    ledger: Ledger,
+    count: int | None,
+    rng: np.random.Generator,
+    eligible: np.ndarray,
+    harm: np.ndarray | None,
+) -> list[int]:
+    """Pick enough of each missing kind to give it half as much of the eval set as of traffic.
+
+    With a `count`, a kind gets no more of it than its part of the uncovered traffic.
+    """
+    evals, prod = ledger.vectors
+    coverage, kinds = ledger.coverage, ledger.missing_kinds
+    wanted_shares = [len(kind.prod_rows) / coverage.in_scope.sum() / 2 for kind in kinds]
+    size_after = len(evals) / (1 - sum(wanted_shares))
+    rows: list[int] = []
+    for kind, share in zip(kinds, wanted_shares, strict=True):
+        wanted = max(math.ceil(share * size_after) - len(kind.eval_rows), 1)
+        if count is not None:
+            wanted = min(wanted, count * len(kind.prod_rows) // int(coverage.uncovered.sum()))
+        is_own = np.isin(np.arange(len(prod)), kind.prod_rows)
+        weights = is_own if harm is None else is_own * harm
+        rows += pick_for_gaps(
+            evals, prod, coverage, wanted, rng, weights=weights, eligible=eligible & is_own
+        )
+    return rows
 
 
 def _eligible(masked: list[str], known: Collection[str]) -> np.ndarray:

@@ -12,7 +12,7 @@ from evaldrift.models import Encoder
 from evaldrift.models.vectors import random_generator
 from evaldrift.records import EvalSet, Traffic
 from evaldrift.text.masking import mask_personal
-from evaldrift.text.prepare import prepare
+from evaldrift.text.prepare import as_asked, prepare
 from evaldrift.text.words import word_count
 
 T = TypeVar("T")
@@ -30,6 +30,13 @@ class Side:
     users: Sequence[str | None] | None = None
     times: Sequence[float | None] = ()
     is_private: bool = True  # whether these may be users' queries
+    languages: Sequence[str] = ()  # this and the next are filled in by `kinds.py`
+    forms: Sequence[str] = ()
+
+    @cached_property
+    def asked(self) -> Sequence[str]:
+        """The queries without any prompt that the app put around them."""
+        return as_asked(self.texts or ())
 
     @cached_property
     def quotable_texts(self) -> list[str]:
@@ -38,7 +45,7 @@ class Side:
 
     @cached_property
     def lengths(self) -> list[int] | None:
-        return list(map(word_count, self.texts)) if self.texts else None
+        return list(map(word_count, self.asked)) if self.texts else None
 
     def only(self, rows: np.ndarray) -> "Side":
         """Return some of production's rows as a side of their own."""
@@ -53,6 +60,8 @@ class Side:
             vectors=None if self.vectors is None else self.vectors[rows],
             users=chosen(self.users),
             times=chosen(self.times),
+            languages=chosen(self.languages),
+            forms=chosen(self.forms),
         )
 
 

@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
+_LARGE_VOCABULARY = 100_000
+
 
 class Embedding(torch.nn.Module):
     """A unit vector for each text."""
@@ -37,9 +39,6 @@ class Entailment(torch.nn.Module):
         self.body: Any = model.transformers_model
         labels = self.body.config.label2id
         self.columns = [labels["entailment"], labels["contradiction"]]
-        # The vocabulary is two thirds of the file, and is only looked up: half precision will do.
-        words = self.body.get_input_embeddings().half()
-        words.register_forward_hook(lambda _layer, _ids, vectors: vectors.float())
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         return self.body(ids).logits.softmax(dim=1)[:, self.columns]
@@ -47,6 +46,10 @@ class Entailment(torch.nn.Module):
 
 def convert(job: str, source: str, graph: str, tokenizer: str) -> None:
     network = Embedding(source) if job == "embed" else Entailment(source)
+    words = network.body.get_input_embeddings()
+    if words.num_embeddings > _LARGE_VOCABULARY:
+        # It is most of the file, and is only looked up, so half precision will do.
+        words.half().register_forward_hook(lambda _layer, _ids, vectors: vectors.float())
     network.body.set_attn_implementation("eager")
     torch.onnx.export(
         network.eval(),

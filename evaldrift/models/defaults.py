@@ -1,4 +1,4 @@
-"""The two default models, which run on ONNX Runtime so that torch is never imported."""
+"""The default models, which run on ONNX Runtime so that torch is never imported."""
 
 import os
 import subprocess
@@ -15,8 +15,8 @@ import numpy as np
 from filelock import FileLock
 
 from evaldrift.errors import InputError
-from evaldrift.models import DEFAULT_MODEL
-from evaldrift.models.hub import download
+from evaldrift.models import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from evaldrift.models.hub import download, is_name_of
 from evaldrift.models.inference import Batch
 
 GRAPH = "model.onnx"
@@ -50,9 +50,18 @@ class DefaultNetwork:
 
 
 EMBEDDING = DefaultNetwork(DEFAULT_MODEL, "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+MULTILINGUAL = DefaultNetwork(MULTILINGUAL_MODEL, "e8f8c211226b894fcb81acc59f3b34ba3efd5f42")
 ENTAILMENT = DefaultNetwork(
     "cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24"
 )
+
+
+def default_embedding(name: str) -> DefaultNetwork | None:
+    """Return the default embedding model that `name` stands for, if it stands for one."""
+    for network in (EMBEDDING, MULTILINGUAL):
+        if is_name_of(network.name, name):
+            return network
+    return None
 
 
 def converted(network: DefaultNetwork) -> Path:
@@ -83,7 +92,7 @@ def _convert(network: DefaultNetwork, folder: Path) -> None:
         made.mkdir()
         # A process of its own keeps torch, its memory and its warnings out of this one.
         script = Path(__file__).with_name("conversion.py")
-        job = "embed" if network is EMBEDDING else "entail"
+        job = "entail" if network is ENTAILMENT else "embed"
         command = [script, job, source, made / GRAPH, made / TOKENIZER]
         done = subprocess.run([sys.executable, "-P", *map(str, command)], capture_output=True)
         if done.returncode:

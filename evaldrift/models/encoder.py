@@ -1,4 +1,4 @@
-"""The encoder for a named model: ONNX Runtime for the default, sentence-transformers otherwise."""
+"""The encoder for a named model: ONNX Runtime for a default one, or else sentence-transformers."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -11,8 +11,8 @@ import numpy as np
 
 from evaldrift.errors import InputError
 from evaldrift.models.cache import DiskCache
-from evaldrift.models.defaults import EMBEDDING
-from evaldrift.models.hub import is_default, model_folder
+from evaldrift.models.defaults import default_embedding
+from evaldrift.models.hub import model_folder
 from evaldrift.models.inference import Batch, CachedNetwork, Network
 from evaldrift.records import Progress
 
@@ -21,7 +21,7 @@ class ModelEncoder:
     def __init__(
         self, name: str, cache: DiskCache | None = None, progress: Progress | None = None
     ) -> None:
-        network: Network = EMBEDDING if is_default(name) else _SentenceTransformerNetwork(name)
+        network: Network = default_embedding(name) or _SentenceTransformerNetwork(name)
         self._network = CachedNetwork(network, cache, progress)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:

@@ -6,7 +6,6 @@ from pathlib import Path
 from time import sleep
 
 from evaldrift.errors import InputError
-from evaldrift.models import DEFAULT_MODEL
 
 # Every other weight format in a hub repository would be downloaded for nothing.
 _UNUSED_FILES = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.tflite", "*.md"]
@@ -39,8 +38,8 @@ def download(name: str, revision: str | None = None) -> Path:
     ) from errors[0]
 
 
-def is_default(name: str) -> bool:
-    return _hub_names(name)[0].lower() == DEFAULT_MODEL.lower() and not Path(name).is_dir()
+def is_name_of(hub_name: str, name: str) -> bool:
+    return _hub_names(name)[0].lower() == hub_name.lower() and not Path(name).is_dir()
 
 
 def _hub_names(name: str) -> list[str]:

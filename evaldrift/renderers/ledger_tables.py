@@ -12,7 +12,16 @@ from evaldrift.renderers.document import (
     share_bar,
     shortened,
 )
-from evaldrift.report import Bar, Correlation, Drift, LedgerTopic, ProductionAnswers, Report, Theme
+from evaldrift.report import (
+    Bar,
+    Correlation,
+    Drift,
+    LedgerTopic,
+    ProductionAnswers,
+    QueryKind,
+    Report,
+    Theme,
+)
 from evaldrift.wording import (
     NOT_MEASURED,
     amount,
@@ -38,7 +47,7 @@ _CHART_TITLES = {"intent": "Intent", "length": "Length in words"}
 
 @dataclass(frozen=True)
 class _Line:
-    """One row of a table of topics: a topic, or the untested part of a theme."""
+    """One row of a table of topics: a topic, the untested part of a theme, or a kind of query."""
 
     name: str
     share: float
@@ -48,23 +57,23 @@ class _Line:
     eval_score: float | None
     rated: int
     rated_good: float | None
+    is_kind: bool = False
 
 
 def untested_themes_sentence(drift: Drift | None) -> str | None:
     if drift is None:
         return None
-    themes = _themes_to_show(drift)
-    if not themes:
+    lines = _untested_lines(drift)
+    if not lines:
         return None
-    lines = [_untested_part(drift, theme) for theme in themes[:_MOST_IN_SENTENCE]]
-    parts = [f"{line.name}: {percent(line.share)} of traffic" for line in lines]
-    if len(themes) > _MOST_IN_SENTENCE:
-        parts.append(f"and {len(themes) - _MOST_IN_SENTENCE} more")
+    parts = [f"{x.name}: {percent(x.share)} of traffic" for x in lines[:_MOST_IN_SENTENCE]]
+    if len(lines) > _MOST_IN_SENTENCE:
+        parts.append(f"and {len(lines) - _MOST_IN_SENTENCE} more")
     return f"Missing from the eval set: {'; '.join(parts)}."
 
 
 def leading_topics(report: Report, most_rows: int) -> Table | None:
-    """Return the first screen's table of blind spots and of the themes with untested traffic.
+    """Return the first screen's table of blind spots, missing kinds and untested themes.
 
     Its last row sums the uncovered traffic that did not fit, so that the shares still add up.
     """
@@ -73,18 +82,40 @@ def leading_topics(report: Report, most_rows: int) -> Table | None:
     if drift is None or most_rows < 2:
         return None
     blind_spots = [_topic_line(topic) for topic in _blind_spots(report, drift)]
-    themes = _themes_to_show(drift)
-    if not themes or not drift.uncovered:
+    untested = _untested_lines(drift)
+    if not untested or not drift.uncovered:
         return _table_of(report, blind_spots[:most_rows])
 
     blind_spots = blind_spots[: most_rows // 2]
-    shown = themes[: most_rows - len(blind_spots) - 1]
-    lines = blind_spots + [_untested_part(drift, theme) for theme in shown]
-    table = _table_of(report, lines)
-    share_left_out = drift.uncovered.share - sum(theme.uncovered for theme in shown)
+    shown = untested[: most_rows - len(blind_spots) - 1]
+    table = _table_of(report, blind_spots + shown)
+    share_left_out = drift.uncovered.share - sum(line.share for line in shown)
     if share_left_out < 1e-9:
         return table
     return _with_row(table, "Other untested traffic", percent(share_left_out))
+
+
+def _untested_lines(drift: Drift) -> list[_Line]:
+    themes = [_untested_part(drift, theme) for theme in _themes_to_show(drift)]
+    kinds = list(map(_kind_line, drift.missing_kinds))
+    # A small kind must not push out the themes that explain the gap.
+    if sum(line.share for line in kinds) < max((line.share for line in themes), default=0):
+        return themes[:1] + kinds + themes[1:]
+    return kinds + themes
+
+
+def _kind_line(kind: QueryKind) -> _Line:
+    return _Line(
+        kind.name[0].upper() + kind.name[1:],
+        kind.share,
+        is_rising=False,
+        first_seen=kind.first_seen,
+        eval_queries=f"{kind.eval_n:,}" if kind.eval_n else "none",
+        eval_score=kind.eval_score,
+        rated=kind.rated or 0,
+        rated_good=kind.rated_good,
+        is_kind=True,
+    )
 
 
 def _themes_to_show(drift: Drift) -> list[Theme]:
@@ -130,6 +161,7 @@ def ledger_sections(report: Report) -> list[Section]:
     covered = _with_status(drift, "covered")
     out_of_scope = _with_status(drift, "out_of_scope")
     return [
+        *_kinds_section(report, drift),
         *_missing_section(report, drift),
         *fold(
             f"Covered topics ({len(covered):,})",
@@ -156,11 +188,42 @@ def _blind_spots(report: Report, drift: Drift) -> list[LedgerTopic]:
     return [topic for name in names for topic in covered if topic.name == name]
 
 
+def _kinds_section(report: Report, drift: Drift) -> list[Section]:
+    if len(drift.kinds) < 2:
+        return []
+    columns = _columns(report, list(map(_kind_line, drift.kinds)), _precise_percent)
+    columns["Eval queries"] = [
+        f"{x.eval_n:,} ({_precise_percent(x.eval_share)})" for x in drift.kinds
+    ]
+    columns["Status"] = list(map(_kind_status_cell, drift.kinds))
+    examples = [
+        f"{kind.name}: {quoted(example, 200)}" for kind in drift.kinds for example in kind.examples
+    ]
+    title = "Kinds of query"
+    if drift.missing_kinds:
+        title += f" ({len(drift.missing_kinds)} missing)"
+    table = Table.from_columns(columns)
+    return fold(title, table, Bullets("Examples", examples), logged=bool(drift.missing_kinds))
+
+
+def _kind_status_cell(kind: QueryKind) -> str:
+    status = kind.status.replace("_", " ")
+    if kind.ruled:
+        return f"{status} (by `scope`)"
+    if kind.status == "covered" and not kind.eval_n:
+        return "too rare to count as missing"
+    return status
+
+
 def _missing_section(report: Report, drift: Drift) -> list[Section]:
     missing = _with_status(drift, "missing")
     table = _detailed_table(report, missing, _MOST_MISSING)
     if drift.uncovered and drift.uncovered.share:
-        table = _with_row(table, "Scattered queries", _precise_percent(drift.scattered or 0))
+        of_kinds = sum(kind.share for kind in drift.missing_kinds)
+        scattered = max((drift.scattered or 0) - of_kinds, 0)
+        table = _with_row(table, "Scattered queries", _precise_percent(scattered))
+        if of_kinds:
+            table = _with_row(table, "Missing kinds of query", _precise_percent(of_kinds))
         table = _with_row(table, "Not covered, in all", _precise_percent(drift.uncovered.share))
     examples = [
         f"{quoted(topic.name)}: {quoted(example, 200)}"
@@ -210,8 +273,11 @@ def _table_of(report: Report, lines: Sequence[_Line]) -> Table:
 def _columns(
     report: Report, lines: Sequence[_Line], share_text: Callable[[float], str]
 ) -> dict[str, list[str]]:
+    title = "Topic"
+    if any(line.is_kind for line in lines):
+        title = "Kind of query" if all(line.is_kind for line in lines) else "Kind or topic"
     columns = {
-        "Topic": [line.name for line in lines],
+        title: [line.name for line in lines],
         "Traffic": [share_text(line.share) + (" ↑" if line.is_rising else "") for line in lines],
     }
     if any(line.first_seen for line in lines):

@@ -69,8 +69,13 @@ def _tiles_by_theme(report: Report) -> dict[str, list[_Tile]]:
 
     # Queries in no topic get a tile where they are uncovered, and another where they are covered.
     in_scope = 1 - (drift.out_of_scope or 0)
-    in_no_topic = 1 - sum(map(_size_of, by_theme.values()))
     uncovered = (drift.scattered or 0) * in_scope
+    for kind in drift.kinds:
+        if kind.status != "covered":
+            size = kind.share * in_scope if kind.status == "missing" else kind.share
+            by_theme["Kinds of query"].append(_Tile(size, kind.name, kind.share, kind.status))
+    uncovered -= sum(kind.share * in_scope for kind in drift.missing_kinds)
+    in_no_topic = 1 - sum(map(_size_of, by_theme.values()))
     for status, size in (("missing", uncovered), ("covered", in_no_topic - uncovered)):
         if size > 1e-6:
             by_theme["In no topic"].append(_Tile(size, "scattered", size / in_scope, status))

@@ -84,7 +84,16 @@ def appraise(
         ranked = sorted(places, key=lambda i: -harm[ledger.topics[i].prod_rows].sum())
         moved = dict(zip(places, ranked, strict=True))
         entries = [entries[moved.get(i, i)] for i in range(len(entries))]
-    drift = replace(drift, ledger=entries, topics=missing_topics(entries))
+    kinds = [
+        replace(
+            entry,
+            eval_score=mean_of(scores[kind.eval_rows]),
+            rated=int((~np.isnan(good[kind.prod_rows])).sum()) if found.rated else None,
+            rated_good=mean_of(good[kind.prod_rows]),
+        )
+        for entry, kind in zip(drift.kinds, ledger.kinds, strict=True)
+    ]
+    drift = replace(drift, ledger=entries, topics=missing_topics(entries), kinds=kinds)
     checks = check_satisfaction(found, blind_spots, gate, required=required)
     return Appraisal(drift, found if found.rated or found.answers else None, checks)
 

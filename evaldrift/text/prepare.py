@@ -6,10 +6,12 @@ are shortened. A side is one set of queries, such as the eval set or production.
 
 import re
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from itertools import chain, groupby, takewhile
 
 import numpy as np
+
+from evaldrift.text.terms import sample
 
 _CJK = "\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_CJK}]\s*|[^\s{_CJK}]+\s*")  # with the space after it
@@ -18,10 +20,16 @@ _ALPHANUMERIC = re.compile(r"[A-Za-z\d]+(?:(?:[-_]|(?<=\d)[.,:/](?=\d))[A-Za-z\d
 _NUMBER = re.compile(r"\d+(?:[-.,:/]\d+)*")
 _SENTENCE_END = re.compile(r"[.?!:]\s|[\n。？！：]")
 
+# What a prompt puts before the user's own words.
+_QUESTION_LABEL = re.compile(r"\b(?:question|query)[*\"]*\s?:|<(?:user_)?(?:question|query)>", re.I)
+# Where those words end, if the prompt goes on.
+_QUESTION_END = re.compile(r"\n\s*\n|\n[\w #*]{1,30}:|</|\s(?:Answer|Context):")
+
 _PHRASE_WORDS = 8  # A shorter shared phrase is ordinary language.
 # A phrase in most of a side is a template. In less of it, it may be what a topic is about.
 _TEMPLATE_SHARE = 0.6
 _TEMPLATE_TEXTS = 5
+_MOST_SEARCHED = 200  # distinct texts; enough to tell whether a side has a template
 # A passage of this many words that is in this many queries was pasted.
 _PASTE_WORDS = 25
 _PASTE_TEXTS = 3
@@ -38,13 +46,13 @@ def prepare(*sides: Sequence[str], extra: Sequence[str] | None = None) -> list[l
     `extra` texts come last in the result. They are cut as the others are, but do not count
     toward what is a template or a pasted passage.
     """
-    masked = {text: _mask_numbers(text) for side in sides for text in side}
+    read = _labelled_question if any(map(_has_question_labels, sides)) else str
+    masked = {text: _mask_numbers(read(text)) for side in sides for text in side}
     phrases = {text: _phrase_hashes(text) for text in set(masked.values())}
     templates: dict[int, int] = {}
     for side in sides:
         texts = {masked[text] for text in side}
-        least = max(_TEMPLATE_TEXTS, _TEMPLATE_SHARE * len(texts))
-        templates |= _shared_phrases((phrases[text] for text in texts), least)
+        templates |= _shared_phrases((phrases[text] for text in texts), _least_in_template(texts))
     pastes = _shared_phrases(phrases.values(), _PASTE_TEXTS)
     if extra is not None:
         sides = (*sides, extra)
@@ -62,6 +70,33 @@ def prepare(*sides: Sequence[str], extra: Sequence[str] | None = None) -> list[l
         else:
             ready[text] = text
     return [[ready[masked[text]] for text in side] for side in sides]
+
+
+def as_asked(texts: Sequence[str]) -> Sequence[str]:
+    """Return what users typed: the texts as they are, unless most are wrapped in a prompt."""
+    searched = sample(texts, _MOST_SEARCHED)
+    phrases = (_phrase_hashes(_mask_numbers(text)) for text in searched)
+    if _has_question_labels(texts) or _shared_phrases(phrases, _least_in_template(searched)):
+        return prepare(texts)[0]
+    return texts
+
+
+def _least_in_template(texts: Sized) -> float:
+    return max(_TEMPLATE_TEXTS, _TEMPLATE_SHARE * len(texts))
+
+
+def _has_question_labels(texts: Sequence[str]) -> bool:
+    searched = sample(texts, _MOST_SEARCHED)
+    labelled = [text for text in searched if _QUESTION_LABEL.search(text)]
+    return len(labelled) >= _least_in_template(searched)
+
+
+def _labelled_question(text: str) -> str:
+    """Return what follows the last label, since earlier ones belong to the prompt's examples."""
+    *before, after = _QUESTION_LABEL.split(text)
+    if not before:
+        return text
+    return _QUESTION_END.split(after.strip(), maxsplit=1)[0].strip() or text
 
 
 def _mask_numbers(text: str) -> str:

@@ -54,7 +54,9 @@ def _sections(proposal: Proposal, to: Path) -> list[Section]:
         return section(
             "Nothing to propose", Paragraph(f"{why} `count` asks for some anyway."), details
         )
-    topics = Counter((pick.topic, pick.share) for pick in proposal.picks if pick.topic)
+    kinds = [(pick.kind, pick.share) for pick in proposal.picks if pick.kind]
+    topics = [(quoted(pick.topic), pick.share) for pick in proposal.picks if pick.topic]
+    picks_by_name = Counter(kinds + topics)
     steps = [
         "Read it before sharing: contact details, card numbers and keys are masked, names not.",
         "Label the queries and add them to the eval set. Without labels, they cover nothing.",
@@ -70,8 +72,8 @@ def _sections(proposal: Proposal, to: Path) -> list[Section]:
             "That is on the traffic that they were picked from. Next month's will read higher."
         ),
         Table(
-            ["First topics", "Traffic", "Picks"],
-            [[quoted(name), percent(share), str(n)] for (name, share), n in topics.items()][:10],
+            ["First kinds and topics" if kinds else "First topics", "Traffic", "Picks"],
+            [[name, percent(share), str(n)] for (name, share), n in picks_by_name.items()][:10],
         ),
         Bullets("Next", steps),
         details,

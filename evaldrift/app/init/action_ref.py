@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from evaldrift.app.init.repository import Remote, Repository
-from evaldrift.models.hub import is_default
+from evaldrift.models.defaults import default_embedding
 
 REF = re.compile(r"(?!OWNER/)[\w.-]+/[\w./-]+@[\w./-]+")
 PINNED = re.compile(r".*@[0-9a-f]{40}")
@@ -40,6 +40,6 @@ def installed_ref(own: Remote | None) -> str | None:
 
 def ref_for_model(ref: str, model: str) -> str:
     """Switch to the `/full` action if the model is one that only its image can run."""
-    if model.lower() == "none" or is_default(model) or "/full@" in ref:
+    if model.lower() == "none" or default_embedding(model) or "/full@" in ref:
         return ref
     return ref.replace("@", "/full@")
