@@ -91,7 +91,9 @@ MAKERS: dict[str, Callable[[Random, Sequence[str]], str]] = {
 }
 
 
-def with_kinds(rng: Random, queries: Sequence[str], kinds: Sequence[str], share: float) -> list[str]:
+def with_kinds(
+    rng: Random, queries: Sequence[str], kinds: Sequence[str], share: float
+) -> list[str]:
     """Replace about `share` of the queries by ones of these kinds, on the same subjects."""
     return [
         MAKERS[rng.choice(kinds)](rng, queries) if kinds and rng.random() < share else query

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from evaldrift.app.loading import Inputs
+from evaldrift.app.model_choice import encoder_for_clusters
 from evaldrift.app.session import Session
 from evaldrift.drift.assessment import DriftOutcome
 from evaldrift.errors import InputError
@@ -65,7 +66,7 @@ def assess_gate(
         EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.traffic_weights),
         _baseline_inputs(session, inputs, run, state, drift.drift),
         options,
-        session.encoder,
+        encoder_for_clusters(session, inputs.eval_set),
         settings.seed,
         Scorer(options, session.encoder, JudgeAccess(session.claude, replies, session.disk_cache)),
     )

@@ -1,7 +1,7 @@
-"""Choose between the English and the multilingual default model, for the queries of `drift`."""
+"""Choose the English or the multilingual default model, by the languages of the queries."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from evaldrift.app.session import Session
@@ -12,12 +12,16 @@ from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.sides import Side
 from evaldrift.models import MULTILINGUAL_MODEL, Encoder
 from evaldrift.models.defaults import EMBEDDING, default_embedding
+from evaldrift.records import EvalSet
+from evaldrift.text.language import languages_of
 from evaldrift.text.language_names import ENGLISH, READ_BY_MULTILINGUAL_MODEL
+from evaldrift.text.terms import sample
 from evaldrift.wording import percent
 
 # Shares of a side: from the first it calls for the other model, and from the second it cannot
 # be judged by a model that does not read it.
 _WORTH_ANOTHER_MODEL, _TOO_MUCH_UNREAD = 0.1, 0.25
+_SAMPLE_SIZE = 500
 
 
 @dataclass(frozen=True)
@@ -45,13 +49,15 @@ def choose_model(
     # The rows of a missing kind are untested whatever they say, so they need not be read.
     to_read = Counter(prod.languages[row] for row in rows)
     name, note = network.name, None
-    if "model" not in settings.given:
+    if _may_choose(session):
         encoder_of_memory = memory and encoder_that_made(memory, session)
         if encoder_of_memory is session.multilingual_encoder:
             note = "as it was in earlier runs"
         else:
             in_traffic = to_read if encoder_of_memory else Counter(prod.languages)
-            note = _why_multilingual(Counter(evals.languages), in_traffic, len(prod.languages))
+            for_traffic = _why_multilingual("traffic", in_traffic, len(prod.languages))
+            in_evals = Counter(evals.languages)
+            note = for_traffic or _why_multilingual("the eval set", in_evals, in_evals.total())
     if note:
         encoder, name = session.multilingual_encoder, MULTILINGUAL_MODEL
         note = f"The multilingual model, `{name.partition('/')[2]}`, was used, {note}."
@@ -68,24 +74,31 @@ def choose_model(
     return ModelChoice(None, cannot_read=why, next_step=step)
 
 
+def encoder_for_clusters(session: Session, eval_set: EvalSet | None) -> Encoder | None:
+    """The gate's clusters follow the eval set alone, so that a run with no `prod` agrees."""
+    if eval_set and _may_choose(session):
+        texts = sample((query.text for query in eval_set.queries), _SAMPLE_SIZE)
+        if _why_multilingual("the eval set", Counter(languages_of(texts)), len(texts)):
+            return session.multilingual_encoder
+    return session.encoder
+
+
 def encoder_that_made(memory: TrafficMemory, session: Session) -> Encoder | None:
     encoders = [session.encoder]
-    if "model" not in session.settings.given and not session.supplied_encoder:
+    if _may_choose(session):
         encoders.append(session.multilingual_encoder)
     return next((encoder for encoder in encoders if encoder and is_made_by(memory, encoder)), None)
 
 
-def _why_multilingual(in_evals: Counter[str], in_traffic: Counter[str], prod_n: int) -> str | None:
-    sides: Sequence[tuple[str, Counter[str], int]] = (
-        ("traffic", in_traffic, prod_n),
-        ("the eval set", in_evals, in_evals.total()),
-    )
-    for side, languages, total in sides:
-        others = _other_than(languages, [ENGLISH])
-        share = others.total() / total
-        if share >= _WORTH_ANOTHER_MODEL:
-            return f"since {percent(share)} of {side} is in {_listed(others)}"
-    return None
+def _may_choose(session: Session) -> bool:
+    return "model" not in session.settings.given and not session.supplied_encoder
+
+
+def _why_multilingual(side: str, languages: Counter[str], total: int) -> str | None:
+    others = _other_than(languages, [ENGLISH])
+    if not others or others.total() / total < _WORTH_ANOTHER_MODEL:
+        return None
+    return f"since {percent(others.total() / total)} of {side} is in {_listed(others)}"
 
 
 def _other_than(languages: Counter[str], known: Collection[str]) -> Counter[str]:

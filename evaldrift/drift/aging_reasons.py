@@ -90,7 +90,8 @@ def _queries_to_add(coverage: Coverage) -> int:
     """Count a query for each missing topic, busiest first, until the rest is well inside Fresh."""
     assert coverage.estimate
     rows_in_scope = int(coverage.in_scope.sum())
-    left, count = coverage.estimate.share - FRESH_SHARE / 3, 0
+    of_missing_kinds = 1 - coverage.share_judged_by_topic
+    left, count = coverage.estimate.share - of_missing_kinds - FRESH_SHARE / 3, 0
     for topic in coverage.topics:
         if left > 0 and topic.status is TopicStatus.MISSING:
             left -= topic.share

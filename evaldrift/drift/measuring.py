@@ -168,7 +168,11 @@ def _on_all_rows(
     )
     followed = by_topic.followed
     if followed:
-        followed = replace(followed, remembered=spread(followed.remembered, NOT_REMEMBERED))
+        followed = replace(
+            followed,
+            remembered=spread(followed.remembered, NOT_REMEMBERED),
+            judgement=replace(followed.judgement, is_new=spread(followed.judgement.is_new, False)),
+        )
     if part.estimate is None:  # Too few rows are left to tell which of their topics are tested.
         coverage = replace(coverage, topics=())
     return Measured(spread(by_topic.row_topic, SCATTERED), coverage, followed, kinds)

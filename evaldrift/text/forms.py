@@ -21,7 +21,7 @@ _LONG_WORDS = 60
 _THREAD_LINES = 5
 _THREAD_TURNS = 3
 _LEAST_WORDS_IN_QUESTION = 3
-_MOST_KEYWORDS = 10
+_MOST_KEYWORDS = 6
 _MOST_KEYWORDS_IF_NOT_ENGLISH = 2
 
 _CODE = re.compile(
@@ -117,6 +117,7 @@ def _has_several_questions(text: str) -> bool:
 
 
 def _is_keywords(text: str, words: int, is_english: bool) -> bool:
-    if not is_english:
-        return words <= _MOST_KEYWORDS_IF_NOT_ENGLISH
-    return words <= _MOST_KEYWORDS and _SENTENCE_WORDS.isdisjoint(_LETTERS.findall(text.lower()))
+    if words > (_MOST_KEYWORDS if is_english else _MOST_KEYWORDS_IF_NOT_ENGLISH):
+        return False
+    spelled = _LETTERS.findall(text.lower())
+    return bool(spelled) and _SENTENCE_WORDS.isdisjoint(spelled)

@@ -1,14 +1,16 @@
 """Tell whether a text is English, and which language each of many queries is in."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 from typing import Any
 
 import regex
 
-from evaldrift.text.language_names import ENGLISH, NAMES
+from evaldrift.text.language_names import ENGLISH, NAMES, UNKNOWN_CODE
 
 # A name, with particles such as "von" and "de la", says nothing about the language around it.
 _NAME = regex.compile(r"\b[\p{Lu}&&\p{Latin}]\w*(?: \p{Ll}{1,3}){0,2}(?= \p{Lu})", regex.V1)
@@ -16,15 +18,7 @@ _UNCAPITALISED_WORD = regex.compile(r"\b(?![\p{Lu}&&\p{Latin}])[\p{L}\p{M}]+", r
 _LEAST_ENGLISH_ODDS = 0.03  # against the likeliest language: a few words fit many languages
 _LANGUAGE_SAMPLE = 2000  # characters
 
-# Nearly every English query has one of these, and most queries in other languages have none.
-_ENGLISH_WORD_LIST = """
-    the and you your my what whats how why when where which who that this there with from about
-    have has had does did can could will would should been not get got need want know tell show give
-    make it its is are be for of please i me do to on at up in if or any all new some by out now
-    today many after off
-"""
-_ENGLISH_WORDS = frozenset(_ENGLISH_WORD_LIST.split())
-_WORD = re.compile(r"[a-z]+")
+_WORD = re.compile(r"[a-z]{3,}")  # The word list has no shorter ones.
 _NOT_ENGLISH_LETTER = regex.compile(r"[\p{L}--\p{ASCII}]", regex.V1)
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 _LEAST_WORDS = 4  # in Latin letters; fewer could be in almost any language
@@ -46,7 +40,7 @@ def languages_of(texts: Sequence[str]) -> list[str]:
     if sum(counts[text] for text in telling if not _looks_english(text)) < least:
         return [ENGLISH] * len(texts)
 
-    chances = {text: _chances(text) for text in telling}
+    chances = {text: _chances_with_unknown(text) for text in telling}
     wordings: Counter[str] = Counter()
     rows: Counter[str] = Counter()
     for text in telling:
@@ -66,6 +60,13 @@ def languages_of(texts: Sequence[str]) -> list[str]:
     return list(map(language_of, texts))
 
 
+@cache
+def english_words() -> frozenset[str]:
+    """Ordinary English words. Those that are also names, such as smith and rose, are left out."""
+    listing = files(__package__).joinpath("english.json").read_text(encoding="utf-8")
+    return frozenset(json.loads(listing)["words"].split())
+
+
 def _is_long_enough(text: str) -> bool:
     if len(text.split(maxsplit=_LEAST_WORDS)) >= _LEAST_WORDS:
         return True
@@ -74,11 +75,23 @@ def _is_long_enough(text: str) -> bool:
 
 def _looks_english(text: str) -> bool:
     text = text[:_LANGUAGE_SAMPLE].lower()
-    return not (_NOT_ENGLISH_LETTER.search(text) or _ENGLISH_WORDS.isdisjoint(_WORD.findall(text)))
+    if _NOT_ENGLISH_LETTER.search(text):
+        return False
+    words = _WORD.findall(text)
+    return 3 * sum(word in english_words() for word in words) >= len(words)
 
 
 def _may_be_english(chances: dict[str, float]) -> bool:
     return chances["en"] >= _LEAST_ENGLISH_ODDS * max(chances.values())
+
+
+def _chances_with_unknown(text: str) -> dict[str, float]:
+    """The identifier rules nothing out, not even English, in a script that it does not know."""
+    text = text[:_LANGUAGE_SAMPLE]
+    chances = _chances(text)
+    if _may_be_english(chances) and 2 * len(_OTHER_SCRIPT.findall(text)) > len(text):
+        return dict.fromkeys(chances, 0.0) | {UNKNOWN_CODE: 1.0}
+    return chances | {UNKNOWN_CODE: 0.0}
 
 
 def _chances(text: str) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """The languages that evaldrift tells apart, by their ISO 639-1 codes."""
 
 ENGLISH = "English"
+UNKNOWN_CODE = "und"
 
 _READ_BY_MULTILINGUAL_MODEL = """
     ar:Arabic bg:Bulgarian ca:Catalan cs:Czech da:Danish de:German el:Greek en:English es:Spanish
@@ -24,4 +25,5 @@ def _names_by_code(listed: str) -> dict[str, str]:
 
 
 NAMES = _names_by_code(_READ_BY_MULTILINGUAL_MODEL + _READ_BY_NO_DEFAULT_MODEL)
+NAMES[UNKNOWN_CODE] = "an unknown language"
 READ_BY_MULTILINGUAL_MODEL = frozenset(_names_by_code(_READ_BY_MULTILINGUAL_MODEL).values())

@@ -5,17 +5,16 @@ in the text tells "the Okafor flight" from "the Denver flight", so whatever coul
 be in more differently worded queries than one customer is likely to write.
 """
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from itertools import islice
 
 from evaldrift.text.countries import COUNTRIES_AND_STATES
 from evaldrift.text.credentials import mask_credentials
+from evaldrift.text.language import english_words
 from evaldrift.text.terms import Phrase, is_han, is_term, lowered, tokens
 from evaldrift.text.word_index import WordIndex, contains_phrase
 
@@ -91,7 +90,7 @@ class PublishableWords:
         """Whether the word is not ordinary English, or is usually written with a capital."""
         if word in COUNTRIES_AND_STATES or _ABBREVIATION.fullmatch(word):
             return False
-        if word not in _english_words():
+        if word not in english_words():
             return True
         lower = capitalised = 0
         for text in self._index.texts_with_term[word][:_MOST_QUERIES_READ]:
@@ -156,22 +155,15 @@ class PublishableWords:
 
     def _is_half_a_name(self, word: str, inseparable: list[str], texts: list[str]) -> bool:
         """Whether the word nearly always stands beside another unknown word, as in a full name."""
-        if is_han(word) or word in _english_words():
+        if is_han(word) or word in english_words():
             return False
-        others = (other for other in inseparable if other not in _english_words())
+        others = (other for other in inseparable if other not in english_words())
         pairs = [pair for other in others for pair in ((word, other), (other, word))]
         adjacent = 0
         for text in texts:
             if any(contains_phrase(self._index.words[text], pair) for pair in pairs):
                 adjacent += 1
         return adjacent >= _NEARLY_ALWAYS * len(texts)
-
-
-@cache
-def _english_words() -> frozenset[str]:
-    """Ordinary English words. Those that are also names, such as smith and rose, are left out."""
-    listing = files(__package__).joinpath("english.json").read_text(encoding="utf-8")
-    return frozenset(json.loads(listing)["words"].split())
 
 
 def _parse_query(text: str) -> _Query:
