@@ -7,7 +7,7 @@ and what do I do next.
 from dataclasses import replace
 from typing import NamedTuple
 
-from evaldrift.drift.checks import describe_uncovered, kinds_headline
+from evaldrift.drift.checks import AUDIT, describe_uncovered, kinds_headline
 from evaldrift.drift.verdict import Verdict
 from evaldrift.metrics import metric_named
 from evaldrift.policy import COULD_NOT_JUDGE, GATE_GROUPS, PASSED
@@ -159,6 +159,8 @@ def _verdict_headline(report: Report) -> str | None:
     drift = report.drift
     if drift is None:
         return None
+    if not drift.eval_n:
+        return "No eval set yet: this is what users ask"
     if drift.unknown_because:
         return "Unknown: the eval set could not be judged against this traffic"
     if drift.overlap is None:
@@ -171,6 +173,9 @@ def _verdict_headline(report: Report) -> str | None:
                 return f"{name}, but {check.headline}"
     if new := kinds_headline(drift) or _untested_new_clause(drift, report.date):
         return f"{name}, but {new}" if verdict is Verdict.FRESH else f"{name}: {new}"
+    audit = (check.headline for check in report.checks if check.identity.kind == AUDIT)
+    if verdict is Verdict.FRESH and (faults := next(audit, None)):
+        return f"{name}, but {faults}"
     reasons = (check.headline for check in report.checks if check.identity.kind == "overlap")
     return f"{name}: {next(reasons, None) or _ADVICE_BY_VERDICT[verdict]}"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from evaldrift import acceptance
-from evaldrift.drift.checks import NEW_TOPIC
+from evaldrift.drift.checks import AUDIT, NEW_TOPIC
 from evaldrift.errors import InputError
 from evaldrift.metrics import score_name
 from evaldrift.records import Acceptance, Waiver
@@ -128,8 +128,8 @@ def _with_entry_to_accept(checks: list[Check], policy: Policy) -> list[Check]:
 def _with_policy(check: Check, reason_to_accept: str | None, policy: Policy) -> Check:
     check = replace(check, blocking=_is_blocking(check, policy.fail_on))
     is_opted_in = check.group in _OPT_IN_GROUPS and _is_in_fail_on(check, policy.fail_on)
-    is_named_new_topic = check.identity.kind == NEW_TOPIC and check.identity in policy.fail_on
-    if (is_opted_in or is_named_new_topic) and check.status is Status.WARN:
+    is_named = check.identity.kind in (NEW_TOPIC, AUDIT) and check.identity in policy.fail_on
+    if (is_opted_in or is_named) and check.status is Status.WARN:
         check = replace(check, status=Status.FAIL)
 
     if reason_to_accept:

@@ -112,6 +112,13 @@ class EvalSet:
 
 
 @dataclass(frozen=True)
+class Document:
+    id: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
 class RerankerScores:
     """Every score in the window, oldest first (in file order when there are no times)."""
 

@@ -233,6 +233,7 @@ class LedgerTopic:
     rated_good: float | None = None  # the share of those that are rated good
     theme: str | None = None  # None if it is out of scope
     first_seen: str | None = None  # the date on which it began; None if it was always there
+    ruled_by_claude: bool = False
 
 
 @dataclass(frozen=True)
@@ -592,6 +593,15 @@ class InputNote:
     repeat_share: float | None
 
 
+@dataclass(frozen=True)
+class AuditFinding:
+    """Eval queries that are equal to each other, or that have the same fault."""
+
+    kind: str  # duplicate, contradiction, retired or unscorable
+    ids: list[str]
+    why: str
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """Everything that one run found. Every renderer draws from this alone."""
@@ -620,6 +630,7 @@ class Report:
     comparison: Comparison | None = None
     satisfaction: Satisfaction | None = None
     ungated: list[str] = field(default_factory=list)  # fields of the results that look like scores
+    audit: list[AuditFinding] = field(default_factory=list)
     # The most urgent of `next_steps` for each group of checks. A comparison has none.
     leading_steps: list[str] = field(default_factory=list, metadata={"written": False})
     # The Python API fills this in, so that a report can show itself without knowing a renderer.

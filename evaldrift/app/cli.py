@@ -21,6 +21,7 @@ _COMMANDS = {
     "compare": "Say which of several systems to ship.",
     "demo": "Play five Sundays of a bundled example, from healthy to drifted and back.",
     "inspect": "Show how a file is read.",
+    "label": "Open a local page to label production queries, rule on topics and mend the eval set.",
     "review": "Go through the doubtful topics, and write your rulings to `scope`.",
     "refresh": "Propose production queries to add to the eval set.",
 }
@@ -112,7 +113,7 @@ def _takes_setting(command: str, name: str) -> bool:
         case "run":
             return section != "Refresh"
         case "compare":
-            if name in ("baseline", "max-drop", "drop-rule"):
+            if name in ("baseline", "max-drop", "drop-rule", "corpus"):
                 return False
             sections = ("Inputs", "Reading", "Drift", "Gate", "Generation")
             return section in sections or name in _PUBLISHING_SETTINGS | _STATE_SETTINGS
@@ -124,6 +125,9 @@ def _takes_setting(command: str, name: str) -> bool:
             return name in _ACCESS_SETTINGS
         case "refresh":
             return section in ("Reading", "Refresh") or name in _REFRESH_SETTINGS
+        case "label":
+            is_own = name in ("corpus", "qrels", "results")
+            return section == "Reading" or name in _REVIEW_SETTINGS or is_own
         case "review":
             return section == "Reading" or name in _REVIEW_SETTINGS
     raise KeyError(command)

@@ -36,10 +36,11 @@ def compare(session: Session, given: Sequence[Any] | Mapping[str, Any] = ()) -> 
     if why := inputs.why_unavailable("eval", "qrels"):
         raise InputError(why)
     systems = _read_systems(session, given or _listed_in(settings.results or ""))
-    drift = assess_drift(session, inputs, recall_state(session))
+    replies = Replies({}, session.disk_cache)
+    drift = assess_drift(session, inputs, recall_state(session), replies)
 
     evals = EvalInputs(inputs.eval_set, inputs.qrels, inputs.eval_vectors, drift.traffic_weights)
-    access = JudgeAccess(session.claude, Replies({}, session.disk_cache), session.disk_cache)
+    access = JudgeAccess(session.claude, replies, session.disk_cache)
     options = settings.options(GateOptions)
     comparison, notes = compare_systems(
         systems, evals, options, session.encoder, settings.seed, access

@@ -8,13 +8,13 @@ from evaldrift.app.loading import Inputs, load_inputs, load_intents
 from evaldrift.app.model_choice import ModelChoice, choose_model
 from evaldrift.app.scope_file import ScopeFile, load_scope, rulings_in_force
 from evaldrift.app.session import Session
-from evaldrift.app.suggestions import refresh_command, review_command
-from evaldrift.drift.assessment import DriftOutcome, judge_drift
+from evaldrift.app.suggestions import label_command, refresh_command, review_command
+from evaldrift.drift.assessment import DriftOutcome, describe_traffic, judge_drift
 from evaldrift.drift.checks import NEW_TOPIC, DriftOptions, check_overlap, check_scope
 from evaldrift.drift.kinds import with_languages_and_forms
-from evaldrift.drift.ledger import Ledger, build_ledger
+from evaldrift.drift.ledger import Ledger, Scope, build_ledger
 from evaldrift.drift.past_and_present import Past
-from evaldrift.drift.sides import Side, eval_side, prod_side, side_before_window
+from evaldrift.drift.sides import NO_EVAL_SET, Side, eval_side, prod_side, side_before_window
 from evaldrift.drift.traffic_checks import check_traffic
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.gate.joining import cases_in
@@ -28,7 +28,9 @@ from evaldrift.wording import queries
 _SIDES = ("eval", "eval-embeddings", "prod", "prod-embeddings")
 
 
-def assess_drift(session: Session, inputs: Inputs, state: LoadedState) -> DriftOutcome:
+def assess_drift(
+    session: Session, inputs: Inputs, state: LoadedState, replies: Replies
+) -> DriftOutcome:
     settings = session.settings
     if settings.prod is None and settings.prod_embeddings is None:
         return DriftOutcome()
@@ -37,19 +39,14 @@ def assess_drift(session: Session, inputs: Inputs, state: LoadedState) -> DriftO
     evals, prod, notes = _sides(session, inputs)
     if not evals or not prod:
         return DriftOutcome(notes=["Drift was not judged, since there is no `eval`."])
-    options = settings.options(
-        DriftOptions,
-        intents=load_intents(settings.intents),
-        scope=rulings_in_force(load_scope(settings), evals.texts, notes),
-        repeat_new_topics=NEW_TOPIC in state.entry.open_alerts and bool(settings.slack_webhook),
-        refresh=partial(refresh_command, session),
-        review=review_command(session),
-    )
+    options = _options(session, rulings_in_force(load_scope(settings), evals.texts, notes))
+    if NEW_TOPIC in state.entry.open_alerts and settings.slack_webhook:
+        options = replace(options, repeat_new_topics=True)
     # Labels derive from production text, so they stay out of the state.
     labels = Replies({}, session.disk_cache)
-    labeller = Labeller(settings.claude_labels or (), session.claude, labels)
+    labeller = Labeller(settings.claude_labels or (), session.claude, labels, replies)
     log = check_traffic(inputs.traffic, inputs.newest("prod"), session.now, settings.max_age)
-    past = _past(session, inputs, state)
+    past = past_of(session, inputs, state)
     model = choose_model(session, evals, prod, options.scope, past.memory)
     try:
         found = judge_drift(
@@ -69,6 +66,28 @@ def assess_drift(session: Session, inputs: Inputs, state: LoadedState) -> DriftO
     scope = check_scope(found.drift, earlier) if found.drift else []
     return replace(
         found, checks=found.checks + log.checks + scope, notes=notes + log.notes + found.notes
+    )
+
+
+def show_traffic(session: Session, inputs: Inputs) -> DriftOutcome:
+    """For a run that has a log and nothing else."""
+    _, prod, _ = _sides(session, inputs)
+    assert prod
+    options = _options(session, load_scope(session.settings).phrases)
+    model = choose_model(session, NO_EVAL_SET, prod, options.scope, None)
+    return _with_model(
+        describe_traffic(prod, options, model.encoder, session.settings.seed), model, options
+    )
+
+
+def _options(session: Session, scope: Scope) -> DriftOptions:
+    return session.settings.options(
+        DriftOptions,
+        intents=load_intents(session.settings.intents),
+        scope=scope,
+        refresh=partial(refresh_command, session),
+        review=review_command(session),
+        label=label_command(session),
     )
 
 
@@ -98,9 +117,10 @@ def load_ledger(
     if why := inputs.why_unavailable(*_SIDES, "qrels"):
         raise InputError(why)
     evals, prod, notes = _sides(session, inputs)
-    if not (evals and prod and evals.texts and prod.texts and session.encoder):
-        raise InputError("This needs `eval` and `prod`, with their queries' text, and a `model`.")
-    rulings, past = rulings_in_force(scope, evals.texts, notes), _past(session, inputs, state)
+    evals = evals or NO_EVAL_SET
+    if evals.texts is None or not (prod and prod.texts and session.encoder):
+        raise InputError("This needs `prod` and a `model`, and queries' text rather than vectors.")
+    rulings, past = rulings_in_force(scope, evals.texts, notes), past_of(session, inputs, state)
     model = choose_model(session, evals, prod, rulings, past.memory)
     if model.cannot_read:
         raise InputError(
@@ -117,7 +137,7 @@ def load_ledger(
     return ledger, notes + log.notes + [c.detail for c in log.checks if c.status is not Status.PASS]
 
 
-def _past(session: Session, inputs: Inputs, state: LoadedState) -> Past:
+def past_of(session: Session, inputs: Inputs, state: LoadedState) -> Past:
     newest = inputs.traffic.stats.newest if inputs.traffic else None
     return Past(
         today=session.now.date(),
@@ -131,6 +151,8 @@ def _past(session: Session, inputs: Inputs, state: LoadedState) -> Past:
 def _sides(session: Session, inputs: Inputs) -> tuple[Side | None, Side | None, list[str]]:
     settings, eval_set = session.settings, inputs.eval_set
     prod = prod_side(inputs.traffic, inputs.prod_vectors, settings.sample_size, settings.seed)
+    if prod and session.encoder and (eval_set or settings.results is None):
+        prod = with_languages_and_forms(prod)
     if eval_set is None:
         return eval_side(None, inputs.eval_vectors), prod, []
     ids = [case.id for case in cases_in(eval_set)]
@@ -140,6 +162,6 @@ def _sides(session: Session, inputs: Inputs) -> tuple[Side | None, Side | None, 
         unscoreable = queries(len(ids) - len(rows), "eval ")
         notes.append(f"{unscoreable} cannot be scored, and so cover nothing. Give them labels.")
     evals = eval_side(eval_set, inputs.eval_vectors, ids, rows)
-    if evals and prod and session.encoder:
-        evals, prod = with_languages_and_forms(evals), with_languages_and_forms(prod)
+    if evals and session.encoder:
+        evals = with_languages_and_forms(evals)
     return evals, prod, notes

@@ -41,13 +41,13 @@ def choose_model(
     if encoder is None or session.supplied_encoder or has_own_vectors:
         return ModelChoice(encoder)
     network = default_embedding(settings.model)
-    if network is None or not (evals.languages and prod.languages):
+    if network is None or not prod.languages:
         return ModelChoice(encoder, settings.model)
 
     kinds = judge_kinds(evals, prod, kind_rulings(scope))
     rows = [row for kind in kinds if kind.status is TopicStatus.COVERED for row in kind.prod_rows]
     # The rows of a missing kind are untested whatever they say, so they need not be read.
-    to_read = Counter(prod.languages[row] for row in rows)
+    to_read = Counter(prod.languages[row] for row in rows) if kinds else Counter(prod.languages)
     name, note = network.name, None
     if _may_choose(session):
         encoder_of_memory = memory and encoder_that_made(memory, session)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from evaldrift.app.drift_step import assess_drift
+from evaldrift.app.audit_step import assess_eval_set
+from evaldrift.app.drift_step import assess_drift, show_traffic
 from evaldrift.app.gate_step import assess_gate, recognise_eval_set
 from evaldrift.app.loading import Inputs, input_note, load_inputs, load_waivers
 from evaldrift.app.lost_topics_step import assess_lost_topics
@@ -60,7 +61,7 @@ def judge(session: Session, state: LoadedState) -> Judged:
     notes += _notes_on_eval_set(inputs, state)
     replies = Replies(state.entry.claude_replies, session.disk_cache)
 
-    drift = assess_drift(session, inputs, state)
+    drift = assess_drift(session, inputs, state, replies)
     gate = assess_gate(session, inputs, state, drift, replies)
     reranker = assess_reranker(session, inputs, state)
     appraisal = assess_satisfaction(session, inputs.traffic, drift, gate, notes)
@@ -68,8 +69,13 @@ def judge(session: Session, state: LoadedState) -> Judged:
     measured += assess_lost_topics(session, inputs, state, drift, gate)
     if appraisal:
         measured += appraisal.checks
+    if not measured and inputs.traffic and settings.eval is None:
+        drift = show_traffic(session, inputs)
+        measured = drift.checks
     if not measured:
         raise InputError(inputs.why_unavailable(*inputs.unavailable) or _NOTHING_TO_CHECK)
+    audit, audit_checks = assess_eval_set(session, inputs, drift.ledger, notes)
+    measured += audit_checks
     if gate.compared:
         policy = replace(policy, used_acceptances=used_acceptances(gate.compared))
     decision = decide(measured + _check_state(state), policy)
@@ -91,10 +97,11 @@ def judge(session: Session, state: LoadedState) -> Judged:
         headline="",
         error=decision.cause,
         checks=checks,
-        drift=appraisal.drift if appraisal else None,
+        drift=appraisal.drift if appraisal else drift.drift,
         gate=gates[0] if gates else None,
         other_gates=gates[1:],
         ungated=gate.ungated,
+        audit=audit,
         generation=gate.generation,
         reranker=reranker.figures,
         inputs=[input_note(setting, stats) for setting, stats in inputs.stats.items()],

@@ -12,22 +12,26 @@ from evaldrift.app.session import Session
 from evaldrift.drift.refresh import RefreshOptions, propose
 from evaldrift.errors import InputError
 from evaldrift.publishers.proposals import check_destination, write_proposals
+from evaldrift.records import HeldRows
 from evaldrift.report import Pick, Proposal
 from evaldrift.satisfaction.appraisal import harm_of
 from evaldrift.satisfaction.ratings import good_or_bad
+
+# The shape of the proposals when there is no eval set to take it from.
+_FIRST_ROWS = HeldRows([{"id": "q0", "query": "?", "relevant_ids": [], "reference": ""}], "eval")
 
 
 def refresh(session: Session) -> Proposal:
     settings = session.settings
     settings.raise_fault()
-    if settings.eval is None or settings.prod is None:
-        raise InputError("`refresh` needs `eval` and `prod`.")
+    if settings.prod is None:
+        raise InputError("`refresh` needs `prod`.")
     inputs, read = load_sides(session), input_files(settings)
     if settings.to:
-        like = fetch_rows(session, "eval")[0]
+        like = _FIRST_ROWS if settings.eval is None else fetch_rows(session, "eval")[0]
         check_destination(settings.to, like, read)
     ledger, notes = load_ledger(session, inputs, load_scope(settings), recall_state(session))
-    assert inputs.traffic and inputs.eval_set and ledger.encoder
+    assert inputs.traffic and ledger.encoder
     judged = judge_answers(session, inputs.traffic, ledger, notes)
     proposal = propose(
         ledger,
@@ -35,7 +39,7 @@ def refresh(session: Session) -> Proposal:
         settings.options(RefreshOptions, intents=load_intents(settings.intents)),
         ledger.encoder,
         settings.seed,
-        known=[query.text for query in inputs.eval_set.queries],
+        known=[query.text for query in inputs.eval_set.queries] if inputs.eval_set else (),
         harm=harm_of(ledger, good_or_bad(inputs.traffic.ratings), judged),
     )
     if settings.to and proposal.picks:

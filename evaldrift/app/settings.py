@@ -80,6 +80,10 @@ class Settings:
         "The judgements of which documents are relevant to each query, if they are in a file of "
         "their own."
     )
+    corpus: str | None = _source(
+        "Your documents: rows with an id and a text, or a folder of text files. `label` searches "
+        "them, and the audit finds eval queries that name other documents."
+    )
     baseline: str | None = _source(
         "Earlier results to compare with, instead of those that are kept in `state`."
     )
@@ -291,9 +295,10 @@ class Settings:
     )
     claude_labels: tuple[str, ...] | None = _judge(
         "The tasks for which production text is sent to Claude: `topics` to name topics, "
-        "`intents` to label intents, and `answers` to judge answers.",
+        "`intents` to label intents, `coverage` to rule on doubtful topics, and `answers` to "
+        "judge answers.",
         None,
-        values.some_of("topics", "intents", "answers"),
+        values.some_of("topics", "intents", "coverage", "answers"),
     )
 
     reranker_scores: str | None = _reranker(

@@ -12,7 +12,7 @@ from evaldrift.app.session import Session
 from evaldrift.app.settings import DECLARED
 from evaldrift.github.context import relative_to_workspace
 from evaldrift.readers.field_names import FIELD_WORDS
-from evaldrift.sources import ARTIFACT_PREFIX, is_artifact, is_url
+from evaldrift.sources import ARTIFACT_PREFIX, is_artifact, is_remote, is_url
 from evaldrift.state.location import BRANCH
 from evaldrift.text.masking import mask_personal
 
@@ -34,11 +34,20 @@ def review_command(session: Session) -> str:
     return _command(session, "review", "")
 
 
+def label_command(session: Session) -> str | None:
+    """Return None where `label` cannot work: it needs the queries' text, and an `eval` to edit."""
+    specs = [session.settings.eval or "", session.settings.prod or ".npy"]
+    has_text = not any(spec.lower().endswith(".npy") for spec in specs)
+    if session.in_memory.keys() & {"eval", "prod"} or is_remote(specs[0]) or not has_text:
+        return None
+    return _command(session, "label", "")
+
+
 def _command(session: Session, command: str, flags: str) -> str:
     settings = session.settings
-    if any(
-        spec is None or spec.lower().endswith(".npy") for spec in (settings.eval, settings.prod)
-    ):
+    has_no_eval = settings.eval is None and settings.eval_embeddings is None
+    specs = [settings.prod] if has_no_eval else [settings.eval, settings.prod]
+    if any(spec is None or spec.lower().endswith(".npy") for spec in specs):
         return f"`{command}`, given the queries' text,"
     reading = [
         name
@@ -60,6 +69,8 @@ def _command(session: Session, command: str, flags: str) -> str:
         )
         if name in settings.given and settings.value(name) != ""
     ]
+    if command == "label" and settings.corpus:
+        names.append("corpus")
     if "model" in settings.given and settings.model.lower() != "none":
         names.append("model")
     words = [f"evaldrift {command}", *(f"--{name}={_as_typed(session, name)}" for name in names)]

@@ -29,7 +29,7 @@ def aging_reason(coverage: Coverage, themes: Sequence[Theme], eval_n: int) -> Ag
             None, "It stays Aging until the share is under the limit for Fresh beyond noise."
         )
     thin = thinly_tested(coverage, themes, eval_n)
-    more = _queries_to_add(coverage)
+    more = 10 * math.ceil(queries_to_add(coverage) / 10)
     could_be_chance = coverage.left_out.share <= MOST_LEFT_BY_CHANCE
     if thin and (could_be_chance or share <= STALE_SHARE):
         return AgingReason(
@@ -86,7 +86,7 @@ def _in_doubt(coverage: Coverage) -> AgingReason:
     )
 
 
-def _queries_to_add(coverage: Coverage) -> int:
+def queries_to_add(coverage: Coverage) -> int:
     """Count a query for each missing topic, busiest first, until the rest is well inside Fresh."""
     assert coverage.estimate
     rows_in_scope = int(coverage.in_scope.sum())
@@ -97,5 +97,4 @@ def _queries_to_add(coverage: Coverage) -> int:
             left -= topic.share
             count += 1
     # What is still left is scattered, and takes a query for each row.
-    count += round(max(left, 0) * rows_in_scope)
-    return 10 * math.ceil(count / 10)
+    return count + round(max(left, 0) * rows_in_scope)

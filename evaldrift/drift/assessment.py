@@ -1,6 +1,7 @@
 """Run everything that `drift` measures on the two sides, and hand the figures to their checks."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from evaldrift.drift.aging_reasons import (
     thinly_tested,
 )
 from evaldrift.drift.checks import DriftOptions
+from evaldrift.drift.claude_review import rulings_by_claude
 from evaldrift.drift.coverage import LEVEL
 from evaldrift.drift.distances import Distance, intent_bars, length_bars, measure_distances
 from evaldrift.drift.expiry import expiry_of
@@ -28,7 +30,7 @@ from evaldrift.drift.published_topics import (
 )
 from evaldrift.drift.retired_topics import retired_topics
 from evaldrift.drift.rulings import TopicStatus
-from evaldrift.drift.sides import Side
+from evaldrift.drift.sides import NO_EVAL_SET, Side
 from evaldrift.drift.themes import publish_themes, with_themes
 from evaldrift.drift.traffic_dates import day_of
 from evaldrift.drift.verdict import Verdict, gap_of, overlap_of, verdict_of_overlap
@@ -71,7 +73,10 @@ def judge_drift(
     if by_words and not (evals.texts and prod.texts):
         raise InputError("`verdict-from: words` needs the queries' text, not only embeddings.")
     foreign_vectors = evals.vectors is not None and prod.vectors is not None
-    ledger = build_ledger(evals, prod, options.scope, encoder, seed, past)
+    ask_claude = None
+    if labeller and "coverage" in labeller.jobs:
+        ask_claude = partial(rulings_by_claude, labeller=labeller, notes=notes)
+    ledger = build_ledger(evals, prod, options.scope, encoder, seed, past, ask_claude)
     if ledger:
         notes += _notes_on(ledger)
         evals, prod = ledger.evals, ledger.prod
@@ -116,6 +121,25 @@ def judge_drift(
     weights = TrafficWeights(*ledger.vectors, ledger.coverage, seed, evals.positions, evals.total)
     # A log that cannot speak for today's traffic must not be remembered as if it could.
     return DriftOutcome(found, drift, notes, ledger, weights, None if log_fault else memory)
+
+
+def describe_traffic(
+    prod: Side, options: DriftOptions, encoder: Encoder | None, seed: int
+) -> DriftOutcome:
+    """With no eval set, there are topics to show and nothing to judge them against."""
+    drift = Drift(Verdict.UNKNOWN.value, 0, len(prod.positions), prod.total)
+    drift = replace(drift, unknown_because="there is no eval set to judge this traffic against")
+    ledger = build_ledger(NO_EVAL_SET, prod, options.scope, encoder, seed)
+    if ledger and ledger.topics:
+        ledger = with_themes(ledger)
+        topics = publish_topics(ledger, with_examples=options.show_examples)
+        themes = publish_themes(ledger, (), "")
+        themes = [replace(theme, over_time=[]) for theme in themes]
+        drift = replace(drift, ledger=topics, topics=missing_topics(topics), themes=themes)
+        scattered = 1 - sum(topic.share for topic in drift.topics)
+        drift = replace(drift, scattered=scattered, out_of_scope=ledger.coverage.out_of_scope)
+    step = f"If you have an eval set, give it as `eval`. If not, {checks.label_step(options)}"
+    return DriftOutcome([checks.check_overlap(drift, options, step)], drift)
 
 
 def _notes_on(ledger: Ledger) -> list[str]:

@@ -11,7 +11,7 @@ from evaldrift.report import Check, Drift, Identity, QueryKind, Status
 from evaldrift.text.words import WordOverlap
 from evaldrift.wording import figure, listed, percent, quoted
 
-NEW_TOPIC = "new-topic"
+NEW_TOPIC, AUDIT = "new-topic", "audit"
 
 _SIGNIFICANCE = 0.01
 _MOST_TOPICS_NAMED = 3
@@ -33,6 +33,7 @@ class DriftOptions:
     # The `refresh` command as it would run on these inputs, with some more flags.
     refresh: Callable[[str], str] = field(default=lambda _: "`refresh`")
     review: str = "`review`"  # likewise
+    label: str | None = None  # likewise; None if these inputs are not files that it could edit
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,16 @@ _DISTANCES = {
         "Add eval queries for the intents that production asks more often.",
     ),
 }
-DRIFT_CHECKS = ("overlap", NEW_TOPIC, "words", *_DISTANCES, "traffic-age", "traffic-read", "scope")
+DRIFT_CHECKS = (
+    "overlap",
+    NEW_TOPIC,
+    "words",
+    *_DISTANCES,
+    "traffic-age",
+    "traffic-read",
+    "scope",
+    AUDIT,
+)
 
 
 def describe_uncovered(drift: Drift) -> str:
@@ -144,7 +154,7 @@ def check_overlap(
         value=drift.overlap,
         value_text=shown,
     )
-    step = _refresh_step(options)
+    step = label_step(options)
     if kinds_headline(drift):
         step += (
             f" If a kind is not the product's job, list its name, such as "
@@ -162,6 +172,8 @@ def check_overlap(
         )
     if reason and reason.needs_review:
         step = f"{options.review} asks whether each doubtful topic is tested."
+        if options.label:
+            step = f"{options.label} opens a page for ruling on them. In a terminal, {step}"
     return replace(
         check, status=Status.WARN, next_step=step, headline=reason.headline if reason else None
     )
@@ -201,7 +213,7 @@ def check_new_topics(
             " ".join(sentences),
             len(names),
             value_text=listed(names, _MOST_TOPICS_NAMED),
-            next_step=_refresh_step(options),
+            next_step=label_step(options),
         )
     ]
 
@@ -210,8 +222,14 @@ def _with_share_and_date(name: str, found: NamedTopic | QueryKind) -> str:
     return f"{name} ({percent(found.share)} of traffic, since {found.first_seen})"
 
 
-def _refresh_step(options: DriftOptions) -> str:
-    return f"{options.refresh('')} picks the queries to label and add to the eval set."
+def label_step(options: DriftOptions, refresh_flags: str = "") -> str:
+    refresh = options.refresh(refresh_flags)
+    if options.label is None:
+        return f"{refresh} picks the queries to label and add to the eval set."
+    return (
+        f"{options.label} opens a page for labelling the queries to add. "
+        f"To get them as a file, run {refresh}."
+    )
 
 
 def check_scope(drift: Drift, earlier: tuple[str | None, float] | None) -> list[Check]:
@@ -272,7 +290,7 @@ def _check_distance(name: str, distance: Distance | None, options: DriftOptions)
     if value <= limit + 1e-9:
         return check
     if distance.pvalue < _SIGNIFICANCE:
-        more = f"{options.refresh('--count 50')} picks some."
+        more = label_step(options, "--count 50")
         return replace(check, status=Status.FAIL, next_step=f"{rule.step} {more}")
     noise = f"That is over the limit, but could be sampling noise (p = {distance.pvalue:.2f})."
     return replace(check, status=Status.WARN, detail=f"{detail} {noise}")

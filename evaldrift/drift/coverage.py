@@ -25,8 +25,8 @@ public data by `benchmarks/tuning.py`, and docs/method.md says how well it does.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 
@@ -70,7 +70,8 @@ class Topic:
     eval_rows: tuple[int, ...]  # those that cover it, best first; none unless it is covered
     nearest_eval_rows: tuple[int, ...]
     chance_missing: float  # 0 or 1 once settled; otherwise a ranking, not a calibrated chance
-    ruling: TopicStatus | None  # the team's, if that decided its status
+    ruling: TopicStatus | None = None  # the team's, if that decided its status
+    is_ruled_by_claude: bool = False
 
 
 @dataclass(frozen=True)
@@ -162,15 +163,24 @@ def judge_rows(fit: EvalFit, tuning: Tuning) -> RowJudgement:
 
 
 def with_rulings(
-    judged: RowJudgement, fit: EvalFit, rulings: Sequence[Ruling], tuning: Tuning
+    judged: RowJudgement,
+    fit: EvalFit,
+    rulings: Sequence[Ruling],
+    tuning: Tuning,
+    by_claude: Mapping[int, TopicStatus] | None = None,
 ) -> Coverage:
-    """Apply the rulings, and add the rows up. The rows of one topic must have the same chance."""
+    """Apply the rulings, and add the rows up. The rows of one topic must have the same chance.
+
+    `by_claude` has statuses by topic number, and yields to the team's `rulings`.
+    """
     all_ruled = ruled_topics(rulings, fit, tuning)
     ruled = {
         number: status
         for number, status in all_ruled.items()
         if status is not TopicStatus.COVERED or _has_eval_queries_left(number, fit, judged)
     }
+    ended = len(all_ruled) - len(ruled)
+    by_team, ruled = ruled, {**(by_claude or {}), **ruled}
     row_topic = fit.topics.row_topic
     in_scope = np.ones(len(row_topic), dtype=bool)
     ruled_chances = np.full(len(fit.topics.sizes), np.nan)
@@ -186,6 +196,7 @@ def with_rulings(
     uncovered = chances > 0.5
     rows_in_scope = int(in_scope.sum())
     topics = _topics(fit, chances, ruled, judged.required_fit, rows_in_scope)
+    topics = tuple(replace(topic, ruling=by_team.get(n)) for n, topic in enumerate(topics))
 
     if rows_in_scope:
         is_scattered = row_topic == SCATTERED
@@ -202,7 +213,6 @@ def with_rulings(
         )
         all_are_copies = NO_EVAL_QUERY not in fit.copy_of
         if all_are_copies or rows_in_scope >= _rows_needed(estimate, is_scattered[in_scope]):
-            ended = len(all_ruled) - len(ruled)
             return Coverage(estimate, 0, topics, uncovered, in_scope, fit, ended)
     return Coverage(None, _AMPLE_TRAFFIC - rows_in_scope, topics, uncovered, in_scope, fit)
 
@@ -254,7 +264,6 @@ def _topics(
                 eval_rows=eval_rows,
                 nearest_eval_rows=tuple(nearest_evals[number].tolist()),
                 chance_missing=chance,
-                ruling=ruled.get(number),
             )
         )
     return tuple(topics)

@@ -5,6 +5,7 @@ A query's *kind* is its language if that is not the eval set's main one, and oth
 part in the topics, where a comparison of two tested subjects would look like a third subject.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -91,6 +92,16 @@ def judge_kinds(
         eval_rows = [row for row, kind in enumerate(of_evals) if kind == name]
         kinds.append(Kind(name, status, name in rulings, own, eval_rows))
     return sorted(kinds, key=lambda kind: -len(kind.prod_rows))
+
+
+def queries_wanted(missing: Sequence[Kind], eval_n: int, in_scope: np.ndarray) -> list[int]:
+    """Return how many more give each kind half as much of the eval set as it has of traffic."""
+    shares = [len(kind.prod_rows) / in_scope.sum() / 2 for kind in missing]
+    size_after = eval_n / (1 - sum(shares))
+    return [
+        max(math.ceil(share * size_after) - len(kind.eval_rows), 1)
+        for kind, share in zip(missing, shares, strict=True)
+    ]
 
 
 def rows_with_status(kinds: Sequence[Kind], status: TopicStatus, row_count: int) -> np.ndarray:

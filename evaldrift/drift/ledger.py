@@ -13,7 +13,7 @@ import numpy as np
 from evaldrift.drift.coverage import LEAST_TRAFFIC, Coverage, Topic
 from evaldrift.drift.following import NOT_REMEMBERED, Followed
 from evaldrift.drift.kinds import Kind, kind_called, with_languages_and_forms
-from evaldrift.drift.measuring import Measured, Measurer, digest
+from evaldrift.drift.measuring import ClaudeRulings, Measured, Measurer, digest
 from evaldrift.drift.memory import RememberedKind, RememberedTopic, TrafficMemory
 from evaldrift.drift.past_and_present import Past
 from evaldrift.drift.rulings import TopicStatus
@@ -75,6 +75,8 @@ class Ledger:
 
     @property
     def verdict(self) -> Verdict:
+        if not self.evals.positions:
+            return Verdict.UNKNOWN
         last = self.followed.memory.verdict if self.followed else None
         return verdict_of(self.coverage, Verdict(last) if last else None)
 
@@ -101,8 +103,9 @@ def build_ledger(
     encoder: Encoder | None,
     seed: int,
     past: Past | None = None,
+    ask_claude: Callable[[Measured, Side, Side], ClaudeRulings] | None = None,
 ) -> Ledger | None:
-    """Return None when there are no vectors and no model to make them."""
+    """Return None when there are no vectors and no model to make them. `evals` may be empty."""
     evals, prod = with_languages_and_forms(evals), with_languages_and_forms(prod)
     phrases = [
         (phrase, status)
@@ -116,6 +119,8 @@ def build_ledger(
     if evals.vectors is None or prod.vectors is None:
         return None
     notes: list[str] = []
+    if not (prod.texts and evals.positions):
+        past = None
     measurer = Measurer(
         evals,
         prod,
@@ -123,11 +128,13 @@ def build_ledger(
         phrase_vectors,
         kind_rulings(scope),
         scope_digest(scope),
-        _usable_past(past, own_encoder, notes) if past and prod.texts else None,
+        _usable_past(past, own_encoder, notes) if past else None,
         own_encoder,
         seed,
     )
     found = measurer.measure()
+    if ask_claude and (by_claude := ask_claude(found, evals, prod)):
+        found = measurer.measure(by_claude=by_claude)
     return Ledger(
         evals,
         prod,

@@ -35,6 +35,9 @@ from evaldrift.models import Encoder
 from evaldrift.models.vectors import random_generator
 from evaldrift.wording import label_key
 
+# For some topics, by number: the eval row that Claude says tests it, or None if none does.
+ClaudeRulings = Mapping[int, int | None]
+
 
 @dataclass(frozen=True)
 class Measured:
@@ -66,14 +69,16 @@ class Measurer:
     seed: int
     _grouped: dict[bytes, _Grouped] = field(default_factory=dict)
 
-    def measure(self, added_rows: Sequence[int] = ()) -> Measured:
+    def measure(
+        self, added_rows: Sequence[int] = (), by_claude: ClaudeRulings | None = None
+    ) -> Measured:
         """`added_rows` of production count as eval queries."""
         row_count = len(self.prod.positions)
         kinds = self._kinds(added_rows)
         is_missing = rows_with_status(kinds, TopicStatus.MISSING, row_count)
         is_out_of_scope = rows_with_status(kinds, TopicStatus.OUT_OF_SCOPE, row_count)
         rows_left = np.flatnonzero(~is_missing & ~is_out_of_scope)
-        by_topic = self._by_topic(rows_left, added_rows, self.past)
+        by_topic = self._by_topic(rows_left, added_rows, self.past, by_claude or {})
         if len(rows_left) == row_count:
             return replace(by_topic, kinds=kinds)
         return _on_all_rows(by_topic, rows_left, kinds, is_missing)
@@ -91,11 +96,17 @@ class Measurer:
         if any(status is TopicStatus.OUT_OF_SCOPE for _, status in self.phrases):
             # A topic that is not the product's job needs no test, in any kind of query.
             every_row = np.arange(len(self.prod.positions))
-            in_scope = self._by_topic(every_row, (), None).coverage.in_scope
+            in_scope = self._by_topic(every_row, (), None, {}).coverage.in_scope
             kinds = judge_kinds(self.evals, self.prod, self.kind_rulings, in_scope, added_rows)
         return with_dates(kinds, self.past_kinds, self.prod, self.past) if self.past else kinds
 
-    def _by_topic(self, rows: np.ndarray, added_rows: Sequence[int], past: Past | None) -> Measured:
+    def _by_topic(
+        self,
+        rows: np.ndarray,
+        added_rows: Sequence[int],
+        past: Past | None,
+        by_claude: ClaudeRulings,
+    ) -> Measured:
         assert self.evals.vectors is not None and self.prod.vectors is not None
         if not len(rows):
             no_flags = np.zeros(0, dtype=bool)
@@ -104,6 +115,8 @@ class Measurer:
         prod, row_topic = grouped.prod, grouped.row_topic
         assert prod.vectors is not None
         vectors = np.vstack([self.evals.vectors, self.prod.vectors[list(added_rows)]])
+        if not len(vectors):
+            return Measured(row_topic, self._without_eval_set(grouped), None)
         if grouped.centres is None:
             return Measured(row_topic, measure_coverage(vectors, prod.vectors, row_topic), None)
 
@@ -119,7 +132,27 @@ class Measurer:
             judgement, row_topic = followed.judgement, followed.row_topic
             fit = measure_fit(vectors, find_centres(prod.vectors, row_topic))
         rulings = rulings_for(self.phrases, self.phrase_vectors, prod.texts, row_topic)
-        return Measured(row_topic, with_rulings(judgement, fit, rulings, Tuning()), followed)
+        statuses = {
+            number: TopicStatus.MISSING if eval_row is None else TopicStatus.COVERED
+            for number, eval_row in by_claude.items()
+        }
+        coverage = with_rulings(judgement, fit, rulings, Tuning(), statuses)
+        return Measured(row_topic, _with_claudes_eval_rows(coverage, by_claude), followed)
+
+    def _without_eval_set(self, grouped: _Grouped) -> Coverage:
+        """Every topic is missing, unless it is out of scope."""
+        prod, every_row = grouped.prod, np.ones(len(grouped.row_topic), dtype=bool)
+        assert prod.vectors is not None
+        if grouped.centres is None:
+            return Coverage(None, LEAST_TRAFFIC, (), every_row, every_row)
+        # The topics are measured against an empty vector, only so that rulings can find them.
+        fit = measure_fit(np.zeros_like(prod.vectors[:1]), grouped.centres)
+        judgement = replace(judge_rows(fit, Tuning()), chances=every_row.astype(float))
+        rulings = rulings_for(self.phrases, self.phrase_vectors, prod.texts, grouped.row_topic)
+        rulings = [ruling for ruling in rulings if ruling.status is TopicStatus.OUT_OF_SCOPE]
+        coverage = with_rulings(judgement, fit, rulings, Tuning())
+        topics = tuple(replace(topic, nearest_eval_rows=()) for topic in coverage.topics)
+        return replace(coverage, topics=topics, fit=None)
 
     def _group(self, rows: np.ndarray) -> _Grouped:
         key = rows.tobytes()
@@ -134,6 +167,15 @@ class Measurer:
 
 def digest(values: Sequence[object]) -> str:
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:12]
+
+
+def _with_claudes_eval_rows(coverage: Coverage, by_claude: ClaudeRulings) -> Coverage:
+    topics = list(coverage.topics)
+    for number, eval_row in by_claude.items():
+        if topics[number].ruling is None:
+            eval_rows = () if eval_row is None else (eval_row,)
+            topics[number] = replace(topics[number], eval_rows=eval_rows, is_ruled_by_claude=True)
+    return replace(coverage, topics=tuple(topics))
 
 
 def _on_all_rows(

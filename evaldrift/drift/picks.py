@@ -1,6 +1,7 @@
-"""Choose the production queries that would add most to the eval set, for `refresh`."""
+"""Choose the production queries that would add most to the eval set, for `refresh` and `label`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -9,8 +10,53 @@ from evaldrift.drift.coverage import Coverage
 from evaldrift.drift.rulings import TopicStatus
 from evaldrift.models.vectors import centred, distinct, nearest, sample_by_count, toward_topic
 
+NO_ROW = -1
+
 _MAX_CANDIDATES = 3000
 _LEAST_GAIN = 0.0005  # a pick that gains less (share of traffic times similarity) fills no gap
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Distinct production queries that the eval set lacks: all of them, or a large sample."""
+
+    rows: np.ndarray  # a production row for each, or NO_ROW if none of its rows may be picked
+    need: np.ndarray  # the share of traffic that each stands for, weighted by how much it matters
+    similarities: np.ndarray  # of each to each other
+    nearness: np.ndarray  # of each to the eval set, as a column
+    other_rows: np.ndarray  # those that the sample left out
+
+    def gains(self, need: np.ndarray, nearness: np.ndarray) -> np.ndarray:
+        """Return how much traffic each would bring nearer to the eval set, and by how much."""
+        return need.astype(np.float32) @ np.maximum(self.similarities - nearness, 0)
+
+
+def candidates_among(
+    evals: np.ndarray,
+    prod: np.ndarray,
+    in_scope: np.ndarray,
+    eligible: np.ndarray,
+    worth: np.ndarray,
+    rng: np.random.Generator,
+) -> Candidates | None:
+    """`in_scope`, `eligible` and `worth` have a value for each production row."""
+    pool = distinct(np.vstack([evals, prod]))
+    query = pool.inverse[len(evals) :]
+    is_open = (pool.first[query] >= len(evals)) & in_scope
+    allowed = is_open & eligible
+    if not allowed.any():
+        return None
+    # Each distinct query's first row that may be picked. Writing backwards lets the first win.
+    row_of = np.full(len(pool.rows), NO_ROW)
+    row_of[query[allowed][::-1]] = np.flatnonzero(allowed)[::-1]
+    open_queries = np.unique(query[is_open])
+    kept, traffic = sample_by_count(pool.counts[open_queries], _MAX_CANDIDATES, rng)
+    queries = open_queries[kept]
+    need = traffic * np.bincount(query, worth)[queries] / pool.counts[queries]
+    need /= max(need.sum(), 1e-12)
+    similarities, nearness = _similarities(pool.rows[pool.first < len(evals)], pool.rows[queries])
+    others = row_of[np.setdiff1d(open_queries, queries)]
+    return Candidates(row_of[queries], need, similarities, nearness, others[others != NO_ROW])
 
 
 def pick_for_gaps(
@@ -95,15 +141,10 @@ def _best_picks_first(
     That favours the typical queries of large missing topics. It is not confined to them, because
     a small new subject often hides inside a covered topic. The team's rulings do bind it.
     """
+    if eligible is None:
+        eligible = np.ones(len(prod), dtype=bool)
     pool = distinct(np.vstack([evals, prod]))
-    query = pool.inverse[len(evals) :]
-    is_open = (pool.first[query] >= len(evals)) & coverage.in_scope
-    allowed = is_open if eligible is None else is_open & eligible
-    if not allowed.any():
-        return
-    # Each distinct query's first row that may be picked. Writing backwards lets the first win.
-    row_of = np.full(len(pool.rows), -1)
-    row_of[query[allowed][::-1]] = np.flatnonzero(allowed)[::-1]
+    allowed = (pool.first[pool.inverse[len(evals) :]] >= len(evals)) & eligible
     worth = np.ones(len(prod)) if weights is None else weights.astype(float)
     picks: list[int] = []
     for topic in coverage.topics:
@@ -113,18 +154,14 @@ def _best_picks_first(
             worth[list(topic.prod_rows)] = 0
     yield from picks
 
-    open_queries = np.setdiff1d(query[is_open], query[picks])
-    if not len(open_queries):
+    known = np.vstack([evals, prod[picks]])
+    candidates = candidates_among(known, prod, coverage.in_scope, eligible, worth, rng)
+    if candidates is None:
         return
-    kept, traffic = sample_by_count(pool.counts[open_queries], _MAX_CANDIDATES, rng)
-    queries = open_queries[kept]
-    need = traffic * np.bincount(query, worth)[queries] / pool.counts[queries]
-    need /= max(need.sum(), 1e-12)
-    known = np.vstack([pool.rows[pool.first < len(evals)], prod[picks]])
-    similarities, nearness = _similarities(known, pool.rows[queries])
-    gains = need @ np.maximum(similarities - nearness, 0)
-    rows = row_of[queries]
-    free = rows >= 0
+    rows, need, similarities = candidates.rows, candidates.need, candidates.similarities
+    nearness = candidates.nearness.copy()
+    gains = candidates.gains(need, nearness).astype(float)
+    free = rows != NO_ROW
     while free.any():
         choices = free
         if strata and gains[free].max() < _LEAST_GAIN:
@@ -140,8 +177,7 @@ def _best_picks_first(
         gains -= need[helped] @ (np.clip(similarities[helped], before, after) - before)
         nearness[helped] = after
 
-    rest = row_of[np.setdiff1d(open_queries, queries)]  # more were wanted than were candidates
-    yield from rng.permutation(rest[rest >= 0]).tolist()
+    yield from rng.permutation(candidates.other_rows).tolist()
 
 
 def _similarities(known: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -151,6 +187,8 @@ def _similarities(known: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray
     """
     pool = toward_topic(np.vstack(centred(known, candidates)))
     known, candidates = np.split(pool, [len(known)])
+    if not len(known):
+        return candidates @ candidates.T, np.zeros((len(candidates), 1), dtype=np.float32)
     return candidates @ candidates.T, nearest(candidates, known, 2)[1].mean(axis=1, keepdims=True)
 
 
@@ -161,6 +199,6 @@ def _shortage(strata: Sequence[np.ndarray], eval_n: int, picks: list[int]) -> np
         of_prod, label_count = labels[eval_n:], labels.max() + 1
         of_evals = np.concatenate([labels[:eval_n], of_prod[picks]])
         wanted = np.bincount(of_prod, minlength=label_count) / len(of_prod)
-        held = np.bincount(of_evals, minlength=label_count) / len(of_evals)
+        held = np.bincount(of_evals, minlength=label_count) / max(len(of_evals), 1)
         total += (wanted - held)[of_prod]
     return total

@@ -38,6 +38,7 @@ def publish_topics(ledger: Ledger, *, with_examples: bool) -> list[report.Ledger
                 examples=[example[:_QUERY_LENGTH] for example in examples],
                 theme=topic.theme,
                 first_seen=topic.first_seen,
+                ruled_by_claude=any(part.is_ruled_by_claude for part in topic.parts),
             )
         )
     return published

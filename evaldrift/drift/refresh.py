@@ -1,6 +1,5 @@
 """What `refresh` proposes: queries to label, and the verdict that they would earn the eval set."""
 
-import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from evaldrift.drift.coverage import Coverage
 from evaldrift.drift.distances import length_bin
 from evaldrift.drift.intents import DEFAULT_INTENTS, nearest_intents
+from evaldrift.drift.kinds import queries_wanted
 from evaldrift.drift.ledger import Ledger
 from evaldrift.drift.picks import pick_for_gaps, pick_sample, pick_until
 from evaldrift.drift.verdict import Verdict, overlap_of, verdict_of
@@ -45,7 +45,7 @@ def propose(
 ) -> Proposal:
     """`known` texts are not proposed again. `harm` says how much each row matters."""
     masked = [mask_personal(text) for text in traffic.texts]
-    eligible = _eligible(masked, known) & ledger.coverage.in_scope
+    eligible = eligible_rows(masked, known) & ledger.coverage.in_scope
     rows = _rows_to_label(ledger, options, encoder, random_generator(seed, "picks"), eligible, harm)
     rows = list({masked[row]: row for row in rows}.values())
     topic_of_row = {row: topic for topic in ledger.topics for row in topic.prod_rows}
@@ -67,11 +67,11 @@ def propose(
                 kind=kind.name if kind else None,
             )
         )
-    before = _standing(ledger.coverage, ledger.verdict)
+    before = standing_of(ledger.coverage, ledger.verdict)
     if not rows:
         return Proposal(picks, before, before)
     after = ledger.coverage_with(rows)
-    return Proposal(picks, before, _standing(after, verdict_of(after)))
+    return Proposal(picks, before, standing_of(after, verdict_of(after)))
 
 
 def _rows_to_label(
@@ -122,17 +122,13 @@ def _rows_of_missing_kinds(
     eligible: np.ndarray,
     harm: np.ndarray | None,
 ) -> list[int]:
-    """Pick enough of each missing kind to give it half as much of the eval set as of traffic.
-
-    With a `count`, a kind gets no more of it than its part of the uncovered traffic.
-    """
+    """With a `count`, a kind gets no more of it than its part of the uncovered traffic."""
     evals, prod = ledger.vectors
     coverage, kinds = ledger.coverage, ledger.missing_kinds
-    wanted_shares = [len(kind.prod_rows) / coverage.in_scope.sum() / 2 for kind in kinds]
-    size_after = len(evals) / (1 - sum(wanted_shares))
     rows: list[int] = []
-    for kind, share in zip(kinds, wanted_shares, strict=True):
-        wanted = max(math.ceil(share * size_after) - len(kind.eval_rows), 1)
+    for kind, wanted in zip(
+        kinds, queries_wanted(kinds, len(evals), coverage.in_scope), strict=True
+    ):
         if count is not None:
             wanted = min(wanted, count * len(kind.prod_rows) // int(coverage.uncovered.sum()))
         is_own = np.isin(np.arange(len(prod)), kind.prod_rows)
@@ -143,7 +139,7 @@ def _rows_of_missing_kinds(
     return rows
 
 
-def _eligible(masked: list[str], known: Collection[str]) -> np.ndarray:
+def eligible_rows(masked: list[str], known: Collection[str]) -> np.ndarray:
     """Leave out fragments such as "?" or "[phone]", and queries that are equal once masked."""
     taken = set(map(label_key, known))
     spelling: dict[str, str] = {}
@@ -154,7 +150,7 @@ def _eligible(masked: list[str], known: Collection[str]) -> np.ndarray:
     return np.array([text in usable for text in masked])
 
 
-def _standing(coverage: Coverage, verdict: Verdict) -> Standing:
+def standing_of(coverage: Coverage, verdict: Verdict) -> Standing:
     found = coverage.estimate
     if not found:
         return Standing(verdict.value, None, None)

@@ -65,6 +65,9 @@ class Side:
         )
 
 
+NO_EVAL_SET = Side((), 0, texts=(), is_private=False)
+
+
 def eval_side(
     evals: EvalSet | None,
     vectors: np.ndarray | None,

@@ -109,7 +109,7 @@ def join(eval_set: EvalSet | None, rows: Sequence[ResultRow], qrels: Qrels | Non
     """Cases come in the eval set's order. Without one, the results and qrels name the queries."""
     if eval_set is not None:
         return with_results(cases_in(eval_set), rows, qrels)
-    cases = _with_qrels(_cases_of(rows), qrels)
+    cases = with_qrels(_cases_of(rows), qrels)
     if qrels:
         unanswered = sorted(set(qrels) - {case.id for case in cases})
         cases += [Case(id_, relevant=qrels[id_]) for id_ in unanswered]
@@ -166,7 +166,7 @@ def with_results(cases: Sequence[Case], rows: Sequence[ResultRow], qrels: Qrels 
     joined = [
         _with_rows(case, trials_of[i]) if i in trials_of else case for i, case in enumerate(cases)
     ]
-    return Joined(_with_qrels(joined, qrels), unmatched)
+    return Joined(with_qrels(joined, qrels), unmatched)
 
 
 def join_baseline(rows: Sequence[ResultRow], current: Joined, qrels: Qrels | None) -> list[Case]:
@@ -308,7 +308,7 @@ def _content(row: ResultRow) -> str:
     return repr((row.retrieved, row.contexts, row.answer, sorted(row.scores.items()), row.tools))
 
 
-def _with_qrels(cases: list[Case], qrels: Qrels | None) -> list[Case]:
+def with_qrels(cases: list[Case], qrels: Qrels | None) -> list[Case]:
     if qrels is None:
         return cases
     ids = [_id_in_qrels(case, qrels) for case in cases]

@@ -5,7 +5,7 @@ from evaldrift.gate.scoring import can_be_judged
 from evaldrift.records import EvalQuery, EvalSet, Qrels, Results
 
 # Fewer labelled rows than this are an optional column, in a set that is judged without references.
-_LEAST_LABELLED = 0.1
+LEAST_LABELLED = 0.1
 
 
 def scoreable_rows(eval_set: EvalSet, results: Results | None, qrels: Qrels | None) -> list[int]:
@@ -17,7 +17,7 @@ def scoreable_rows(eval_set: EvalSet, results: Results | None, qrels: Qrels | No
     queries = eval_set.queries
     referenced = {i for i, query in enumerate(queries) if _has_reference(cases[i], query, qrels)}
     labelled = [i for i, query in enumerate(queries) if query.label]
-    least = _LEAST_LABELLED * len(cases)
+    least = LEAST_LABELLED * len(cases)
     if scored or len(referenced) >= least:
         return sorted(scored | referenced)
     if len(labelled) >= least:

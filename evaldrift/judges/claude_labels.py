@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from evaldrift.judges.base import ClaudeOptions
@@ -50,9 +50,11 @@ _INTRODUCTION = re.compile(
 class Labeller:
     """What the user has allowed Claude to do with production queries."""
 
-    jobs: Sequence[str]  # "topics", "intents" or both
+    jobs: Sequence[str]  # some of "topics", "intents", "coverage" and "answers"
     options: ClaudeOptions
     cache: MutableMapping[str, str]
+    # Its rulings on topics hold no production text, so the state may keep them.
+    rulings: MutableMapping[str, str] = field(default_factory=dict)
 
 
 def name_topics(

@@ -83,6 +83,8 @@ def leading_topics(report: Report, most_rows: int) -> Table | None:
         return None
     blind_spots = [_topic_line(topic) for topic in _blind_spots(report, drift)]
     untested = _untested_lines(drift)
+    if not drift.eval_n:
+        return _table_of(report, untested[:most_rows])
     if not untested or not drift.uncovered:
         return _table_of(report, blind_spots[:most_rows])
 
@@ -233,7 +235,7 @@ def _missing_section(report: Report, drift: Drift) -> list[Section]:
     advice = None
     if missing:
         advice = Paragraph(
-            "If a topic is misjudged or not the product's job, the `review` command records that."
+            "If a topic is misjudged or not the product's job, the `label` command records that."
         )
     title = f"Missing topics ({len(missing):,})"
     return fold(title, table, Bullets("Examples", examples), advice, logged=bool(examples))
@@ -254,8 +256,13 @@ def _detailed_table(report: Report, topics: list[LedgerTopic], most: int) -> Tab
 
 
 def _topic_line(topic: LedgerTopic) -> _Line:
+    name = quoted(topic.name)
+    if topic.ruled:
+        name += " (by `scope`)"
+    elif topic.ruled_by_claude:
+        name += " (by Claude)"
     return _Line(
-        f"{quoted(topic.name)} (by `scope`)" if topic.ruled else quoted(topic.name),
+        name,
         topic.share,
         is_rising=bool(topic.rising),
         first_seen=topic.first_seen,

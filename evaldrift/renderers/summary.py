@@ -18,11 +18,13 @@ from evaldrift.renderers.ledger_tables import ledger_sections
 from evaldrift.renderers.markdown import MAX_SUMMARY_BYTES, render_markdown
 from evaldrift.renderers.trend import trend_section
 from evaldrift.report import Check, InputNote, Report, Status, merged_runs
-from evaldrift.wording import NOT_MEASURED, percent, quoted
+from evaldrift.wording import NOT_MEASURED, listed, percent, quoted
 
 _MOST_STEPS = 10
 _MOST_NOTES = 20
 _MOST_CLUSTER_ROWS = 20
+_MOST_AUDIT_ROWS = 40
+_MOST_AUDIT_IDS = 20
 
 
 def render_summary(report: Report) -> str:
@@ -48,10 +50,20 @@ def sections_of(report: Report) -> list[Section]:
         *generation_section(report.generation),
         *answer_sections,
         *ledger_sections(report),
+        *_audit_section(report),
         *trend_section(merged_runs(report.history)),
         *_waivers_section(report.checks),
         *fold("What was read", inputs_table(report.inputs), logged=report.error is not None),
     ]
+
+
+def _audit_section(report: Report) -> list[Section]:
+    shown = report.audit[:_MOST_AUDIT_ROWS]
+    rows = [[found.kind, listed(found.ids, _MOST_AUDIT_IDS), found.why] for found in shown]
+    rest = None
+    if len(report.audit) > len(shown):
+        rest = Paragraph(f"`report.json` has {len(report.audit) - len(shown):,} more.")
+    return fold("Audit", Table(["Fault", "Eval queries", "Why"], rows), rest)
 
 
 def inputs_table(inputs: list[InputNote]) -> Table:

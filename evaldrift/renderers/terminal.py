@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from time import monotonic
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -13,6 +14,7 @@ from evaldrift.renderers.document import Block, Bullets, Code, Paragraph, Sectio
 from evaldrift.renderers.escaping import log_text
 
 _LOG_WIDTH = 120
+_SECONDS_BETWEEN_LINES = 5
 _COLOURS = {"✅": "green", "❌": "red", "⚠": "yellow", "❔": "yellow"}
 
 
@@ -39,11 +41,14 @@ def print_sections(sections: Sequence[Section]) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[..., None]]:
-    """Yield a function to call with the work done, the total work and the job's name."""
+def progress_bar(*, logs_embedding: bool = False) -> Iterator[Callable[..., None]]:
+    """Yield a function to call with the work done, the total work and the job's name.
+
+    Outside a terminal, only named jobs are logged, unless embedding may be the long part.
+    """
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield _log_progress
+        yield _logging_embedding_too() if logs_embedding else _log_progress
         return
     from rich.progress import Progress
 
@@ -60,6 +65,18 @@ def progress_bar() -> Iterator[Callable[..., None]]:
             bar.update(task, description=job or default_name, completed=done, total=total)
 
         yield update
+
+
+def _logging_embedding_too() -> Callable[..., None]:
+    last_logged = monotonic()
+
+    def log(done: int, total: int, job: str = "") -> None:
+        nonlocal last_logged
+        if job or (done < total and monotonic() - last_logged >= _SECONDS_BETWEEN_LINES):
+            last_logged = monotonic()
+            _log_progress(done, total, job or "Embedding")
+
+    return log
 
 
 def _log_progress(done: int, total: int, job: str = "") -> None:

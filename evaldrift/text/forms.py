@@ -44,7 +44,8 @@ _COMPARISON = re.compile(
     r"""
     \b(?: compar(?:e|es|ed|ing|ison) | contrast | versus | vs | pros\ and\ cons
     | (?:differences?|distinction|choose|choosing|decide|trade-?offs?)\ between
-    | differ | differs | different\ (?:from|than) | stacks?\ up
+    | differ | differs | different\ (?:from|than) | stacks?\ up | same\ (?:thing\ )?as
+    | or\b.{1,200}\bwhich\ one
     | (?:better|worse|cheaper|faster|safer|easier)\b.{1,200}\b(?:than|or)
     | which\ (?:\w+\ ){0,3}(?:better|worse|cheaper|faster|safer|easier)
     | (?:which\ (?:one\ )?should\ (?:i|we)|should\ (?:i|we)\ (?:use|choose|pick|go))\b.{1,200}\bor
@@ -55,7 +56,10 @@ _COMPARISON = re.compile(
 _OPENS_QUESTION = r"""
     (?: how | what | why | when | where | which | who
     | (?:can|could|do|does|is|are|will|would|should)\ (?:i|you|we|my|it|there|the)
-    | (?:tell|show|give)\ me )\b
+    | whats | please | i\ (?:need|want|would\ like) | i'd\ like
+    | (?:tell|show|give|help|remind|find|get|let)\ me
+    | (?:add|book|cancel|change|check|create|delete|explain|list|open|play|remove|send|set|turn)
+      \ (?:a|an|the|my|some|all|on|off|up) )\b
 """
 # Where one question ends and another begins.
 _NEXT_QUESTION = re.compile(
@@ -64,7 +68,7 @@ _NEXT_QUESTION = re.compile(
         | on\ top\ of\ that | while\ you(?:'re|\ are)\ at\ it
         | (?:another|second|other|one\ more|next)\ (?:question|thing) )\b
     | [.?!,;\n]\s*(?: also | plus | second | next ) \b(?=[,:\s])
-    | [.?!;\n]\s*and\b
+    | [.?!\n]\s*and\b | ;\s
     | \band,?\ (?={_OPENS_QUESTION})
     | (?:^|\s)(?:\(?2[.)]|\(?b\))\s
     | ^\s*[-*•]\s

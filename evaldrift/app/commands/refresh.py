@@ -20,7 +20,7 @@ from evaldrift.wording import percent, queries, quoted
 def main(settings: Settings, env: Mapping[str, str]) -> int:
     settings.raise_fault()
     if settings.to is None:
-        raise InputError("`refresh` needs `eval`, `prod` and `to`, the new file to write.")
+        raise InputError("`refresh` needs `prod` and `to`, the new file to write.")
     with progress_bar() as progress, open_session(settings, env, progress=progress) as session:
         proposal = refresh(session)
     sections = _sections(proposal, settings.to)

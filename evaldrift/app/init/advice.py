@@ -35,6 +35,11 @@ def next_steps(plan: Plan, written: Sequence[str], branch: str) -> list[Section]
     todo = []
     if steps.eval_command and not FAILS_WITH_A_TEST.search(steps.eval_command):
         notes.append("The job fails if the eval command does, so let it exit 0 on low scores.")
+    if not plan.has_gate and "eval" not in plan.config | plan.from_secrets:
+        todo.append(
+            "Run `evaldrift label`, which makes a first eval set from the log and names it in the "
+            "config. Commit that file too."
+        )
     if steps.eval_command or steps.prod_command:
         todo.append("In the workflow, install what your commands need, where its comment says.")
     git_add = shlex.join(["git", "add", *written, *plan.to_commit])

@@ -77,12 +77,12 @@ def choose_inputs(typed: Mapping[str, str], settings: Settings, asker: Asker) ->
         for name, text in chosen.items()
         if not (DECLARED[name].is_source and text.lower() == NONE)
     }
-    if "results" not in chosen and not {"eval", "prod"} <= chosen.keys():
+    if "results" not in chosen and "prod" not in chosen:
         raise InputError(
             "There is nothing to check yet. Give `--results`, a row for each eval query, for the "
-            "release gate; `--eval` and `--prod` for drift; or all three."
+            "release gate; `--prod` and any `--eval` for drift; or all three."
         )
-    if "prod" in chosen and "eval" not in chosen:
+    if {"results", "prod"} <= chosen.keys() and "eval" not in chosen:
         raise InputError("Drift needs the eval set: give `--eval`, or `--prod none`.")
     return chosen
 

@@ -1,0 +1,1 @@
+"""`evaldrift label`: a local page, the files behind it, and its server."""

@@ -1,0 +1,31 @@
+"""What a person answered on the labelling page. Each answer holds all that saving it needs."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from evaldrift.curation.edits import Labels
+
+
+class Choice(StrEnum):
+    SKIP = "skip"
+    COVERED = "covered"  # This and the next are for a topic.
+    MISSING = "missing"
+    OUT_OF_SCOPE = "out_of_scope"  # This is for a topic or a pick.
+    ADD = "add"  # This is for a pick.
+    REMOVE = "remove"  # This and the next are for a finding of the audit.
+    RELABEL = "relabel"
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Its fields are keys of a file that outlives the page, and cannot be renamed."""
+
+    item: str  # the key of the topic, pick or finding that it answers
+    choice: Choice
+    date: str
+    phrases: tuple[str, ...] = ()  # a topic's typical queries, or a pick's query as edited
+    nearest: tuple[str, ...] = ()  # the eval queries that were shown beside a topic
+    labels: Labels = Labels()
+    trace_id: str | None = None
+    eval_ids: tuple[str, ...] = ()  # of the rows to remove or relabel
+    is_saved: bool = False

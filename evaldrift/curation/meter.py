@@ -1,0 +1,36 @@
+"""Measure the eval set as it would be after saving, in the way that a run would."""
+
+from dataclasses import dataclass, replace
+
+from evaldrift.curation.edits import Edits
+from evaldrift.curation.labelling import Labelling
+from evaldrift.drift.aging_reasons import queries_to_add
+from evaldrift.drift.kinds import queries_wanted
+from evaldrift.drift.ledger import Scope, build_ledger
+from evaldrift.drift.past_and_present import Past
+from evaldrift.drift.sides import Side
+
+
+@dataclass(frozen=True)
+class Meter:
+    verdict: str
+    share: float | None  # uncovered; None when there is too little traffic to tell
+    more: int | None  # about so many more queries make it Fresh, with room for next month
+
+
+def meter_after(labelling: Labelling, edits: Edits, scope: Scope, past: Past) -> Meter:
+    before = labelling.ledger
+    rows = sorted({*before.evals.positions, *edits.relabelled} - set(edits.removed))
+    texts = [labelling.cases[row].text or "" for row in rows] + [new.query for new in edits.added]
+    evals = Side(range(len(texts)), len(texts), texts)
+    # The encoder remembers its vectors, so only new and edited queries are embedded.
+    prod = replace(before.prod, vectors=None)
+    ledger = build_ledger(evals, prod, scope, before.encoder, labelling.seed, past)
+    assert ledger
+    coverage = ledger.coverage
+    if coverage.estimate is None:
+        return Meter(ledger.verdict.value, None, None)
+    for_kinds = sum(queries_wanted(ledger.missing_kinds, len(texts), coverage.in_scope))
+    return Meter(
+        ledger.verdict.value, coverage.estimate.share, for_kinds + queries_to_add(coverage)
+    )
