@@ -11,7 +11,7 @@ import numpy as np
 
 from evaldrift.curation.answers import Answer, Choice
 from evaldrift.curation.audit import Finding
-from evaldrift.curation.edits import Edits, NewRow
+from evaldrift.curation.edits import Edits, Labels, NewRow
 from evaldrift.curation.next_pick import Picker
 from evaldrift.drift.kinds import queries_wanted
 from evaldrift.drift.ledger import Ledger, NamedTopic
@@ -115,7 +115,8 @@ class Labelling:
     def edits(self, answers: Sequence[Answer]) -> Edits:
         """Leave out what the eval set already holds, in case a save was cut short."""
         held = {label_key(case.text or "") for case in self.cases}
-        added, removed, relabelled = [], set(), {}
+        added, removed = [], set()
+        relabelled: dict[int, Labels] = {}
         for answer in answers:
             if answer.is_saved:
                 continue

@@ -56,8 +56,7 @@ _COMPARISON = re.compile(
 _OPENS_QUESTION = r"""
     (?: how | what | why | when | where | which | who
     | (?:can|could|do|does|is|are|will|would|should)\ (?:i|you|we|my|it|there|the)
-    | whats | please | i\ (?:need|want|would\ like) | i'd\ like
-    | (?:tell|show|give|help|remind|find|get|let)\ me
+    | whats | (?:tell|show|give|remind|find)\ me
     | (?:add|book|cancel|change|check|create|delete|explain|list|open|play|remove|send|set|turn)
       \ (?:a|an|the|my|some|all|on|off|up) )\b
 """

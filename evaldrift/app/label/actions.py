@@ -137,7 +137,7 @@ class Actions:
         }
 
     def _answer_from(self, reply: Reply) -> Answer:
-        """Only what is on the page now can be answered, so a key held down answers nothing unseen."""
+        """Only what is on the page now can be answered, so nothing is answered unseen."""
         labelling = self._workspace.labelling
         answer = Answer(reply.item, reply.choice, self._session.now.date().isoformat())
         for topic in labelling.open_topics(self._answers)[:1]:
