@@ -6,7 +6,7 @@ One row of the eval set is the template. Each new row is an emptied copy with th
 import json
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from evaldrift.readers.chat_roles import SYSTEM_ROLES, USER_ROLES
@@ -22,8 +22,13 @@ from evaldrift.readers.values import unwrap
 _ID_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_OID, "evaldrift")
 
 
-def rows_like(table: RowSource, texts: Sequence[str], options: ReadOptions) -> list[Any]:
-    """Return objects, or bare strings or chats if that is what the eval set's rows are."""
+def rows_like(
+    table: RowSource, texts: Sequence[str], options: ReadOptions, other_ids: Collection[str] = ()
+) -> list[Any]:
+    """Return objects, or bare strings or chats if that is what the eval set's rows are.
+
+    `other_ids` are in use outside this table, so no new row gets one of them.
+    """
     eval_set = read_eval([table.file], options)
     reader = CaseFields(table, options, REFERENCE_IN_EVAL_SET)
     stored, query_path = _template_row(table, reader)
@@ -35,7 +40,8 @@ def rows_like(table: RowSource, texts: Sequence[str], options: ReadOptions) -> l
     template_id = reader.get("id", template)
     if template_id not in (None, ""):
         id_path = steps_of(next(iter(reader.roles["id"].used)))
-        ids = _fresh_ids([query.id for query in eval_set.queries if query.id], texts)
+        own_ids = [query.id for query in eval_set.queries if query.id]
+        ids = fresh_ids(list(dict.fromkeys([*own_ids, *other_ids])), texts)
         for row, id_ in zip(rows, ids, strict=True):
             is_number = isinstance(template_id, int | float) and id_.isdigit()
             _put(row, template, id_path, int(id_) if is_number else id_)
@@ -123,7 +129,7 @@ def _turn_like(template: Row | list[Any], text: str) -> Row | list[Any]:
     return {role_key: template[role_key], text_key: text}
 
 
-def _fresh_ids(taken: list[str], texts: Sequence[str]) -> list[str]:
+def fresh_ids(taken: list[str], texts: Sequence[str]) -> list[str]:
     """Go on counting after "q12", or else make up UUIDs."""
     matches = [re.fullmatch(r"(\D*)(\d{1,15})", id_) for id_ in taken]
     counted = [match for match in matches if match]

@@ -77,10 +77,34 @@ def write_proposals(
     delimiter = "\t" if chosen == "TSV" else ","
     if template and table.delimiter != tables.ONE_COLUMN:
         delimiter = table.delimiter
-    content = _WRITERS[chosen](_Draft(texts, rows, template, delimiter))
-    if to.suffix.lower() == ".gz":
-        content = gzip.compress(content, mtime=0)
+    content = _content(to, chosen, _Draft(texts, rows, template, delimiter))
     write_output(to, content, "to", inputs)
+
+
+def format_named_by(path: Path) -> str:
+    """Return the format in which to write a file that has no eval set to go by."""
+    if _suffix(path) not in _FORMATS:
+        raise InputError(
+            f"{path}: its name gives no format that is written. End it in {', '.join(_FORMATS)}."
+        )
+    return _FORMATS[_suffix(path)][0]
+
+
+def new_file_content(path: Path, rows: Sequence[Row]) -> bytes:
+    """Write rows in the format that the file's name says. Plain text takes only their `query`."""
+    chosen = format_named_by(path)
+    keys = dict.fromkeys(key for row in rows for key in row)
+    full_rows = [{key: row.get(key) for key in keys} for row in rows]
+    texts = [row.get("query", "") for row in rows]
+    delimiter = "\t" if chosen == "TSV" else ","
+    return _content(path, chosen, _Draft(texts, full_rows, None, delimiter))
+
+
+def _content(to: Path, chosen: str, draft: _Draft) -> bytes:
+    content = _WRITERS[chosen](draft)
+    if to.suffix.lower() == ".gz":
+        return gzip.compress(content, mtime=0)
+    return content
 
 
 def _suffix(path: Path) -> str:
@@ -105,13 +129,13 @@ def _as_object(row: Any) -> Row:
     return {"query": row} if isinstance(row, str) else as_row(row)
 
 
+def as_cell(value: Any) -> Any:
+    """Make a value fit a table by writing a nested one as JSON, which the readers open again."""
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+
+
 def _flat(rows: list[Any]) -> list[Row]:
-    """Make rows fit a table by writing nested values as JSON, which the readers open again."""
-
-    def cell(value: Any) -> Any:
-        return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
-
-    return [{key: cell(value) for key, value in _as_object(row).items()} for row in rows]
+    return [{key: as_cell(value) for key, value in _as_object(row).items()} for row in rows]
 
 
 def _lines(lines: Sequence[str]) -> bytes:
@@ -123,11 +147,12 @@ def _text(draft: _Draft) -> bytes:
 
 
 def _topics(draft: _Draft) -> bytes:
-    lines = []
-    for row in draft.rows:
-        text = tables.escape_formula(" ".join(row["text"].split()))
-        lines.append(f"{row['id']}\t{text}")
-    return _lines(lines)
+    return _lines([topic_line(row) for row in draft.rows])
+
+
+def topic_line(row: Row) -> str:
+    text = tables.escape_formula(" ".join(row["text"].split()))
+    return f"{row['id']}\t{text}"
 
 
 def _records(draft: _Draft) -> list[Any]:
@@ -161,11 +186,11 @@ def _yaml(draft: _Draft) -> bytes:
     if draft.template:
         loaded, _ = load_yaml(draft.template)
         document = loaded[0]
-    nested = _nested_like(document, list(map(_without_nulls, _records(draft))))
+    nested = _nested_like(document, list(map(without_nulls, _records(draft))))
     return yaml.safe_dump(nested, allow_unicode=True, sort_keys=False).encode()
 
 
-def _without_nulls(row: Any) -> Any:
+def without_nulls(row: Any) -> Any:
     """promptfoo refuses a null where it expects a list."""
     if not isinstance(row, dict):
         return row
