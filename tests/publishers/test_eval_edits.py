@@ -114,6 +114,28 @@ def test_only_the_edited_rows_change(tmp_path, name, bom, ending):
     assert text_of(path) == after
 
 
+@pytest.mark.parametrize(
+    ("name", "before", "gained"),
+    [
+        ("a.csv", "qid,question,answer,added_on\n", f"q1,new one,Yes.,{DAY}\n"),
+        (
+            "a.jsonl",
+            "# Our set\n",
+            f'{{"id": "q1", "query": "new one", "reference": "Yes.", "added_on": "{DAY}"}}\n',
+        ),
+        (
+            "a.yaml",
+            "- id: 1\n  query: one\n  metadata:\n    ideal:\n",
+            f"- id: 2\n  query: new one\n  metadata:\n    ideal: Yes.\n    added_on: '{DAY}'\n",
+        ),
+    ],
+)
+def test_a_set_with_no_labels_yet_keeps_its_own_names(tmp_path, name, before, gained):
+    path = write(tmp_path, name, before)
+    save(path, added=[new(reference="Yes.")])
+    assert text_of(path) == before + gained
+
+
 def test_a_gzipped_file_stays_gzipped_and_is_described_by_its_rows(tmp_path):
     before, after = EXACT["a.jsonl"]
     path = tmp_path / "a.jsonl.gz"

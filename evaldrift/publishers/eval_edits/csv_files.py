@@ -37,6 +37,11 @@ def can_gain_columns(text: str, table: RowSource, wanted: frozenset[str]) -> boo
     return has_header and all(len(record.cells) <= 1 for record in records.values())
 
 
+def header_of(text: str, table: RowSource, wanted: frozenset[str]) -> list[str]:
+    records = _records(text, table.delimiter)
+    return [cell.strip() for cell in records[_header_line(records, wanted)].cells]
+
+
 def edit_csv(text: str, table: RowSource, wanted: frozenset[str], edits: RowEdits) -> str:
     delimiter = _delimiter(table)
     records = _records(text, table.delimiter)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from evaldrift.publishers.eval_edits.label_values import id_like
 from evaldrift.publishers.eval_edits.node_edits import NewEntry, NodeEditor
 from evaldrift.publishers.eval_edits.nodes import Node, json_nodes, json_value, yaml_nodes
 from evaldrift.publishers.eval_edits.row_edits import AS_A_TABLE, CannotEdit, RowEdits
@@ -34,16 +35,19 @@ def edit_json(text: str, table: RowSource, query_keys: FoldedNames, edits: RowEd
     if documents.rows_in(document, alone=True, query_keys=query_keys) is not None:
         return _edit_document(text, document, json_nodes, query_keys, edits)
     nodes = json_nodes(text)
-    if len(nodes) != len(edits.rows) or not nodes:
+    if len(nodes) != len(edits.rows):
         raise CannotEdit(_NOT_ROW_BY_ROW)
+    if len(nodes) == 1 and edits.added and table.file.name.lower().endswith(".json"):
+        raise CannotEdit("it is a single row, and JSON needs a list for more. Put it in [ and ]")
+    last = nodes[-1] if nodes else Node(len(text.rstrip()), len(text.rstrip()))
     editor = NodeEditor(text)
     changes = []
     for index, row in edits.changed.items():
         changes += editor.change(nodes[index], edits.rows[index], row)
-    lines = [editor.json_like(_for_promptfoo(row), nodes[-1]) for row in edits.added]
+    lines = [editor.json_like(_for_promptfoo(row), last) for row in edits.added]
     # A comma that was typed after a row goes with it.
     spans = [(node.start, node.end + text.startswith(",", node.end)) for node in nodes]
-    return edit_spans(text, spans, lines, edits.removed, changes)
+    return edit_spans(text, spans or [(last.start, last.end)], lines, edits.removed, changes)
 
 
 def edit_yaml(text: str, table: RowSource, query_keys: FoldedNames, edits: RowEdits) -> str:
@@ -90,6 +94,9 @@ def _edit_document(
     added = [_for_promptfoo(row) for row in edits.added]
     if container.is_block:
         added = [without_nulls(row) for row in added]
+        if container.entries and not is_keyed:
+            last = container.entries[-1].value
+            added = [_with_numbers_like(row, last, text) for row in added]
     entries: list[NewEntry] = [(None, row) for row in added]
     if is_keyed:
         entries = [_keyed_entry(row, next(iter(stored.values()))) for row in added]
@@ -112,6 +119,18 @@ def _node_at(node: Node, path: Keys) -> Node:
 
 def _for_promptfoo(row: Any) -> Any:
     return without_nulls(row) if isinstance(row, dict) and "vars" in row else row
+
+
+def _with_numbers_like(row: Any, like: Node, text: str) -> Any:
+    """The reader gives YAML's `id: 7` as text, which would be written in quotes."""
+    if not isinstance(row, dict):
+        return row
+    numbers = {}
+    for entry in like.entries:
+        if entry.key in row and text[entry.value.start : entry.value.end].isdigit():
+            value = row[entry.key]
+            numbers[entry.key] = id_like(value, 0) if isinstance(value, str) else value
+    return row | numbers
 
 
 def _keyed_entry(row: dict[str, Any], like: Any) -> NewEntry:

@@ -10,8 +10,10 @@ from evaldrift.publishers.eval_edits.reading_back import queries_in
 from evaldrift.publishers.eval_edits.row_edits import CannotEdit
 from evaldrift.publishers.eval_edits.stored_file import StoredFile
 from evaldrift.publishers.proposals import format_named_by, new_file_content
-from evaldrift.readers.fields import Row
+from evaldrift.readers import field_names
+from evaldrift.readers.fields import Field, Row
 from evaldrift.readers.formats.opening import as_row
+from evaldrift.readers.formats.tables import header_score
 from evaldrift.records import HeldRows
 
 
@@ -30,7 +32,7 @@ def edited_eval_file(
             '{"id": "q1", "query": "..."}, or keep to relevant documents and set qrels'
         )
     fixed_nesting = file.table is not None and file.table.format == "Parquet"
-    fields = LabelFields(list(map(as_row, file.rows)), file.options, fixed_nesting=fixed_nesting)
+    fields = LabelFields(file.example_rows(), file.options, fixed_nesting=fixed_nesting)
     added = _blank_rows(file, edits.added, taken_ids)
     if has_room:
         added = [
@@ -56,7 +58,11 @@ def _blank_rows(file: StoredFile, new: Sequence[NewRow], taken_ids: Collection[s
     if file.table and file.rows:
         return rows_like(file.table, texts, file.options, taken_ids)
     ids = fresh_ids(list(taken_ids) or ["q0"], texts)
-    return [{"id": id_, "query": text} for id_, text in zip(ids, texts, strict=True)]
+    header = next(iter(file.example_rows()), {})
+    id_key = min(Field(field_names.ID, file.options.id_field).keys_in(header), default="id")
+    query_keys = (key for key in header if header_score([key], file.query_keys()).names_query)
+    query_key = next(query_keys, "query")
+    return [{id_key: id_, query_key: text} for id_, text in zip(ids, texts, strict=True)]
 
 
 def _row_of_each_query(file: StoredFile, query_count: int) -> list[int]:

@@ -13,7 +13,7 @@ from evaldrift.publishers.eval_edits.label_values import (
 from evaldrift.publishers.eval_edits.row_edits import CannotEdit
 from evaldrift.readers import field_names
 from evaldrift.readers.field_names import fold
-from evaldrift.readers.fields import Field, Keys, Row, first_steps, steps_of
+from evaldrift.readers.fields import Field, Keys, Row, first_steps, follow, steps_of
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.shapes.case_fields import is_deepeval
 from evaldrift.readers.shapes.expectations import expectation_fields, read_expectation
@@ -125,6 +125,10 @@ class LabelFields:
             for name, _ in field.getters(tuple(row)):
                 if name in row:
                     return (name,)
+                *parent, last = steps_of(name)
+                holder = unwrap(follow(row, tuple(parent)))
+                if isinstance(holder, dict) and last in holder:
+                    return steps_of(name)
         return None
 
     def _filled_path(self, rows: Sequence[Row], role: str) -> Keys | None:

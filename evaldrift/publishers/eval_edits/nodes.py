@@ -41,7 +41,7 @@ class Node:
 
 def json_nodes(text: str, start: int = 0) -> list[Node]:
     """Return the values from `start` up to a closing bracket or the end of the text."""
-    nodes = []
+    nodes: list[Node] = []
     while True:
         gap = _GAP.match(text, start)
         assert gap is not None  # The pattern matches the empty string.

@@ -57,13 +57,13 @@ def edited_qrels(file: StoredFile, old: Qrels, judgements: Judgements) -> bytes:
 def _first_judgements(file: StoredFile, judgements: Judgements) -> bytes:
     pairs = [(id_, document) for id_, ids in judgements.items() for document in ids or ()]
     is_trec = file.path.suffix.lower() in ("", ".txt", ".qrels", ".trec")
-    if is_trec or file.table:
+    if is_trec:
         # A file without judgements may still have a comment, which stays.
         start = (file.content or b"").rstrip()
         lines = [qrels_line({"qid": id_, "docno": doc, "grade": 1}).encode() for id_, doc in pairs]
-        if not is_trec:
-            raise CannotEdit("it has no judgement to go by. Add one by hand, or delete the file")
         return b"".join(line + b"\n" for line in (start, *lines) if line)
+    if file.table:
+        raise CannotEdit("it has no judgement to go by. Add one by hand, or delete the file")
     rows = [{"query-id": id_, "corpus-id": document, "score": 1} for id_, document in pairs]
     return new_file_content(file.path, rows)
 

@@ -12,10 +12,10 @@ from evaldrift.publishers.eval_edits.changes import content_of
 from evaldrift.publishers.eval_edits.parquet_files import edit_parquet
 from evaldrift.publishers.eval_edits.row_edits import AS_A_TABLE, CannotEdit, RowEdits
 from evaldrift.publishers.eval_edits.splices import GZIP_START
-from evaldrift.publishers.eval_edits.xlsx_files import edit_xlsx
+from evaldrift.publishers.eval_edits.xlsx_files import edit_xlsx, find_sheet
 from evaldrift.readers.fields import Row
 from evaldrift.readers.formats.detection import QRELS, TAGGED_TOPICS, TOPICS
-from evaldrift.readers.formats.opening import RowSource, open_tables
+from evaldrift.readers.formats.opening import RowSource, as_row, open_tables
 from evaldrift.readers.formats.tables import columns_named_by
 from evaldrift.readers.options import ReadOptions, alternatives
 from evaldrift.records import SourceFile
@@ -43,6 +43,17 @@ class StoredFile:
         except Unavailable:
             return None
 
+    def example_rows(self) -> list[Row]:
+        """Return the rows as objects or, of a table that has only its header, one blank row."""
+        if self.rows or self.table is None:
+            return list(map(as_row, self.rows))
+        header = []
+        if self.table.format in ("CSV", "TSV"):
+            header = csv_files.header_of(self._text(), self.table, self._wanted)
+        elif self.table.format == "xlsx":
+            _, _, header = find_sheet(self._unpacked(), self.options.variant, self._wanted)
+        return [dict.fromkeys(filter(None, header))]
+
     def has_room_for_fields(self) -> bool:
         """Whether a row can hold more than a query and its id."""
         assert self.table
@@ -51,7 +62,7 @@ class StoredFile:
         if self.table.format in ("CSV", "TSV"):
             return csv_files.can_gain_columns(self._text(), self.table, self._wanted)
         if self.table.format in ("JSON", "YAML") and document_files.holds_bare_texts(
-            self._text(), self.table, self._query_keys()
+            self._text(), self.table, self.query_keys()
         ):
             return False
         return all(isinstance(row, dict) for row in self.rows[:1])
@@ -75,9 +86,9 @@ class StoredFile:
 
     def _edited_text(self, table: RowSource, edits: RowEdits) -> str:
         if table.format in ("JSONL", "JSON"):
-            return document_files.edit_json(self._text(), table, self._query_keys(), edits)
+            return document_files.edit_json(self._text(), table, self.query_keys(), edits)
         if table.format == "YAML":
-            return document_files.edit_yaml(self._text(), table, self._query_keys(), edits)
+            return document_files.edit_yaml(self._text(), table, self.query_keys(), edits)
         if table.format in ("CSV", "TSV"):
             return csv_files.edit_csv(self._text(), table, self._wanted, edits)
         if table.format in ("text", TOPICS, QRELS) and edits.rows:
@@ -86,7 +97,7 @@ class StoredFile:
             return line_files.edit_tagged_topics(self._text(), edits)
         raise CannotEdit(f"its format, {table.format}, is read but not written. {AS_A_TABLE}")
 
-    def _query_keys(self) -> frozenset[str]:
+    def query_keys(self) -> frozenset[str]:
         return columns_named_by(alternatives(self.options.query_field))
 
     def _unpacked(self) -> bytes:

@@ -21,7 +21,7 @@ from evaldrift.readers.variant_columns import number_repeats
 def edit_xlsx(
     content: bytes, variant: str | None, wanted: frozenset[str], edits: RowEdits
 ) -> bytes:
-    member, header_line, header = _find_sheet(content, variant, wanted)
+    member, header_line, header = find_sheet(content, variant, wanted)
     columns = number_repeats(header)
     new_columns = edits.new_columns(columns)
     columns = [*columns, *new_columns]
@@ -54,7 +54,7 @@ def edit_xlsx(
     return stream.getvalue()
 
 
-def _find_sheet(
+def find_sheet(
     content: bytes, variant: str | None, wanted: frozenset[str]
 ) -> tuple[str, int, list[str]]:
     """Return the name of the rows' sheet within the zip, and the line and cells of its header."""
