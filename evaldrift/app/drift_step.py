@@ -85,6 +85,7 @@ def _options(session: Session, scope: Scope) -> DriftOptions:
         DriftOptions,
         intents=load_intents(session.settings.intents),
         scope=scope,
+        repeat_new_topics=False,
         refresh=partial(refresh_command, session),
         review=review_command(session),
         label=label_command(session),

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from evaldrift.curation.edits import Labels
 
+PICK, TOPIC = "pick:", "topic:"  # how their keys start
+
 
 class Choice(StrEnum):
     SKIP = "skip"
@@ -29,3 +31,10 @@ class Answer:
     trace_id: str | None = None
     eval_ids: tuple[str, ...] = ()  # of the rows to remove or relabel
     is_saved: bool = False
+
+    @property
+    def outlasts_saving(self) -> bool:
+        """No file holds a rejected pick or a finding that was left, and neither is asked again."""
+        if self.item.startswith(PICK):
+            return self.choice is Choice.OUT_OF_SCOPE
+        return self.choice is Choice.SKIP and not self.item.startswith(TOPIC)

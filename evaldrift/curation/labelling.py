@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evaldrift.curation.answers import Answer, Choice
+from evaldrift.curation.answers import PICK, TOPIC, Answer, Choice
 from evaldrift.curation.audit import Finding
 from evaldrift.curation.edits import Edits, Labels, NewRow
 from evaldrift.curation.next_pick import Picker
@@ -51,10 +51,10 @@ class Labelling:
         return {row: topic for topic in self.ledger.topics for row in topic.prod_rows}
 
     def pick_key(self, row: int) -> str:
-        return f"pick:{label_key(self.queries[row])}"
+        return f"{PICK}{label_key(self.queries[row])}"
 
     def topic_key(self, question: Question) -> str:
-        return f"topic:{label_key(question.phrases[0])}"
+        return f"{TOPIC}{label_key(question.phrases[0])}"
 
     def finding_key(self, finding: Finding) -> str:
         """It holds the text as well as the ids, which an edit of the file may have moved."""
@@ -96,7 +96,8 @@ class Labelling:
                 topics.append((_RULINGS[answer.choice], rows))
                 if answer.choice is Choice.OUT_OF_SCOPE:
                     rejected.append(rows[0])
-        topics += [(TopicStatus.OUT_OF_SCOPE, self._rows_ruled_out(x, added)) for x in rejected]
+        for row in self._picked_rows([x for x in answers if not x.is_saved], Choice.OUT_OF_SCOPE):
+            topics.append((TopicStatus.OUT_OF_SCOPE, self._rows_ruled_out(row, added)))
         for ruling, rows in topics:
             if ruling is TopicStatus.MISSING and set(added).isdisjoint(rows):
                 urgent.append(list(rows))
@@ -107,9 +108,9 @@ class Labelling:
         is_offered[[row for x in answers for row in self._rows_by_key.get(x.item, ())]] = False
         for rows_in_need in urgent:
             is_own = np.isin(np.arange(len(is_offered)), rows_in_need)
-            row = self._picker.next_row(added, rejected, is_own, is_offered & is_own)
-            if row is not None:
-                return row
+            found = self._picker.next_row(added, rejected, is_own, is_offered & is_own)
+            if found is not None:
+                return found
         return self._picker.next_row(added, rejected, is_wanted, is_offered)
 
     def edits(self, answers: Sequence[Answer]) -> Edits:
@@ -141,7 +142,7 @@ class Labelling:
             if answer.is_saved or answer.choice not in _RULINGS:
                 continue
             rows = self._rows_by_key.get(answer.item)
-            if answer.item.startswith("topic:") or (rows and self._rows_ruled_out(rows[0], added)):
+            if answer.item.startswith(TOPIC) or (rows and self._rows_ruled_out(rows[0], added)):
                 rulings.append((_RULINGS[answer.choice], answer))
         return rulings
 

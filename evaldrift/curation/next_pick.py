@@ -17,6 +17,7 @@ from evaldrift.models.vectors import nearest
 _USUAL_ODDS, _SPREAD = 2.0, 2.0
 _CAUTION = 4  # A query that is half as likely to be in scope must be worth 16 times as much.
 _NEWTON_STEPS = 20
+_LEAST_ALIKE = 0.7
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,11 @@ class Picker:
         return int(rows[np.where(is_free, worth, -1).argmax()])
 
     def _positions(self, rows: Collection[int]) -> list[int]:
-        """Return the candidate for each row: itself, or its nearest if it was not sampled."""
+        """Return the candidate for each row. One that is none may have a close stand-in."""
         if not rows:
             return []
-        return nearest(self.prod[list(rows)], self._vectors, 1)[0][:, 0].tolist()
+        positions, similarities = nearest(self.prod[list(rows)], self._vectors, 1)
+        return positions[similarities >= _LEAST_ALIKE].tolist()
 
     @cached_property
     def _vectors(self) -> np.ndarray:

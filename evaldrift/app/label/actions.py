@@ -94,12 +94,7 @@ class Actions:
                     "Look at them again."
                 )
             apply_changes(changes)
-            # What was rejected or left as it is must not be asked again. The rest is in the files.
-            kept = [
-                replace(answer, is_saved=True)
-                for answer in self._answers
-                if answer.choice in (Choice.ADD, Choice.OUT_OF_SCOPE, Choice.SKIP)
-            ]
+            kept = [replace(x, is_saved=True) for x in self._answers if x.outlasts_saving]
             self._file.write(kept)
             self._answers = kept
         return self.reload() | {"saved": [str(change.path) for change in changes]}
