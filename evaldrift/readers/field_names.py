@@ -375,10 +375,11 @@ METADATA = _role((COMMON, "metadata meta attributes extra properties context req
 # This matches a folded name. A bare "score" or "helpfulness" is left out, because it is as likely
 # to be a reranker's or a judge's.
 RATING = re.compile(
-    r"(end)?(user|customer)score|((end)?user|customer|human|explicit|answer|response|message)*"
-    r"(feedback|rating|thumbs?(up)?(down)?|(up|down)?voted?|stars?|csat|nps|satisf(action|ied)"
-    r"|(was|is)?helpful|(is)?(dis)?liked?|reaction)"
-    r"(score|value|rating|type|label|thumbs?|stars|vote)?"
+    r"(end)?(user|customer)score"
+    r"|((end)?user|customer|human|explicit|answer|response|message|positive|negative|is|was|has)*"
+    r"(feedback|rating|thumbs?(up)?(down)?|(up|down)?voted?|stars?|csat|nps|satisfaction"
+    r"|(not|un|dis)?(helpful|satisfied|liked?)|reaction)"
+    r"(score|value|rating|type|label|thumbs?|stars|vote|positive|negative|yn|yesno)?"
 )
 # These hold a list or an object of named scores, of which some may be a user's.
 LOGGED_SCORE_GROUP = folded(
@@ -386,6 +387,7 @@ LOGGED_SCORE_GROUP = folded(
         ("Langfuse", "scores"),
         ("LangSmith", "feedback_stats feedbacks"),
         ("Phoenix", "annotations"),
+        ("Open WebUI", "annotation"),
         ("OpenTelemetry", "events"),
     )
 )
@@ -406,15 +408,19 @@ LOGGED_SCORE_VALUE = _role(
     (COMMON, "result label type"),
 )
 # A whole row is taken for a score only if it has a score's name and one of these.
-SCORE_ROW_VALUE = _role(
-    ("Phoenix", "result.score result.label"),
+SCORE_ROW_SIGN = _role(
+    ("Phoenix", "result.score result.label annotator_kind"),
     ("OpenTelemetry", "gen_ai.evaluation.score.value"),
     ("LangSmith", "score"),
     ("Langfuse", "value"),
 )
 # A rating on a row of its own names its query by RATED_ID, which that row has under RATABLE_ID.
-RATED_ID = _role((COMMON, "trace_id run_id span_id request_id message_id response_id query_id"))
-RATABLE_ID = RATED_ID + _role(("Phoenix", "context.span_id"), (COMMON, "id"))
+_SHARED_ID = _role((COMMON, "trace_id run_id span_id request_id message_id response_id query_id"))
+RATED_ID = _SHARED_ID + _role(("Langfuse", "observation_id subject.trace_id subject.id"))
+RATABLE_ID = _SHARED_ID + _role(("Phoenix", "context.span_id context.trace_id"), (COMMON, "id"))
+VOTER = USER + _role(("Langfuse", "author_user_id"), (COMMON, "author voter voter_id"))
+# This holds an object, in which the rated turns are under one of CHAT_TURNS.
+CHAT_WRAPPER = folded(_role(("Open WebUI", "chat")))
 
 # Production logs: answers, documents and reranker scores.
 

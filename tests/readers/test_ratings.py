@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from tests.reading import save, traffic
+from tests.reading import FORMATS, save, traffic
+
+FILES = FORMATS.parent / "failing"
 
 
 @pytest.fixture
@@ -31,6 +33,14 @@ def column(name, values):
         ("stars", [1, 1], (0, 0)),
         ("nps", [0, 10, 5], (0, 1, 0.5)),
         ("thumbs_down", [True, False], (0, 1)),
+        ("thumbs_up_down", [True, False], (1, 0)),
+        ("negative_user_feedback", [True, False], (0, 1)),
+        ("hasNegativeFeedback", [0, 0], (1, 1)),
+        ("negative_feedback", ["thumbs_down", "wrong", "no"], (0, 0, 1)),
+        ("Not helpful", ["Y", "N"], (0, 1)),
+        ("unhelpful", [1, 0], (0, 1)),
+        ("Response Helpful (Y/N)?", ["Y", "N"], (1, 0)),
+        ("helpful_yes_no", ["yes", "no"], (1, 0)),
         ("label", ["thumbs_up", "good", "billing"], (1, None, None)),
         ("metadata", [{"rating": "up"}, '{"rating": "down"}'], (1, 0)),
         ("feedback", [{"score": 1, "comment": "x"}, {"score": 0}, {"comment": "x"}], (1, 0, None)),
@@ -48,6 +58,21 @@ def test_columns(read, name, values, ratings):
 def test_an_unclear_scale_gives_no_ratings_and_says_why(read, values):
     found = read(column("rating", values))
     assert set(found.ratings) == {None} and "`rating` has" in found.ratings_doubt
+
+
+@pytest.mark.parametrize("name", ["rating", "stars"])
+@pytest.mark.parametrize("values", [[0] * 7 + [4] * 3, [1, 2, 3, 3, 3, 4], [0, 0, 0, 1, 3]])
+def test_without_a_five_the_scale_may_start_at_zero(read, name, values):
+    found = read(column(name, values))
+    assert set(found.ratings) == {None} and "scale is unclear" in found.ratings_doubt
+
+
+@pytest.mark.parametrize(
+    ("name", "rating"),
+    [("complained", 0), ("ui.isBad", 0), ("not_solved", 0), ("no_complaint", 1), ("badge", 1)],
+)
+def test_the_name_in_feedback_field_says_whether_true_is_good(read, name, rating):
+    assert read(column(name, [True, False]), feedback_field=name).ratings == (rating, 1 - rating)
 
 
 def test_the_scale_comes_from_rows_outside_the_sample_too(read):
@@ -151,3 +176,52 @@ def test_a_vote_inside_a_chat_is_for_the_question_before_it(read):
 
     rows = [chat(("refund", "up"), ("thanks", None)), chat(("refund", "up"), ("helmet", None))]
     assert read(rows).ratings == (1, None)
+
+
+def vote(value, minute, **more):
+    time = f"2026-12-30T10:{minute:02}:00Z"
+    return {"name": "user_feedback", "value": value, "timestamp": time, **more}
+
+
+@pytest.mark.parametrize("place", ["scores", "feedback", "rows of their own"])
+@pytest.mark.parametrize(
+    ("votes", "rating"),
+    [
+        ([vote(0, 0), vote(1, 1)], 1),
+        ([vote(0, 1), vote(1, 0)], 0),
+        ([vote(1, 0), vote(0, 0)], 0.5),
+        ([vote(1, 0, timestamp=None), vote(0, 1)], 0.5),
+        ([vote("up", 0), vote(0, 1, source="EVAL")], 1),
+        ([vote(1, 0), vote(0, 0, timestamp="2026-12-30T10:30:00+01:00")], 1),
+        ([vote(1, 0, user_id="a"), vote(0, 1, user_id="a"), vote(1, 2, user_id="b")], 0.5),
+    ],
+)
+def test_a_users_later_vote_replaces_their_earlier_one(read, place, votes, rating):
+    rows = [{"id": "t", "query": "refund"}]
+    if place == "rows of their own":
+        rows += [each | {"trace_id": "t"} for each in votes]
+    else:
+        rows[0][place] = votes
+    assert read(rows).ratings == (rating,)
+
+
+@pytest.mark.parametrize("export", ["24-langfuse-*", "25-phoenix-*", "26-open-webui-*"])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_ratings_in_exports(export, reverse):
+    found = traffic(*sorted(FILES.glob(export), reverse=reverse))
+    assert (found.ratings, found.ratings_doubt, found.stats.unread) == ((1, 0, 1, 0), None, {})
+
+
+def test_votes_that_join_no_query_are_reported():
+    found = traffic(FILES / "25-phoenix-spans.json", FILES / "24-langfuse-scores.json")
+    assert set(found.ratings) == {None}
+    assert "no query in the log goes with 4 of its 4 ratings" in found.ratings_doubt
+
+
+def test_a_vote_that_names_a_reply_is_for_its_question(read):
+    said = [("user", "refund"), ("assistant", "In a week."), ("user", "helmet")]
+    rows = [
+        {"id": f"m{n}", "chat_id": "c", "role": role, "content": text}
+        for n, (role, text) in enumerate(said)
+    ]
+    assert read([*rows, {"message_id": "m1", "vote": "down"}]).ratings == (0, None)

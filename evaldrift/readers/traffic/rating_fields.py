@@ -15,24 +15,29 @@ from typing import Any
 from evaldrift.readers import field_names
 from evaldrift.readers.chat_roles import USER_ROLES
 from evaldrift.readers.field_names import fold
-from evaldrift.readers.fields import Keys, Row, steps_of
+from evaldrift.readers.fields import Field, Keys, Row, steps_of
 from evaldrift.readers.options import alternatives
 from evaldrift.readers.publishable import TrustedName
 from evaldrift.readers.shapes.chats import role_of, text_of
 from evaldrift.readers.traffic import row_kinds
+from evaldrift.readers.traffic.changed_votes import replaced_in_list
 from evaldrift.readers.traffic.follow_up_words import kind_of_turn
 from evaldrift.readers.values import number_or_none, objects_in, unwrap
 
+NO_ROW = -1  # A vote that was replaced rates no row, but still shows its column's scale.
 _PARENTS_OF_RATINGS = field_names.LOGGED_SCORE_GROUP | {"feedback"}
+_GROUPS_IN_A_TURN = field_names.LOGGED_SCORE_GROUP | {"metadata"}
+_TURNS = Field(field_names.CHAT_TURNS)
 _MACHINE_SOURCES = {"eval", "llm", "code", "model", "auto_eval", "agent", "decision"}
+_FLAGS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 _THUMB = r"thumbs?[\W_]*{}"
 _WORDS_BY_RATING = {
     1.0: re.compile(
-        rf":?({_THUMB.format('up')}|up(voted?)?|liked?|good|great|positive|pos|helpful|useful|yes|y"
-        r"|true|satisfied|happy|correct|\+1?):?|[👍😀😃😊🙂❤✅]\W*"
+        rf":?({_THUMB.format('up')}|up(voted?)?|liked?|good|great|positive|pos|helpful|useful"
+        r"|satisfied|happy|correct|\+1?):?|[👍😀😃😊🙂❤✅]\W*"
     ),
     0.0: re.compile(
-        rf":?({_THUMB.format('down')}|down(voted?)?|disliked?|bad|poor|negative|neg|no|n|false|wrong"
+        rf":?({_THUMB.format('down')}|down(voted?)?|disliked?|bad|poor|negative|neg|wrong"
         r"|(not|un|dis|in)[\W_]*(helpful|useful|satisfied|happy|correct)):?|:-1:|[👎😞🙁☹😠😡❌]\W*"
     ),
     0.5: re.compile(r"neutral|😐"),
@@ -44,7 +49,7 @@ _MAX_DEPTH = 3
 
 
 class _Scaled(float):
-    """A rating that is known to run from 0 to 1."""
+    """A rating that is known to run from 0 for bad to 1 for good."""
 
 
 def may_hold_ratings(key: str) -> bool:
@@ -52,6 +57,7 @@ def may_hold_ratings(key: str) -> bool:
     return (
         fold(key.partition(".")[0]) in _PARENTS_OF_RATINGS
         or name in field_names.CHAT
+        or name in field_names.CHAT_WRAPPER
         or name == "label"
         or bool(field_names.RATING.fullmatch(name))
     )
@@ -60,7 +66,7 @@ def may_hold_ratings(key: str) -> bool:
 def is_score_row(keys: Keys) -> bool:
     """Return whether a row with these keys may be one named score, or be joined to one."""
     has_name = any(name in keys for name in field_names.LOGGED_SCORE_NAME)
-    return has_name and any(name in keys for name in field_names.SCORE_ROW_VALUE)
+    return has_name and any(name in keys for name in field_names.SCORE_ROW_SIGN)
 
 
 class RatingColumns:
@@ -71,10 +77,13 @@ class RatingColumns:
         self.named = {fold(steps_of(path)[-1]): TrustedName(path) for path in alternatives(setting)}
         self.unscaled: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.scaled: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        # Whether true is good depends on the column's name.
+        self.flags: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.recently_rated: set[int] = set()  # The caller empties this for each batch of rows.
+        self._column_for = lru_cache(maxsize=1024)(self._find_column)
 
     def names(self) -> list[str]:
-        return sorted({*self.unscaled, *self.scaled})
+        return sorted({*self.unscaled, *self.scaled, *self.flags})
 
     def search(self, row: int, key: str, value: Any) -> None:
         """Collect any ratings under a key that `may_hold_ratings`. For a score row, it is ""."""
@@ -83,6 +92,9 @@ class RatingColumns:
             self._search_scores(row, [value])
         elif name in field_names.CHAT:
             self._search_turns(row, value)
+        elif name in field_names.CHAT_WRAPPER:
+            if type(value) is dict:
+                self._search_turns(row, _TURNS.get(value))
         elif name == "label":
             if not self.named and type(value) is str and _EXPLICIT_THUMB.fullmatch(value):
                 self.add(row, "label", value)
@@ -98,20 +110,27 @@ class RatingColumns:
                 value = _parse_rating(value)
             else:
                 value = unwrap(value)
-        if isinstance(value, bool | _Scaled):
+        kind = type(value)
+        if kind is _Scaled:
             self.scaled[column].extend((row, value))
             self.recently_rated.add(row)
-        elif isinstance(value, dict | list):
+        elif kind is bool:
+            self.flags[column].extend((row, value))
+            self.recently_rated.add(row)
+        elif kind is dict or kind is list:
             if depth < _MAX_DEPTH:
-                for inner in self._values_inside(value):
-                    self.add(row, column, inner, depth + 1)
-        elif value is not None and not isinstance(value, str):
+                self._add_votes(row, column, self._values_inside(value), depth + 1)
+        elif value is not None and kind is not str:
             number = number_or_none(value)
             if number is not None:
                 self.unscaled[column].extend((row, number))
                 self.recently_rated.add(row)
 
-    def _column_for(self, name: str) -> str | None:
+    def _add_votes(self, row: int, column: str, votes: list[Any], depth: int) -> None:
+        for vote, is_replaced in zip(votes, replaced_in_list(votes), strict=True):
+            self.add(NO_ROW if is_replaced else row, column, vote, depth)
+
+    def _find_column(self, name: str) -> str | None:
         """Return the column for a score of this name, or None if it is not a user's rating.
 
         Columns are shown in reports, so each has a usual name or one from the settings.
@@ -125,8 +144,9 @@ class RatingColumns:
             return [item for item in value if self._may_be_rating(item)]
         if _is_by_machine(value):
             return []
-        # Langfuse gives a category the value 0.
-        if value.get("dataType", value.get("data_type")) == "CATEGORICAL":
+        # Langfuse's older scores give a category the value 0, and its word beside that.
+        is_category = value.get("dataType", value.get("data_type")) == "CATEGORICAL"
+        if is_category and not _is_word(value.get("value")):
             return [value.get("stringValue", value.get("string_value"))]
         for key in (*field_names.LOGGED_SCORE_VALUE, *filter(_is_rating_name, value)):
             if value.get(key) not in (None, ""):
@@ -137,18 +157,27 @@ class RatingColumns:
         return []
 
     def _may_be_rating(self, item: Any) -> bool:
-        name = _score_name(item) if isinstance(item, dict) else None
+        if not isinstance(item, dict):
+            return True
+        if _is_by_machine(item):
+            return False
+        name = _score_name(item)
         return name is None or _is_rating_name(name) or bool(self._column_for(name))
 
     def _search_scores(self, row: int, scores: Any) -> None:
         if isinstance(scores, dict):
-            named_scores = list(scores.items())
-        else:
-            items = map(_with_attributes, objects_in(scores))
-            named_scores = [(_score_name(item) or "", item) for item in items]
-        for name, value in named_scores:
-            if column := self._column_for(name):
-                self.add(row, column, value)
+            for name, value in scores.items():
+                if column := self._column_for(name):
+                    self.add(row, column, value)
+            return
+        votes_by_column: dict[str, list[Row]] = {}
+        for item in objects_in(scores):
+            score = _with_attributes(item)
+            column = self._column_for(_score_name(score) or "")
+            if column and not _is_by_machine(score):
+                votes_by_column.setdefault(column, []).append(score)
+        for column, votes in votes_by_column.items():
+            self._add_votes(row, column, votes, depth=0)
 
     def _search_turns(self, row: int, turns: Any) -> None:
         """Collect the ratings on a chat's turns since its last question."""
@@ -162,6 +191,8 @@ class RatingColumns:
                 for key, value in turn.items():
                     if column := self._column_for(key):
                         self.add(row, column, value)
+                    elif fold(key) in _GROUPS_IN_A_TURN:
+                        self._search_scores(row, value)
             if role_of(turn) in USER_ROLES and kind_of_turn(text_of(turn)) == row_kinds.QUESTION:
                 return
 
@@ -177,6 +208,8 @@ def _is_rating_name(name: str) -> bool:
 @lru_cache(maxsize=1024)
 def _parse_rating(text: str) -> float | None:
     text = text.strip().lower()
+    if text in _FLAGS:
+        return _FLAGS[text]
     for rating, words in _WORDS_BY_RATING.items():
         if words.fullmatch(text):
             return _Scaled(rating)
@@ -186,6 +219,10 @@ def _parse_rating(text: str) -> float | None:
         given, top = float(match[1]), float(match[2] or 5)
         return _Scaled(min(max((given - 1) / (top - 1), 0), 1))
     return number_or_none(text)
+
+
+def _is_word(value: Any) -> bool:
+    return isinstance(value, str) and number_or_none(value) is None
 
 
 def _score_name(score: Row) -> str | None:
@@ -205,6 +242,8 @@ def _is_by_machine(score: Row) -> bool:
 def _with_attributes(item: Row) -> Row:
     """Lift the attributes of a span's event to its top level. OTLP lists them as typed pairs."""
     attributes = item.get("attributes")
+    if attributes is None:
+        return item
     if isinstance(attributes, dict):
         return item | attributes
     lifted = dict(item)

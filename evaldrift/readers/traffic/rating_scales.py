@@ -8,13 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaldrift.readers.field_names import fold
-from evaldrift.readers.traffic.rating_fields import RatingColumns
+from evaldrift.metric_words import names_harm
+from evaldrift.readers.traffic.rating_fields import NO_ROW, RatingColumns
 
-# These are searched for in a column's folded name.
-_YES_OR_NO = re.compile(r"thumb|helpful|like|vote|satisfied")
-_ONLY_GOOD = re.compile(r"(thumbs?up|upvoted?|(?<!dis)liked?)$")
-_ONLY_BAD = re.compile(r"((?<!up)(?<!ups)down(voted?)?|disliked?)$")
+# These are searched for in a column's name, which is written like `was_not_helpful`.
+_YES_OR_NO = re.compile(r"thumb|helpful|like|vote|satisfied|positive")
+_GOOD_EVENT = re.compile(r"(thumbs?_?up|up_?voted?|liked?|helpful|satisfied)$|positive")
+_BAD_EVENT = re.compile(
+    r"down(_?voted?)?$|dislike|negative|unhelpful|(un|dis)(satisf|happy)|complain"
+    r"|flagged|reported|rejected"
+)
+_BOTH_EVENTS = re.compile(r"ups?_?(or_)?(thumbs?_?)?down|like_?(or_)?dislike|positive.*negative")
+_NEGATION = re.compile(
+    r"^((is|was|has|user|answer|response|feedback)_)*(not?_|not(helpful|satisfied|like))"
+)
 _OUTLIER_SHARE = 0.01  # This share is ignored, so that one 99 does not set the scale.
 
 
@@ -27,32 +34,53 @@ class Ratings:
 
 def scale_ratings(columns: RatingColumns) -> Ratings:
     names = columns.names()
-    has_good_flag = any(_ONLY_GOOD.search(fold(name)) for name in names)
-    has_bad_flag = any(_ONLY_BAD.search(fold(name)) for name in names)
+    bad_events = set(filter(_names_bad_event, names))
+    good_events = {name for name in names if _GOOD_EVENT.search(_words(name))} - bad_events
     all_rows, all_values = [np.zeros(0)], [np.zeros(0)]
     doubt = None
     for column in names:
-        name = fold(column)
-        rows, values = _rows_and_values(columns.scaled.get(column, ()))
+        worded_rows, worded = _rows_and_values(columns.scaled.get(column, ()))
+        rows, values = _rows_and_values(columns.flags.get(column, ()))
         number_rows, numbers = _rows_and_values(columns.unscaled.get(column, ()))
         if len(numbers):
-            is_yes_or_no = bool(_YES_OR_NO.search(name)) or len(values) > 0
+            name = _words(column)
+            has_words = len(values) + len(worded) > 0
+            is_yes_or_no = has_words or column in bad_events or bool(_YES_OR_NO.search(name))
             scaled = _scale(numbers, is_yes_or_no=is_yes_or_no, is_stars="star" in name)
             if scaled is None:
                 doubt = doubt or _unclear_scale_message(column, numbers)
                 continue
             rows, values = np.r_[rows, number_rows], np.r_[values, scaled]
         is_rating = ~np.isnan(values)
-        if has_good_flag and has_bad_flag and (_ONLY_GOOD.search(name) or _ONLY_BAD.search(name)):
+        is_zero_or_one = np.isin(numbers, (0, 1)).all()
+        if good_events and bad_events and column in good_events | bad_events and is_zero_or_one:
             # With a flag for each thumb, false only says that this one was not pressed.
             is_rating = values == 1
-        if _ONLY_BAD.search(name):
+        # A word such as "down", or a vote of -1, is bad under any name.
+        if column in bad_events and not (numbers < 0).any():
             values = 1 - values
-        all_rows.append(rows[is_rating])
-        all_values.append(values[is_rating])
+        all_rows += [worded_rows, rows[is_rating]]
+        all_values += [worded, values[is_rating]]
     if columns.named and not names:
         doubt = "no row has a rating that can be read where `feedback-field` points."
-    return Ratings(np.concatenate(all_rows).astype(int), np.concatenate(all_values), doubt)
+    rows, values = np.concatenate(all_rows).astype(int), np.concatenate(all_values)
+    return Ratings(rows[rows != NO_ROW], values[rows != NO_ROW], doubt)
+
+
+def _words(column: str) -> str:
+    """Write `Thumbs Down` and `thumbsDown` as `thumbs_down`."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", column).strip("_").lower()
+
+
+def _names_bad_event(column: str) -> bool:
+    """Return whether true is bad, as for `disliked` and `not_helpful` but not `no_complaint`."""
+    name = _words(column)
+    is_bad = names_harm(name) or bool(_BAD_EVENT.search(name))
+    if _BOTH_EVENTS.search(name):
+        return False
+    if _NEGATION.search(name):
+        return not is_bad
+    return is_bad
 
 
 def _rows_and_values(alternating: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +112,8 @@ def _scale(numbers: np.ndarray, *, is_yes_or_no: bool, is_stars: bool) -> np.nda
         return None
     # Where most rows have 0 or -1, that is the default and not a rating.
     starts_at_one = (numbers < 1).mean() > 0.5 or ordered[outliers] >= 1
-    if starts_at_one and (3 < high <= 5 or (is_stars and 1 <= high <= 5)):
+    # Without a 5, the scale may be 0 to 4, on which a 3 is good. Two stars are bad on either.
+    if starts_at_one and (4 < high <= 5 or (is_stars and low >= 1 and high <= 2)):
         return between(1, 5)
     if 8 < high <= 10 and low >= 0 and (numbers == 0).mean() <= 0.5:
         return between(min(low, 1), 10)
