@@ -25,6 +25,8 @@ CHAT_ROLES = (
     ChatRole("human", Speaker.USER),
     ChatRole("humanmessage", Speaker.USER),
     ChatRole("customer", Speaker.USER),
+    ChatRole("enduser", Speaker.USER),
+    ChatRole("visitor", Speaker.USER),
     ChatRole("assistant", Speaker.ASSISTANT),
     ChatRole("ai", Speaker.ASSISTANT),
     ChatRole("aimessage", Speaker.ASSISTANT),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.metrics import Layer, is_score_name, metric_named
@@ -53,11 +54,15 @@ def describe(
         return eval_set.stats, [query.text for query in eval_set.queries[:limit]]
     try:
         traffic = read_traffic(files, options, sample_size=limit)
-    except Unavailable:
+    except Unavailable as error:
         if _has(row, field_names.RERANKER):
             return _as_reranker_scores(files, options), []
         if found := _as_textless_results(files, options, private):
             return found, []
+        # The reader of logs hides rare names, which a terminal outside CI may show.
+        screened = replace(table, private=True).field_hint()
+        if screened and str(error).endswith(screened):
+            raise Unavailable(str(error).removesuffix(screened) + table.field_hint()) from None
         raise
     return traffic.stats, list(traffic.texts)
 

@@ -70,6 +70,7 @@ CHAT_TURNS = _role(
     (COMMON, "conversation"),
     ("Gemini", "contents"),
     (COMMON, "turns"),
+    ("Claude", "chat_messages"),
 )
 CHAT = folded(CHAT_TURNS)
 # These hold text, turns or named arguments.
@@ -89,9 +90,19 @@ WRAPPER = folded(
     _role(
         (COMMON, "body request request_body payload data kwargs"),
         ("Bedrock", "inputBodyJson"),
+        ("LiteLLM", "proxy_server_request"),
         ("OpenTelemetry", "attributes"),
     )
 )
+# These are the query only in a row that has no other.
+RARE_QUERY = _role(
+    ("LangSmith", "input_prompt"),
+    ("watsonx Assistant", "utterance_text"),
+    ("Dialogflow", "result.resolved_query query_result.query_text"),
+    ("Bedrock", "conversationTurns[-1].prompt.content"),
+)
+# Beside a "subject", these are the text of a support ticket or an email.
+TICKET_TEXT = _role(("Freshdesk", "description_text"), ("Zendesk", "description"), (COMMON, "body"))
 # Anything may have a "text", so a nested one counts as the query only under one of these.
 PARENT_OF_TEXT = folded(_role((COMMON, "message event detail user customer"))) | QUERY
 
@@ -102,8 +113,17 @@ TURN_ROLE = _role(
     ("ShareGPT", "from"),
     ("OpenInference", "message.role"),
     ("LangChain", "kwargs.type id[-1]"),
-    (COMMON, "speaker type"),
+    (COMMON, "speaker sender sender_type author.role author_role type author"),
 )
+# Some apps say who speaks with a flag. This maps its folded name to the role when it is true.
+SPEAKER_FLAG = {
+    **dict.fromkeys(folded(["is_created_by_user", "is_user", "is_from_user"]), "user"),
+    **dict.fromkeys(folded(["is_user_message", "sent_by_user"]), "user"),
+    **dict.fromkeys(folded(["is_assistant", "is_from_bot", "is_bot_message"]), "assistant"),
+}
+# On a whole row, these may tell a person from a crawler instead.
+SPEAKER_FLAG_IN_TURN = SPEAKER_FLAG | {"ishuman": "user", "isbot": "assistant", "isai": "assistant"}
+TURN_ID = _role((COMMON, "message_id id uuid"))
 TURN_CONTENT = _role(
     ("OpenAI, Anthropic", "content"),
     ("ShareGPT", "value"),
@@ -137,10 +157,10 @@ REFERENCE = _also_in_metadata(
         ("LangSmith", "reference_output reference_outputs"),
         ("Inspect", "target"),
     )
-)
+) + _role(("Bedrock", "conversationTurns[-1].referenceResponses[*].content"))
 # In results, these hold the system's own answer or a verdict on it.
 REFERENCE_IN_EVAL_SET = REFERENCE + _also_in_metadata(
-    _role((COMMON, "correct_answer answer answers"), ("LangSmith", "outputs"))
+    _role((COMMON, "correct_answer answer answers"), ("LangSmith", "outputs output_answer"))
 )
 TEXT_IN_REFERENCE = _role((COMMON, "answer text output response content value"))
 EXPECTS_REFUSAL = _also_in_metadata(
@@ -208,12 +228,15 @@ ANSWER = _role(
     ("Ragas", "response answer"),
     (COMMON, "output completion"),
     ("LangSmith", "outputs.answer outputs.output"),
+    ("MLflow", "outputs"),
+    ("Bedrock", "conversationTurns[-1].output.text"),
 )
 # These hold one passage, where the other names for contexts hold a list.
 SINGLE_CONTEXT = _role((COMMON, "context"), ("promptfoo", "vars.context"))
 CONTEXTS = (
     _role(("Ragas", "retrieved_contexts"), ("DeepEval", "retrieval_context"), ("Ragas", "contexts"))
     + SINGLE_CONTEXT
+    + _role(("Bedrock", "conversationTurns[-1].output.retrievedPassages.retrievalResults"))
 )
 REFERENCE_CONTEXTS = _role(
     ("Ragas", "reference_contexts"), (COMMON, "expected_contexts gold_contexts")
@@ -221,6 +244,7 @@ REFERENCE_CONTEXTS = _role(
 PASSAGE_TEXT = _role(
     (COMMON, "text"),
     ("LangChain", "page_content"),
+    ("Bedrock", "content.text"),
     (COMMON, "content passage chunk"),
     ("Pyserini", "contents"),
 )
@@ -340,6 +364,10 @@ SPAN_KIND = _role(
     ("LiteLLM", "call_type"),
     ("Langfuse", "type"),
 )
+MODEL_KIND = re.compile(r"llm|generat|chat|completion", re.I)
+TOOL_OR_EMBEDDING_KIND = re.compile(r"embed|tool", re.I)
+# A trace that is one row lists its spans under one of these.
+NESTED_SPANS = _role(("Langfuse", "observations"), ("LangSmith", "child_runs"), (COMMON, "spans"))
 # These may show that a row is an embedding call or a health check.
 OPERATION = _role((COMMON, "name model model_id operation url path route endpoint"))
 
@@ -354,6 +382,7 @@ USER = _role(
     (COMMON, "user_hash user_uuid uid user username user_email customer"),
     ("Segment", "anonymous_id"),
     ("Rasa", "sender_id"),
+    ("Zendesk", "requester_id"),
     ("Langfuse", "langfuse.user.id"),
     ("Traceloop", "traceloop.association.properties.user_id"),
 )
@@ -429,7 +458,6 @@ LOGGED_ANSWER = (
     + _role(
         (COMMON, "reply bot_response assistant_response model_response llm_response assistant"),
         (COMMON, "response_text answer_text output_text"),
-        ("LangSmith", "outputs"),
         ("OpenAI", "choices"),
     )
     + _also_in_spans(
@@ -479,6 +507,7 @@ RETRIEVER_OUTPUT = _role(
 )
 LOGGED_DOCUMENT_TEXT = _role(
     ("LangChain", "page_content"),
+    ("Bedrock", "content.text"),
     (COMMON, "content text"),
     ("OpenInference", "document.content"),
     (COMMON, "passage chunk snippet"),
@@ -498,7 +527,9 @@ RERANKER_IN_OWN_FILE = RERANKER + _role(
 )
 
 # A row of a table that has one of these is likely to be its header.
-COLUMNS = QUERY | folded(ID, TIME, LABEL, CLUSTER, RERANKER, RETRIEVED, RELEVANT, DOCUMENT, GRADE)
+COLUMNS = QUERY | folded(
+    RARE_QUERY, ID, TIME, LABEL, CLUSTER, RERANKER, RETRIEVED, RELEVANT, DOCUMENT, GRADE
+)
 
 # The words that fields are named with. None says anything about a person, so a name that is made
 # of them may be published.
@@ -520,14 +551,15 @@ msg name nano new next non normalized note num number observation observed occur
 openai openinference operation option order org organization orig origin original os output page
 param parameter parent part pass passage path payload phone phrase platform post precision predicted
 prediction present previous price prod product production project prompt properties property
-provider public q qs quality queries query question rank ranking rated rating raw reason recall
-received record recorded reference region release relevance relevant reply req request rerank
-reranker res resource resp response result retrieval retrieved rewritten role root route row run
-said sample say scope score search searched sec second sender sent sentence service session setting
-severity sheet similarity size source span speaker split staging start started state status step
-stream string subject success summary system tag target task team temperature tenant term test text
-thread threshold thumb ticket time timestamp title to token tool top topic total toxicity trace
-traceloop transcript treatment truth ts turn txt type uid unix unnamed updated uri url usage user
-utc utterance uuid val value var variable variant version visitor vote when workspace year
+provider proxy public q qs quality queries query question rank ranking rated rating raw reason
+recall received record recorded reference region release relevance relevant reply req request rerank
+reranker res resolved resource resp response result retrieval retrieved rewritten role root route
+row run said sample say scope score search searched sec second sender sent sentence server service
+session setting severity sheet similarity size source span speaker split staging start started state
+status step stream string subject success summary system tag target task team temperature tenant
+term test text thread threshold thumb ticket time timestamp title to token tool top topic total
+toxicity trace traceloop transcript treatment truth ts turn txt type uid unix unnamed updated uri
+url usage user utc utterance uuid val value var variable variant version visitor vote when workspace
+year
 """
 FIELD_WORDS = frozenset(_FIELD_WORDS.split())

@@ -45,7 +45,7 @@ def _screened(name: str) -> str:
         return _screened_address(name)
     shown: list[str] = []
     for step in name.split("."):
-        is_index = bool(shown) and len(step) == 1 and step.isdigit()
+        is_index = bool(shown) and (step == "-1" or (len(step) == 1 and step.isdigit()))
         if is_index or _is_ordinary(step):
             shown.append(step)
         elif not shown or shown[-1] != HIDDEN:

@@ -15,6 +15,7 @@ import orjson
 _MISSING = re.compile(r"|-+|–|—|nan|null|none|<?n/?a>?|err(or)?|#[a-z/0]+[!?]?")
 _BOOLEANS = {"true": 1.0, "yes": 1.0, "pass": 1.0, "passed": 1.0}
 _BOOLEANS |= {"false": 0.0, "no": 0.0, "fail": 0.0, "failed": 0.0}
+_PROSE = re.compile(r"[^\W\d],? [^\W\d]|[^\x00-\x7f]{4}")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 
@@ -80,6 +81,11 @@ def clean(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
     return text.strip()
+
+
+def is_prose(text: str) -> bool:
+    """Tell words from an id, a time or a label. Some scripts have no spaces between words."""
+    return bool(_PROSE.search(text))
 
 
 def is_blank(value: Any) -> bool:

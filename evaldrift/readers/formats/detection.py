@@ -176,6 +176,9 @@ def _headerless_format(
     # Sentences have commas too, but with spaces around their words.
     has_unknown_header = has_header and " " not in lines[0] and suffix != ".txt"
     starts_with_ids = is_grid and all(_ID_OR_TIME.fullmatch(cells[0]) for cells in rows)
-    if has_table_suffix or (len(rows) > 2 and (has_unknown_header or starts_with_ids)):
+    is_numbered = is_grid and suffix != ".txt" and bool(tables.column_numbers(wanted))
+    if has_table_suffix or is_numbered:
+        return None
+    if len(rows) > 2 and (has_unknown_header or starts_with_ids):
         return None
     return "text"

@@ -13,8 +13,15 @@ from evaldrift.errors import InputError
 from evaldrift.metrics import is_score_name
 from evaldrift.readers import field_names
 from evaldrift.readers.field_names import fold, folded
-from evaldrift.readers.fields import Keys, Row
-from evaldrift.readers.formats import inspect_logs, intent_lists, promptfoo, trace_exports
+from evaldrift.readers.fields import Field, Keys, Row, follow
+from evaldrift.readers.formats import (
+    chat_exports,
+    inspect_logs,
+    intent_lists,
+    promptfoo,
+    trace_exports,
+)
+from evaldrift.readers.formats.streams import Broken
 from evaldrift.readers.values import BadRow
 
 FoldedNames = frozenset[str]
@@ -31,12 +38,19 @@ _MAY_HOLD_SEARCH_HITS = ("results", "data", "rows", "records", "items")
 _IDS = folded(field_names.ID)
 _ERRORS = {"error", "errors"}
 _ROW_FIELDS = field_names.COLUMNS | folded(field_names.ANSWER, ["scores", "metrics"])
+_ROW_FIELDS -= {"outputs"}  # It may also hold a file's rows.
 # An object with one of these is a row or an error itself, whatever lists it holds.
 _NOT_BESIDE_ROWS = (_ROW_FIELDS - _IDS - field_names.INPUT - {"prompt"}) | _ERRORS
 _ONLY_IN_QUERIES = field_names.QUERY - {"text", "contents"}  # Passages have those two.
 _COLUMNS_KEYED_BY_ID = folded(
     field_names.RELEVANT, field_names.RETRIEVED, field_names.REFERENCE_CONTEXTS, field_names.CLUSTER
 )
+_HEADER = Field(("columns", "cols", "headers", "header", "fields"))
+_ONLY_IN_RANKINGS = folded(
+    field_names.DOCUMENT, field_names.DOCUMENT_SCORE, field_names.LISTED_RANK
+)
+_TICKET_TEXT = folded(field_names.TICKET_TEXT)
+_TIMES = folded(field_names.TIME)
 _PAGING = re.compile(r".*(next|prev|cursor|token|page|url).*|object|status|kind|type|version")
 
 
@@ -55,10 +69,14 @@ def rows_in(
     """Return the rows of a document, or None if it is one row itself."""
     if alone and (rows := inspect_logs.samples_in(document) or intent_lists.examples_in(document)):
         return rows
+    if alone and (rows := chat_exports.turns_as_rows(document)):
+        return rows
     if (spans := spans_in(document)) is not None:
         return spans
     path, found = locate_rows(document, alone=alone, query_keys=query_keys)
     if isinstance(found, list):
+        if path and (header := _header_beside(found, follow(document, path[:-1]))):
+            return [_row_under(header, cells) for cells in found]
         return [row for item in found for row in spans_in(item) or [item]]
     if alone and isinstance(found, dict):
         if spans := spans_in(found):
@@ -68,6 +86,22 @@ def rows_in(
         if is_keyed_by_id(found, path) and not folded(found) & query_keys:
             return _rows_keyed_by_id(found, _columns_beside(document, path))
     return [found] if path else None
+
+
+def _header_beside(rows: list[Any], parent: Row) -> list[str] | None:
+    """Return the columns of {"columns": [...], "data": [[...]]}, as pandas and MLflow write it."""
+    if not all(isinstance(cells, list) for cells in rows):
+        return None
+    columns = _HEADER.get(parent)
+    if not isinstance(columns, list):
+        return None
+    return [str(column.get("name") if isinstance(column, dict) else column) for column in columns]
+
+
+def _row_under(header: list[str], cells: list[Any]) -> Row | Broken:
+    if len(cells) != len(header):
+        return Broken("not as many cells as there are columns")
+    return dict(zip(header, cells, strict=True))
 
 
 def _rows_of_columns(columns: Row) -> list[Row]:
@@ -145,15 +179,42 @@ def _only_list(document: Row, query_keys: FoldedNames) -> str | None:
     if with_queries:
         is_sole_list = sum(isinstance(value, list) for value in document.values()) == 1
         return key if is_sole_list or _holds_queries(document[key], query_keys) else None
+    if _is_list_of_records(key, document[key]) and _has_only_paging_beside(document, key):
+        return key
     is_template = any("{{" in str(prompt) for prompt in document[key])
     return key if key == "prompts" and not is_template else None
+
+
+def _is_list_of_records(key: str, value: Any) -> bool:
+    """Tell {"tickets": [{...}]} from {"q1": [{...}]}, which is one query's ranking."""
+    if not isinstance(value, list) or not value or not isinstance(value[0], dict):
+        return False
+    names = folded(value[0])
+    if names & _ONLY_IN_RANKINGS or names <= _IDS:
+        return False
+    may_name_a_query = bool(re.search(r"[\d\s]", key))
+    return bool(names & _TIMES) or not may_name_a_query
+
+
+def _has_only_paging_beside(document: Row, list_key: str) -> bool:
+    for key, value in document.items():
+        if key == list_key or key in ("meta", "links") or _PAGING.fullmatch(fold(key)):
+            continue
+        is_count_or_empty = isinstance(value, int) or not value
+        if fold(key) in _IDS or not is_count_or_empty:
+            return False
+    return True
 
 
 def _holds_queries(value: Any, query_keys: FoldedNames) -> bool:
     if isinstance(value, dict):
         return any(_holds_queries(value.get(key), query_keys) for key in CONTAINERS)
     first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, dict) and not folded(first).isdisjoint(_ONLY_IN_QUERIES | query_keys)
+    if not isinstance(first, dict):
+        return False
+    names = folded(first)
+    is_ticket = "subject" in names and not names.isdisjoint(_TICKET_TEXT)
+    return is_ticket or not names.isdisjoint(_ONLY_IN_QUERIES | query_keys)
 
 
 def _has_own_query(document: Row, query_keys: FoldedNames) -> bool:
@@ -197,6 +258,8 @@ def is_columns(document: Row, query_keys: FoldedNames = frozenset()) -> bool:
 
 def is_keyed_by_id(document: Row, path: Keys) -> bool:
     if not document or folded(document) & (_ROW_FIELDS | _ERRORS | {"prompts"}):
+        return False
+    if all(_is_list_of_records(key, value) for key, value in document.items()):
         return False
     if all(isinstance(value, dict | list) for value in document.values()):
         return True

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.readers.field_names import COLUMNS, RANKING, SHEET, folded, looks_like_name
+from evaldrift.readers.field_hints import field_hint
 from evaldrift.readers.fields import Field, Row, flattened_list_at, steps_of
 from evaldrift.readers.formats import (
     detection,
@@ -24,9 +24,11 @@ from evaldrift.readers.formats import (
     trec,
     xlsx,
 )
+from evaldrift.readers.formats.chat_exports import with_plain_chats
 from evaldrift.readers.formats.detection import NUMBERS, QRELS, RUN, TAGGED_TOPICS, TOPICS
 from evaldrift.readers.formats.documents import FoldedNames
 from evaldrift.readers.formats.json_encoded_cells import decode_cells
+from evaldrift.readers.formats.openai_evals import with_events_joined
 from evaldrift.readers.formats.streams import (
     Broken,
     CutOff,
@@ -38,8 +40,7 @@ from evaldrift.readers.formats.streams import (
 )
 from evaldrift.readers.limits import MAX_HELD_BYTES
 from evaldrift.readers.options import ReadOptions, alternatives
-from evaldrift.readers.publishable import HIDDEN, listing, publishable
-from evaldrift.readers.values import BadRow, unwrap
+from evaldrift.readers.values import BadRow
 from evaldrift.records import HeldRows, Source, SourceFile
 
 IN_MEMORY = "in memory"
@@ -54,12 +55,14 @@ class RowSource:
     parse: Callable[[], Rows]
     delimiter: str = ","
     private: bool = True  # It may be production data, so its field names may not be quoted.
+    query_field: str | None = None
 
     def values(self) -> Rows:
         """Yield each row as it was stored, or a Broken in its place."""
         if self.format in _LINE_PARSERS:
             return self._stored()
-        return decode_cells(self._stored())
+        rows = with_events_joined(self._stored(), self.file.name)
+        return with_plain_chats(decode_cells(rows))
 
     def _stored(self) -> Rows:
         try:
@@ -106,30 +109,8 @@ class RowSource:
     def field_hint(self) -> str:
         """Return a sentence that lists the fields, without any that may be a user's words."""
         rows = (value for _, value in islice(self.values(), 20) if isinstance(value, dict))
-        paths = dict.fromkeys(path for row in rows for path in _paths_in(row))
-        # Unless some name is a usual one, the "header" may be a row of queries.
-        has_usual_name = bool(folded(paths) & COLUMNS)
-        shown = []
-        for path in paths:
-            is_name = looks_like_name(path.lstrip("_")) and (has_usual_name or " " not in path)
-            shown.append(path if is_name else HIDDEN)
-        hint = ""
-        if shown:
-            hint += f" Its fields are: {listing(shown, private=self.private)}."
-        if self.format in ("CSV", "TSV", "xlsx") and not has_usual_name:
-            hint += " If its first row is not a header, add one."
-        return hint
-
-
-def _paths_in(row: Row) -> Iterator[str]:
-    for key, value in row.items():
-        if key in (RANKING, SHEET):  # The readers add these, so the file does not have them.
-            continue
-        opened = unwrap(value)
-        inner = list(opened) if isinstance(opened, dict) else []
-        if opened is not value:  # In any input, JSON inside a string may have been pasted.
-            inner = list(map(publishable, inner))
-        yield from [f"{key}.{name}" for name in inner if name != HIDDEN] or [key]
+        is_table = self.format in ("CSV", "TSV", "xlsx")
+        return field_hint(list(rows), self.query_field, private=self.private, is_table=is_table)
 
 
 def as_row(value: Any) -> Row:
@@ -167,7 +148,11 @@ def open_tables(
         limit=limit,
         sheets=xlsx.SheetChoice(options.variant, every_sheet, private),
     )
-    opened = [replace(table, private=private) for file in files if (table := opener.open(file))]
+    opened = [
+        replace(table, private=private, query_field=options.query_field)
+        for file in files
+        if (table := opener.open(file))
+    ]
     if not opened:
         raise Unavailable(f"{input_name(files)}: empty. Check the step that writes it.")
     return opened

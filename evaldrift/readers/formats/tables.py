@@ -1,6 +1,7 @@
 """Read the rows of CSV and TSV files, and find the header of any table, including a workbook's.
 
-Throughout, `wanted` holds the folded names of the columns that the settings point to.
+Throughout, `wanted` holds the folded names of the columns that the settings point to. The columns
+of a table without a header are named by their numbers, from 1.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from evaldrift.readers.field_names import fold, folded, key_parts, looks_like_na
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS, row_too_long
 from evaldrift.readers.publishable import publishable
+from evaldrift.readers.values import is_prose
 from evaldrift.readers.variant_columns import blocks, is_variant_column, number_repeats
 from evaldrift.records import SourceFile
 
@@ -63,9 +65,22 @@ def unescape_formula(cell: str) -> str:
 
 def header_score(cells: Sequence[str], wanted: frozenset[str]) -> HeaderScore:
     short = {cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell}
-    for_query = {cell for cell in short if _names_query(cell) or fold(cell) in wanted}
+    for_query = set(filter(_names_query, short)) | _named_by_settings(cells, wanted)
     usual = {cell for cell in short if fold(cell) in field_names.COLUMNS or is_score_name(cell)}
     return HeaderScore(bool(for_query), len(for_query | usual))
+
+
+def _named_by_settings(cells: Sequence[str], wanted: frozenset[str]) -> set[str]:
+    names = [fold(cell) for cell in cells if cell.strip()]
+    # pandas numbers the columns that have no name. In any other row, a small number is data.
+    numbers = [str(number) for number in range(len(names) + 1)]
+    if names not in (numbers[:-1], numbers[1:]):
+        wanted = wanted - column_numbers(wanted)
+    return {cell for cell in cells if fold(cell) in wanted}
+
+
+def column_numbers(wanted: frozenset[str]) -> set[str]:
+    return {name for name in wanted if re.fullmatch(r"[0-9]{1,2}", name)}
 
 
 def _names_query(cell: str) -> bool:
@@ -180,14 +195,51 @@ def rows_under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) 
     line, cells = head[index]
     assert not isinstance(cells, Broken)
     header = [cell.strip() for cell in cells]
-    if not score.known_columns and not is_header(header):
-        if len(header) > 1:
-            raise InputError(
-                f'{name}:{line}: no header row. Add one that names the query column "query".'
-            )
+    if len(header) == 1 and not score.known_columns and not is_header(header):
         header, index = ["text"], index - 1  # It is a bare column of queries.
+    elif len(header) > 1 and not _heads_the_table(header, rows_from(head[:index], 0), wanted):
+        header, index = _numbered_columns(head, name, wanted), -1
     _refuse_repeats(header, f"{name}:{line}", wanted)
     yield from _body(chain(head[index + 1 :], rows), header)
+
+
+def _heads_the_table(cells: list[str], above: list[list[str]], wanted: frozenset[str]) -> bool:
+    """Return whether the row that is most like a header is one."""
+    score = header_score(cells, wanted)
+    expects_no_header = bool(column_numbers(wanted))
+    if score.known_columns > 1 or _named_by_settings(cells, wanted):
+        return True
+    if not score.known_columns:
+        return is_header(cells) and not expects_no_header
+    if is_header(cells):
+        return True
+    # One usual name beside a sentence may be a query's label, such as "time" or "text".
+    follows_data = any(_count_filled(row) >= _count_filled(cells) for row in above)
+    return not follows_data and (score.names_query or not expects_no_header)
+
+
+def _count_filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _numbered_columns(head: list[Cells], name: str, wanted: frozenset[str]) -> list[str]:
+    """Return the names of a table's columns if it has no header. A setting must pick from them."""
+    rows = rows_from(head, 0)
+    numbers = [str(index + 1) for index in range(max(map(len, rows)))]
+    sentences = dict.fromkeys(
+        (numbers[index], cell) for row in rows for index, cell in enumerate(row) if is_prose(cell)
+    )
+    counts = Counter(number for number, _ in sentences)
+    # The settings serve every input, so a number that picks no sentences may be another file's.
+    if wanted.intersection(counts or numbers):
+        return numbers
+    likeliest = max(counts, key=counts.__getitem__, default="1")
+    line = next(line for line, cells in head if cells)
+    raise InputError(
+        f"{name}:{line}: this row does not look like a header. If it is one, set query-field to "
+        "the name of the queries' column. If not, add one, or give that column's number, which "
+        f"seems to be `query-field: {likeliest}`."
+    )
 
 
 def _body(rows: Iterable[Cells], header: list[str]) -> Rows:

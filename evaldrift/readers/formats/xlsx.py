@@ -57,7 +57,7 @@ def _data_sheets(book: Any, wanted: frozenset[str]) -> list[Any]:
         score, index = find_header(head, wanted)
         scores.append(score)
         headers.append(head[index][1] if index >= 0 else None)
-    best = scores.index(max(scores))
+    best = max(range(len(sheets)), key=lambda index: (scores[index], headers[index] is not None))
     chosen = []
     for index, sheet in enumerate(sheets):
         is_like_best = scores[index].known_columns > 0 and headers[index] == headers[best]

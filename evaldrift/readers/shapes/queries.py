@@ -1,7 +1,7 @@
 """Find the query in a row, whichever tool wrote the row.
 
 Without `query-field`, the search tries the usual names, then the attributes of spans, then objects
-that wrap a request, and last a usual name under any other parent.
+that wrap a request, a usual name under any other parent, rarer names, and last the row's spans.
 """
 
 from __future__ import annotations
@@ -14,10 +14,19 @@ from evaldrift.errors import InputError
 from evaldrift.readers import field_names
 from evaldrift.readers.chat_roles import NON_USER_ROLES
 from evaldrift.readers.field_names import fold, key_parts
-from evaldrift.readers.fields import Keys, Row, by_folded_name, flattened_list_at, follow, steps_of
+from evaldrift.readers.fields import (
+    Field,
+    Keys,
+    Row,
+    by_folded_name,
+    flattened_list_at,
+    follow,
+    steps_of,
+)
 from evaldrift.readers.options import alternatives
 from evaldrift.readers.publishable import TrustedName, publishable
 from evaldrift.readers.shapes.chats import is_chat, last_user_text, query_in_parts, without_batch
+from evaldrift.readers.shapes.nested_spans import spans_inside
 from evaldrift.readers.values import BadRow, clean, unwrap
 
 Candidates = list[tuple[Keys, str]]  # The path to each possible query, and its text.
@@ -37,6 +46,9 @@ _NOT_A_QUERY_PARENT = re.compile(
     r"|graphql|(?:^|[\W_])(?:db|url|uri|http|model|labels?|plan|eval)(?:$|[\W_])"
 )
 _PLACES_FOR_A_QUERY = field_names.TEXT | field_names.CHAT | {"role"}
+_KEYS_OF_AN_UNTYPED_PART = {"text", "thought", "cache_control"}
+_RARE_QUERY = Field(field_names.RARE_QUERY)
+_TICKET_TEXT = Field(field_names.TICKET_TEXT)
 _MAX_DEPTH = 8
 _MAX_UNKNOWN_PARENTS = 4
 
@@ -67,8 +79,23 @@ class QueryFinder:
         return usual[0]
 
     def candidates(self, row: Row) -> Candidates:
+        return self._own_candidates(row) or self._in_spans(row)
+
+    def _in_spans(self, trace: Row) -> Candidates:
+        found = [(span, self._own_candidates(span.row)) for span in spans_inside(trace)]
+        found = [(span, candidates) for span, candidates in found if candidates]
+        if not found:
+            return []
+        best, chosen = found[0]
+        # A prompt may be a template around the whole input of a span that started no later.
+        for span, candidates in found[1:]:
+            if span.start <= best.start and candidates[0][1] in chosen[0][1]:
+                best, chosen = span, candidates
+        return [(best.path + path, text) for path, text in chosen]
+
+    def _own_candidates(self, row: Row) -> Candidates:
         if not self.paths:
-            return _search(row, depth=0) or _search_unknown_parents(row, ())
+            return _search(row, depth=0) or _search_unknown_parents(row, ()) or _in_rare_field(row)
         for named in self.paths:
             steps = steps_of(named)
             found = [(steps + path, text) for path, text in _at_named_path(row, steps)]
@@ -219,9 +246,36 @@ def _in_list(items: list[Any], *, from_string: bool) -> str:
     items = without_batch(items)
     if is_chat(items):
         return last_user_text(items)
+    if sum(map(_is_record_with_text, items)) > 1:
+        return ""  # These are turns of unknown speakers, or documents, and not parts of one text.
     if any(isinstance(item, dict) for item in items) or (len(items) == 1 and not from_string):
         return query_in_parts(items)
     return ""
+
+
+def _is_record_with_text(item: Any) -> bool:
+    if not isinstance(item, dict) or "text" not in item or "type" in item:
+        return False
+    return any(
+        value is not None for key, value in item.items() if key not in _KEYS_OF_AN_UNTYPED_PART
+    )
+
+
+def _in_rare_field(row: Row) -> Candidates:
+    for field in _rare_fields(tuple(row)):
+        for name, value in field.all_values(row):
+            if found := _in_value(value, "text", depth=0):
+                return [(steps_of(name) + path, text) for path, text in found]
+    return []
+
+
+@lru_cache(maxsize=1024)
+def _rare_fields(keys: Keys) -> tuple[Field, ...]:
+    if not _PLACES_FOR_A_QUERY.isdisjoint(map(fold, keys)):
+        return ()  # The row has a place for its query, and left it empty.
+    if "subject" in by_folded_name(keys):
+        return _RARE_QUERY, _TICKET_TEXT
+    return (_RARE_QUERY,)
 
 
 def _in_flattened_chat(row: Row) -> Candidates:

@@ -34,8 +34,8 @@ _ERROR, _STATUS = Field(["error"]), Field(["status"])
 # A harness records these numbers about a run, and they say nothing of its quality.
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|order|rank|k|seed|latency|duration|time|timestamp|ts|ms|cost|tokens"
-    r"|reason|threshold|version|cached|multimodal)|error|epoch|flaky|unnamed_\d+"
-    r"|latency_(?!score).*|"
+    r"|token_count|reason|justification|threshold|version|cached|multimodal)"
+    r"|error|epoch|flaky|unnamed_\d+|latency_(?!score).*|"
 )
 _PROMPTFOO_ERROR = 2  # This failureReason means "never graded", and 1 means a failed check.
 # These are read only under a name such as `verdict`. Elsewhere "ok" may be an answer or a status.

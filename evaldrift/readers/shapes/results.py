@@ -187,6 +187,8 @@ class _ResultFields(CaseFields):
     def _result(self, row: Row, where: str, variant: Variant, position: int) -> ResultRow:
         id_, text = self._key(row)
         answer, contexts = self.get("answer", row), self.get("contexts", row)
+        if answer is row.get("outputs") and unwrap(answer) is not answer:
+            answer = None  # These are a chain's named outputs, and none is known as the answer.
         if is_deepeval(row) and contexts is row.get("context"):
             contexts = None
         if contexts is None and isinstance(answer, str) and not is_deepeval(row):

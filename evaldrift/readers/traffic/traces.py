@@ -34,9 +34,7 @@ _REASONS_FOR_NO_QUERY = (
 
 # With tracing off, every row gets the same placeholder.
 _PLACEHOLDER_ID = re.compile(r"(0x)?[0\s-]*|none|null|nan|n/a|unknown|undefined", re.I)
-_MODEL_KIND = re.compile(r"llm|generat|chat|completion", re.I)
-_TOOL_OR_EMBEDDING_KIND = re.compile(r"embed|tool", re.I)
-_KIND_WITH_A_QUERY = re.compile(rf"{_MODEL_KIND.pattern}|agent|chain", re.I)
+_KIND_WITH_A_QUERY = re.compile(rf"{field_names.MODEL_KIND.pattern}|agent|chain", re.I)
 _MAX_DEPTH = 50  # This also ends a loop of spans that are each other's parents.
 
 
@@ -110,11 +108,11 @@ def _hashed(ids: Sequence[Any]) -> list[int]:
 
 @lru_cache(maxsize=256)
 def _span_type(kind: str, has_parent: bool, tools_may_ask: bool) -> int:
-    if _TOOL_OR_EMBEDDING_KIND.search(kind) and not tools_may_ask:
+    if field_names.TOOL_OR_EMBEDDING_KIND.search(kind) and not tools_may_ask:
         return TOOL_OR_EMBEDDING
     if not has_parent:
         return ROOT
-    return MODEL_CALL if _MODEL_KIND.search(kind) else OTHER_SPAN
+    return MODEL_CALL if field_names.MODEL_KIND.search(kind) else OTHER_SPAN
 
 
 def choose_main_rows(
