@@ -69,7 +69,10 @@ def test_without_a_five_the_scale_may_start_at_zero(read, name, values):
 
 @pytest.mark.parametrize(
     ("name", "rating"),
-    [("complained", 0), ("ui.isBad", 0), ("not_solved", 0), ("no_complaint", 1), ("badge", 1)],
+    [
+        *(("complained", 0), ("ui.isBad", 0), ("not_solved", 0), ("reported", 0)),
+        *(("no_complaint", 1), ("badge", 1), ("self_reported_success", 1)),
+    ],
 )
 def test_the_name_in_feedback_field_says_whether_true_is_good(read, name, rating):
     assert read(column(name, [True, False]), feedback_field=name).ratings == (rating, 1 - rating)

@@ -16,7 +16,7 @@ _YES_OR_NO = re.compile(r"thumb|helpful|like|vote|satisfied|positive")
 _GOOD_EVENT = re.compile(r"(thumbs?_?up|up_?voted?|liked?|helpful|satisfied)$|positive")
 _BAD_EVENT = re.compile(
     r"down(_?voted?)?$|dislike|negative|unhelpful|(un|dis)(satisf|happy)|complain"
-    r"|flagged|reported|rejected"
+    r"|(flagged|reported|rejected)$"
 )
 _BOTH_EVENTS = re.compile(r"ups?_?(or_)?(thumbs?_?)?down|like_?(or_)?dislike|positive.*negative")
 _NEGATION = re.compile(
@@ -75,9 +75,9 @@ def _words(column: str) -> str:
 def _names_bad_event(column: str) -> bool:
     """Return whether true is bad, as for `disliked` and `not_helpful` but not `no_complaint`."""
     name = _words(column)
-    is_bad = names_harm(name) or bool(_BAD_EVENT.search(name))
     if _BOTH_EVENTS.search(name):
         return False
+    is_bad = names_harm(name) or bool(_BAD_EVENT.search(name))
     if _NEGATION.search(name):
         return not is_bad
     return is_bad
