@@ -98,6 +98,11 @@ def test_is_bot_marks_a_speaker_in_a_chat_and_a_crawler_on_a_row(file):
     assert traffic(file([{"messages": rows}] * 2)).texts == (A, A)
 
 
+def test_is_user_beside_a_query_is_no_speaker(file):
+    rows = [{"query": A, "is_user": True}, {"query": B, "is_user": False}]
+    assert traffic(file(rows)).texts == (A, B)
+
+
 def test_turns_of_unknown_speakers_are_not_joined_into_one_query(file):
     turns = ([{"who": 1, "text": text}, {"who": 2, "text": "No, sorry."}] for text in ASKED)
     path = file([{"messages": pair} for pair in turns])
@@ -216,6 +221,18 @@ def test_a_first_row_or_a_label_that_looks_like_a_header(file, tmp_path, rows):
     for path in (file(lines, "e.csv"), workbook(tmp_path / "e.xlsx", Sheet=rows)):
         queries = eval_set(path, query_field=offered_field(path), label_field="2").queries
         assert [[query.text, query.label] for query in queries] == rows
+
+
+@pytest.mark.parametrize(
+    "above", ["Export,\n,\n", "# From: desk\n# On: Monday\n", "sep=,\n", "```csv\n"]
+)
+def test_notes_above_a_table_whose_header_is_missing_or_unknown(file, above):
+    rows = f"1,{A}\n   \n2,{B}\n"
+    assert eval_texts(file(above + rows, "e.csv"), query_field="2") == [A, B]
+    path = file(f"{above}nr,frage\n{rows}", "e.csv")
+    with pytest.raises(InputError, match="The likeliest is `frage`"):
+        eval_texts(path)
+    assert eval_texts(path, query_field="frage") == [A, B]
 
 
 def test_other_fields_take_a_columns_number():

@@ -19,6 +19,7 @@ _TURNS = Field(field_names.CHAT_TURNS)
 _TURN_ID = Field(field_names.TURN_ID)
 _TIME = Field(field_names.TIME)
 _CONVERSATION = Field(field_names.CONVERSATION)
+_ONLY_A_USER_WRITES = field_names.TEXT - {"text", "utterance"}
 _ROLE = Field(field_names.TURN_ROLE)
 # On a turn, a conversation's own id, time or first question would hide the turn's.
 _NOT_SHARED_WITH_TURNS = field_names.QUERY | folded(field_names.ID, field_names.TIME)
@@ -65,7 +66,10 @@ def _plain(row: Any) -> Any:
         turns = [_with_role(turn, field_names.SPEAKER_FLAG_IN_TURN) for turn in stored]
         if turns != stored:
             return row | {key: turns}
-    return _with_role(row, field_names.SPEAKER_FLAG)
+    with_role = _with_role(row, field_names.SPEAKER_FLAG)
+    if with_role is not row and folded(row) & _ONLY_A_USER_WRITES:
+        return row  # Beside a "query", `is_user` may only say whether the asker has an account.
+    return with_role
 
 
 def _with_role(turn: Row, role_by_flag: dict[str, str]) -> Row:

@@ -31,6 +31,7 @@ ONE_COLUMN = "\x1f"  # This delimiter is in no text, so commas stay in the cell.
 _TOTALS = re.compile(r"(?:(?:grand )?total|sum|average|mean):?[\d\s.,%]*", re.I)
 # An empty row, a code fence and a row of totals start with these.
 _STARTS_OF_NON_DATA = {"", "```", "gra", "tot", "sum", "ave", "mea"}
+_STARTS_OF_NOTES = (FENCE, "sep=", "# ")
 _FORMULA = re.compile(r"""['"]*[=+\-@]""")
 
 
@@ -93,16 +94,38 @@ def _names_query(cell: str) -> bool:
 def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[HeaderScore, int]:
     """Return the score and index of the row that is most like a header, or -1 if all are empty."""
     best_score, best_index = HeaderScore(False, 0), -1
+    start = _start_of_table(head)
     after_gap = True
     for index, (_, cells) in enumerate(head):
         filled = [] if isinstance(cells, Broken) else [cell for cell in cells if cell.strip()]
         # A lone word further down is a query, unless a gap sets it off from a title.
         if filled and (after_gap or len(filled) > 1):
             score = header_score(filled, wanted)
-            if score > best_score or best_index < 0:
+            if score > best_score or (best_index < 0 and index >= start):
                 best_score, best_index = score, index
-        after_gap = not filled or filled[0].startswith((FENCE, "sep=", "# "))
+        after_gap = not filled or filled[0].startswith(_STARTS_OF_NOTES)
     return best_score, best_index
+
+
+def _start_of_table(head: Sequence[Cells]) -> int:
+    """Return the index of the first row of several cells if only notes are above it, or else 0.
+
+    A lone cell is a note if an empty row follows it, as a title is.
+    """
+    after_lone_cell = False
+    for index, (_, cells) in enumerate(head):
+        if isinstance(cells, Broken):
+            break
+        filled = _count_filled(cells)
+        if not filled or cells[0].startswith(_STARTS_OF_NOTES):
+            after_lone_cell = False
+        elif after_lone_cell:
+            break
+        elif filled > 1:
+            return index
+        else:
+            after_lone_cell = True
+    return 0
 
 
 def choose_delimiter(lines: Sequence[str], wanted: frozenset[str]) -> str:
@@ -121,7 +144,8 @@ def choose_delimiter(lines: Sequence[str], wanted: frozenset[str]) -> str:
 
 
 def rows_from(head: Sequence[Cells], index: int) -> list[list[str]]:
-    return [cells for _, cells in head[max(index, 0) :] if isinstance(cells, list) and cells]
+    rows = (cells for _, cells in head[max(index, 0) :] if isinstance(cells, list))
+    return [cells for cells in rows if "".join(cells).strip() not in ("", FENCE)]
 
 
 def is_regular(rows: Sequence[Sequence[str]]) -> bool:
@@ -195,10 +219,11 @@ def rows_under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) 
     line, cells = head[index]
     assert not isinstance(cells, Broken)
     header = [cell.strip() for cell in cells]
+    start = _start_of_table(head)
     if len(header) == 1 and not score.known_columns and not is_header(header):
         header, index = ["text"], index - 1  # It is a bare column of queries.
-    elif len(header) > 1 and not _heads_the_table(header, rows_from(head[:index], 0), wanted):
-        header, index = _numbered_columns(head, name, wanted), -1
+    elif len(header) > 1 and not _heads_the_table(header, rows_from(head[:index], start), wanted):
+        header, index = _numbered_columns(head[start:], name, wanted), start - 1
     _refuse_repeats(header, f"{name}:{line}", wanted)
     yield from _body(chain(head[index + 1 :], rows), header)
 
@@ -225,7 +250,7 @@ def _count_filled(cells: list[str]) -> int:
 def _numbered_columns(head: list[Cells], name: str, wanted: frozenset[str]) -> list[str]:
     """Return the names of a table's columns if it has no header. A setting must pick from them."""
     rows = rows_from(head, 0)
-    numbers = [str(index + 1) for index in range(max(map(len, rows)))]
+    numbers = [str(index + 1) for index in range(max(map(len, rows), default=0))]
     sentences = dict.fromkeys(
         (numbers[index], cell) for row in rows for index, cell in enumerate(row) if is_prose(cell)
     )
@@ -234,7 +259,7 @@ def _numbered_columns(head: list[Cells], name: str, wanted: frozenset[str]) -> l
     if wanted.intersection(counts or numbers):
         return numbers
     likeliest = max(counts, key=counts.__getitem__, default="1")
-    line = next(line for line, cells in head if cells)
+    line, _ = head[0]
     raise InputError(
         f"{name}:{line}: this row does not look like a header. If it is one, set query-field to "
         "the name of the queries' column. If not, add one, or give that column's number, which "
