@@ -94,13 +94,13 @@ def test_who_is_speaking(file, user, bot):
 
 def test_is_bot_marks_a_speaker_in_a_chat_and_a_crawler_on_a_row(file):
     rows = [{"text": A, "is_bot": False}, {"text": B, "is_bot": True}]
-    assert traffic(file(rows)).texts == (A, B)
+    assert inspected(file(rows)) == [A, B]
     assert traffic(file([{"messages": rows}] * 2)).texts == (A, A)
 
 
 def test_is_user_beside_a_query_is_no_speaker(file):
     rows = [{"query": A, "is_user": True}, {"query": B, "is_user": False}]
-    assert traffic(file(rows)).texts == (A, B)
+    assert inspected(file(rows)) == [A, B]
 
 
 def test_turns_of_unknown_speakers_are_not_joined_into_one_query(file):
