@@ -23,8 +23,6 @@ _TIME_PARSER = TimeParser(None, list)
 def replaced_in_list(votes: list[Any]) -> list[bool]:
     """Mark each vote whose voter voted later, of those that one row lists for one rating."""
     replaced = [False] * len(votes)
-    if len(votes) < 2:
-        return replaced
     times_by_voter: dict[str, dict[int, float]] = defaultdict(dict)
     for index, vote in enumerate(votes):
         if (time := _time_of(vote)) is not None:

@@ -10,6 +10,7 @@ import re
 from array import array
 from collections import defaultdict
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from evaldrift.readers import field_names
@@ -81,6 +82,7 @@ class RatingColumns:
         self.flags: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self.recently_rated: set[int] = set()  # The caller empties this for each batch of rows.
         self._column_for = lru_cache(maxsize=1024)(self._find_column)
+        self._may_rate_turn = lru_cache(maxsize=1024)(self._is_rating_key_of_turn)
 
     def names(self) -> list[str]:
         return sorted({*self.unscaled, *self.scaled, *self.flags})
@@ -127,6 +129,9 @@ class RatingColumns:
                 self.recently_rated.add(row)
 
     def _add_votes(self, row: int, column: str, votes: list[Any], depth: int) -> None:
+        if len(votes) == 1:
+            self.add(row, column, votes[0], depth)
+            return
         for vote, is_replaced in zip(votes, replaced_in_list(votes), strict=True):
             self.add(NO_ROW if is_replaced else row, column, vote, depth)
 
@@ -139,6 +144,9 @@ class RatingColumns:
             return self.named.get(fold(name.rpartition(".")[2]))
         return name if _is_rating_name(name) else None
 
+    def _is_rating_key_of_turn(self, key: str) -> bool:
+        return bool(self._column_for(key)) or fold(key) in _GROUPS_IN_A_TURN
+
     def _values_inside(self, value: Row | list[Any]) -> list[Any]:
         if isinstance(value, list):
             return [item for item in value if self._may_be_rating(item)]
@@ -148,7 +156,7 @@ class RatingColumns:
         is_category = value.get("dataType", value.get("data_type")) == "CATEGORICAL"
         if is_category and not _is_word(value.get("value")):
             return [value.get("stringValue", value.get("string_value"))]
-        for key in (*field_names.LOGGED_SCORE_VALUE, *filter(_is_rating_name, value)):
+        for key in chain(field_names.LOGGED_SCORE_VALUE, filter(_is_rating_name, value)):
             if value.get(key) not in (None, ""):
                 return [value[key]]
         # LangSmith counts the words that users chose under "values".
@@ -183,16 +191,17 @@ class RatingColumns:
         """Collect the ratings on a chat's turns since its last question."""
         if type(turns) is not list:
             return
-        # A turn with only a role and a content has no rating.
-        if not any(type(turn) is dict and len(turn) > 2 for turn in turns):
+        keys = {key for turn in turns if type(turn) is dict for key in turn}
+        rating_keys = list(filter(self._may_rate_turn, keys))
+        if not rating_keys:
             return
         for turn in reversed(turns):
-            if isinstance(turn, dict):
-                for key, value in turn.items():
+            if type(turn) is dict:
+                for key in turn.keys() & rating_keys:
                     if column := self._column_for(key):
-                        self.add(row, column, value)
-                    elif fold(key) in _GROUPS_IN_A_TURN:
-                        self._search_scores(row, value)
+                        self.add(row, column, turn[key])
+                    else:
+                        self._search_scores(row, turn[key])
             if role_of(turn) in USER_ROLES and kind_of_turn(text_of(turn)) == row_kinds.QUESTION:
                 return
 
