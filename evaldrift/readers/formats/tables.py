@@ -1,6 +1,7 @@
 """Read the rows of CSV and TSV files, and find the header of any table, including a workbook's.
 
-Throughout, `wanted` holds the folded names of the columns that the settings point to.
+Throughout, `wanted` holds the folded names of the columns that the settings point to. The columns
+of a table without a header are named by their numbers, from 1.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from evaldrift.readers.field_names import fold, folded, key_parts, looks_like_na
 from evaldrift.readers.formats.streams import FENCE, Broken, Rows, numbered_lines
 from evaldrift.readers.limits import MAX_ROW_CHARS, row_too_long
 from evaldrift.readers.publishable import publishable
+from evaldrift.readers.values import is_prose
 from evaldrift.readers.variant_columns import blocks, is_variant_column, number_repeats
 from evaldrift.records import SourceFile
 
@@ -29,6 +31,7 @@ ONE_COLUMN = "\x1f"  # This delimiter is in no text, so commas stay in the cell.
 _TOTALS = re.compile(r"(?:(?:grand )?total|sum|average|mean):?[\d\s.,%]*", re.I)
 # An empty row, a code fence and a row of totals start with these.
 _STARTS_OF_NON_DATA = {"", "```", "gra", "tot", "sum", "ave", "mea"}
+_STARTS_OF_NOTES = (FENCE, "sep=", "# ")
 _FORMULA = re.compile(r"""['"]*[=+\-@]""")
 
 
@@ -63,9 +66,22 @@ def unescape_formula(cell: str) -> str:
 
 def header_score(cells: Sequence[str], wanted: frozenset[str]) -> HeaderScore:
     short = {cell for cell in cells if 0 < len(cell) < 80 and "?" not in cell}
-    for_query = {cell for cell in short if _names_query(cell) or fold(cell) in wanted}
+    for_query = set(filter(_names_query, short)) | _named_by_settings(cells, wanted)
     usual = {cell for cell in short if fold(cell) in field_names.COLUMNS or is_score_name(cell)}
     return HeaderScore(bool(for_query), len(for_query | usual))
+
+
+def _named_by_settings(cells: Sequence[str], wanted: frozenset[str]) -> set[str]:
+    names = [fold(cell) for cell in cells if cell.strip()]
+    # pandas numbers the columns that have no name. In any other row, a small number is data.
+    numbers = [str(number) for number in range(len(names) + 1)]
+    if names not in (numbers[:-1], numbers[1:]):
+        wanted = wanted - column_numbers(wanted)
+    return {cell for cell in cells if fold(cell) in wanted}
+
+
+def column_numbers(wanted: frozenset[str]) -> set[str]:
+    return {name for name in wanted if re.fullmatch(r"[0-9]{1,2}", name)}
 
 
 def _names_query(cell: str) -> bool:
@@ -78,16 +94,38 @@ def _names_query(cell: str) -> bool:
 def find_header(head: Sequence[Cells], wanted: frozenset[str]) -> tuple[HeaderScore, int]:
     """Return the score and index of the row that is most like a header, or -1 if all are empty."""
     best_score, best_index = HeaderScore(False, 0), -1
+    start = _start_of_table(head)
     after_gap = True
     for index, (_, cells) in enumerate(head):
         filled = [] if isinstance(cells, Broken) else [cell for cell in cells if cell.strip()]
         # A lone word further down is a query, unless a gap sets it off from a title.
         if filled and (after_gap or len(filled) > 1):
             score = header_score(filled, wanted)
-            if score > best_score or best_index < 0:
+            if score > best_score or (best_index < 0 and index >= start):
                 best_score, best_index = score, index
-        after_gap = not filled or filled[0].startswith((FENCE, "sep=", "# "))
+        after_gap = not filled or filled[0].startswith(_STARTS_OF_NOTES)
     return best_score, best_index
+
+
+def _start_of_table(head: Sequence[Cells]) -> int:
+    """Return the index of the first row of several cells if only notes are above it, or else 0.
+
+    A lone cell is a note if an empty row follows it, as a title is.
+    """
+    after_lone_cell = False
+    for index, (_, cells) in enumerate(head):
+        if isinstance(cells, Broken):
+            break
+        filled = _count_filled(cells)
+        if not filled or cells[0].startswith(_STARTS_OF_NOTES):
+            after_lone_cell = False
+        elif after_lone_cell:
+            break
+        elif filled > 1:
+            return index
+        else:
+            after_lone_cell = True
+    return 0
 
 
 def choose_delimiter(lines: Sequence[str], wanted: frozenset[str]) -> str:
@@ -106,7 +144,8 @@ def choose_delimiter(lines: Sequence[str], wanted: frozenset[str]) -> str:
 
 
 def rows_from(head: Sequence[Cells], index: int) -> list[list[str]]:
-    return [cells for _, cells in head[max(index, 0) :] if isinstance(cells, list) and cells]
+    rows = (cells for _, cells in head[max(index, 0) :] if isinstance(cells, list))
+    return [cells for cells in rows if "".join(cells).strip() not in ("", FENCE)]
 
 
 def is_regular(rows: Sequence[Sequence[str]]) -> bool:
@@ -180,14 +219,52 @@ def rows_under_header(rows: Iterator[Cells], name: str, wanted: frozenset[str]) 
     line, cells = head[index]
     assert not isinstance(cells, Broken)
     header = [cell.strip() for cell in cells]
-    if not score.known_columns and not is_header(header):
-        if len(header) > 1:
-            raise InputError(
-                f'{name}:{line}: no header row. Add one that names the query column "query".'
-            )
+    start = _start_of_table(head)
+    if len(header) == 1 and not score.known_columns and not is_header(header):
         header, index = ["text"], index - 1  # It is a bare column of queries.
+    elif len(header) > 1 and not _heads_the_table(header, rows_from(head[:index], start), wanted):
+        header, index = _numbered_columns(head[start:], name, wanted), start - 1
     _refuse_repeats(header, f"{name}:{line}", wanted)
     yield from _body(chain(head[index + 1 :], rows), header)
+
+
+def _heads_the_table(cells: list[str], above: list[list[str]], wanted: frozenset[str]) -> bool:
+    """Return whether the row that is most like a header is one."""
+    score = header_score(cells, wanted)
+    expects_no_header = bool(column_numbers(wanted))
+    if score.known_columns > 1 or _named_by_settings(cells, wanted):
+        return True
+    if not score.known_columns:
+        return is_header(cells) and not expects_no_header
+    if is_header(cells):
+        return True
+    # One usual name beside a sentence may be a query's label, such as "time" or "text".
+    follows_data = any(_count_filled(row) >= _count_filled(cells) for row in above)
+    return not follows_data and (score.names_query or not expects_no_header)
+
+
+def _count_filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _numbered_columns(head: list[Cells], name: str, wanted: frozenset[str]) -> list[str]:
+    """Return the names of a table's columns if it has no header. A setting must pick from them."""
+    rows = rows_from(head, 0)
+    numbers = [str(index + 1) for index in range(max(map(len, rows), default=0))]
+    sentences = dict.fromkeys(
+        (numbers[index], cell) for row in rows for index, cell in enumerate(row) if is_prose(cell)
+    )
+    counts = Counter(number for number, _ in sentences)
+    # The settings serve every input, so a number that picks no sentences may be another file's.
+    if wanted.intersection(counts or numbers):
+        return numbers
+    likeliest = max(counts, key=counts.__getitem__, default="1")
+    line, _ = head[0]
+    raise InputError(
+        f"{name}:{line}: this row does not look like a header. If it is one, set query-field to "
+        "the name of the queries' column. If not, add one, or give that column's number, which "
+        f"seems to be `query-field: {likeliest}`."
+    )
 
 
 def _body(rows: Iterable[Cells], header: list[str]) -> Rows:
