@@ -63,14 +63,15 @@ class Labelling:
 
     def open_topics(self, answers: Sequence[Answer]) -> list[Question]:
         done = {answer.item for answer in answers}
-        added = set(self._picked_rows(answers, Choice.ADD))
-        ruled = {phrase for _, answer in self.rulings(answers) for phrase in answer.phrases}
+        picked = {*self.added_rows(answers), *self._rejected_rows(answers)}
         return [
             question
             for key, question in self._questions.items()
-            if key not in done and ruled.isdisjoint(question.phrases)
-            if added.isdisjoint(question.prod_rows)
+            if key not in done and picked.isdisjoint(question.prod_rows)
         ]
+
+    def added_rows(self, answers: Sequence[Answer]) -> list[int]:
+        return self._picked_rows(answers, Choice.ADD)
 
     def open_findings(self, answers: Sequence[Answer]) -> list[Finding]:
         done = {answer.item for answer in answers}
@@ -85,7 +86,7 @@ class Labelling:
         """Return a production row: of a missing kind first, and then of a topic ruled missing."""
         if self._picker is None:
             return None
-        added = self._picked_rows(answers, Choice.ADD)
+        added = self.added_rows(answers)
         rejected = self._picked_rows(answers, Choice.OUT_OF_SCOPE)
         is_wanted = np.ones(len(self.queries), dtype=bool)
         urgent = self._rows_of_kinds_in_need(added)
@@ -96,8 +97,8 @@ class Labelling:
                 topics.append((_RULINGS[answer.choice], rows))
                 if answer.choice is Choice.OUT_OF_SCOPE:
                     rejected.append(rows[0])
-        for row in self._picked_rows([x for x in answers if not x.is_saved], Choice.OUT_OF_SCOPE):
-            topics.append((TopicStatus.OUT_OF_SCOPE, self._rows_ruled_out(row, added)))
+        for row in self._rejected_rows(answers):
+            topics.append((TopicStatus.OUT_OF_SCOPE, self.rows_ruled_out(row, added)))
         for ruling, rows in topics:
             if ruling is TopicStatus.MISSING and set(added).isdisjoint(rows):
                 urgent.append(list(rows))
@@ -136,17 +137,17 @@ class Labelling:
 
     def rulings(self, answers: Sequence[Answer]) -> list[tuple[TopicStatus, Answer]]:
         """Return the answers that belong in the `scope` file."""
-        added = self._picked_rows(answers, Choice.ADD)
+        added = self.added_rows(answers)
         rulings = []
         for answer in answers:
             if answer.is_saved or answer.choice not in _RULINGS:
                 continue
             rows = self._rows_by_key.get(answer.item)
-            if answer.item.startswith(TOPIC) or (rows and self._rows_ruled_out(rows[0], added)):
+            if answer.item.startswith(TOPIC) or (rows and self.rows_ruled_out(rows[0], added)):
                 rulings.append((_RULINGS[answer.choice], answer))
         return rulings
 
-    def _rows_ruled_out(self, row: int, added: Sequence[int]) -> tuple[int, ...]:
+    def rows_ruled_out(self, row: int, added: Sequence[int]) -> tuple[int, ...]:
         """One rejected query rules out its topic, unless some query of that topic is tested."""
         number = self.ledger.row_topic[row]
         if not 0 <= number < len(self.ledger.coverage.topics):
@@ -165,6 +166,10 @@ class Labelling:
             for kind, count in zip(kinds, wanted, strict=True)
             if len(set(added) & set(kind.prod_rows)) < count
         ]
+
+    def _rejected_rows(self, answers: Sequence[Answer]) -> list[int]:
+        """Once saved, a rejection's effect on its topic is the `scope` file's to say."""
+        return self._picked_rows([x for x in answers if not x.is_saved], Choice.OUT_OF_SCOPE)
 
     def _picked_rows(self, answers: Sequence[Answer], choice: Choice) -> list[int]:
         """An answer from an earlier log may have no row in this one."""

@@ -5,7 +5,7 @@ from threading import Lock
 
 from evaldrift.app.label import views
 from evaldrift.app.label.answer_file import AnswerFile
-from evaldrift.app.label.changes import planned_changes, scope_file_after
+from evaldrift.app.label.changes import check_can_save, planned_changes, scope_file_after
 from evaldrift.app.label.views import View
 from evaldrift.app.label.workspace import load_workspace, scope_in
 from evaldrift.app.scope_file import rulings_in_force
@@ -41,6 +41,7 @@ class Actions:
         self._lock, self._meter_lock = Lock(), Lock()
         self._answers = file.read()
         self._workspace = load_workspace(session)
+        check_can_save(self._workspace, session.settings)
         self._pick = self._workspace.labelling.next_pick(self._answers)
 
     @property
@@ -117,6 +118,9 @@ class Actions:
         workspace, answers = self._workspace, self._answers
         topics = workspace.labelling.open_topics(answers)
         findings = workspace.labelling.open_findings(answers)
+        pick = None
+        if self._pick is not None:
+            pick = views.pick_view(workspace, self._pick, workspace.labelling.added_rows(answers))
         return {
             "eval": str(workspace.eval_files[-1]),
             "eval_n": len(workspace.labelling.cases),
@@ -124,7 +128,7 @@ class Actions:
             "asks": asdict(workspace.kinds) | {"has_corpus": workspace.search is not None},
             "topic": views.topic_view(workspace, topics[0]) if topics else None,
             "topics_left": len(topics),
-            "pick": None if self._pick is None else views.pick_view(workspace, self._pick),
+            "pick": pick,
             "finding": views.finding_view(workspace, findings[0]) if findings else None,
             "findings_left": len(findings),
             "unsaved": sum(answer.choice is not Choice.SKIP for answer in self.unsaved),

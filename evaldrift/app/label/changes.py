@@ -10,6 +10,7 @@ from evaldrift.app.label.workspace import Workspace, digest_if_there
 from evaldrift.app.scope_file import save_ruling
 from evaldrift.app.settings import Settings
 from evaldrift.curation.answers import Answer
+from evaldrift.curation.edits import Edits, Labels, NewRow
 from evaldrift.errors import InputError
 from evaldrift.publishers.eval_edits import FileChange, plan_edits
 from evaldrift.readers import ReadOptions
@@ -35,6 +36,18 @@ def planned_changes(
         with scope_file_after(workspace, answers, settings.scope) as copy:
             changes.append(FileChange(settings.scope, before, copy.read_bytes()))
     return [change for change in changes if change.before != change.after]
+
+
+def check_can_save(workspace: Workspace, settings: Settings) -> None:
+    """Try a row, so that a file which cannot take one is refused before any work is done."""
+    kinds = workspace.kinds
+    labels = Labels(
+        ("document",) if kinds.documents else None,
+        "An answer." if kinds.reference else None,
+        intent=next(iter(kinds.intents), None),
+    )
+    edits = Edits([NewRow("Can this file take a new row?", labels, "2000-01-01")])
+    plan_edits(workspace.eval_files, workspace.qrels, edits, settings.options(ReadOptions))
 
 
 @contextmanager

@@ -14,7 +14,7 @@ View = dict[str, Any]
 _MOST_DOCUMENTS = 9  # Each has a digit as its key.
 # Production may have retrieved the wrong documents, so it leaves room for the search's.
 _MOST_LOGGED_BESIDE_SEARCH = 3
-_MOST_SHOWN = 2000  # characters of an answer or a document
+_MOST_SHOWN = 2000  # characters of a document or a label
 
 
 def topic_view(workspace: Workspace, question: Question) -> View:
@@ -28,13 +28,15 @@ def topic_view(workspace: Workspace, question: Question) -> View:
     }
 
 
-def pick_view(workspace: Workspace, row: int) -> View:
+def pick_view(workspace: Workspace, row: int, added: Sequence[int]) -> View:
+    """`added` are the production rows that were labelled so far."""
     labelling, traffic = workspace.labelling, workspace.traffic
     ledger, topic = labelling.ledger, labelling.topic_of_row.get(row)
     name, share = (topic.name, topic.share) if topic else (None, None)
     for kind in ledger.missing_kinds:
         if row in kind.prod_rows:
             name, share = kind.name, len(kind.prod_rows) / int(ledger.coverage.in_scope.sum())
+    has_new_test = bool(topic and not set(added).isdisjoint(topic.prod_rows))
     answer, rating = traffic.answers[row], traffic.ratings[row]
     logged, passages = traffic.retrieved[row] or (), traffic.contexts[row] or ()
     texts = dict(zip(logged, passages, strict=True)) if len(logged) == len(passages) else {}
@@ -43,8 +45,9 @@ def pick_view(workspace: Workspace, row: int) -> View:
         "query": labelling.queries[row],
         "topic": name,
         "share": share,
-        "is_covered": not ledger.coverage.uncovered[row],
-        "answer": answer and mask_personal(answer)[:_MOST_SHOWN],
+        "is_covered": has_new_test or not ledger.coverage.uncovered[row],
+        "share_ruled_out": len(labelling.rows_ruled_out(row, added)) / len(labelling.queries),
+        "answer": answer and mask_personal(answer),
         "rated_good": None if rating is None else rating > 0.5,
         "retrieved": logged,
         "documents": documents_view(workspace, labelling.queries[row], logged, texts),
@@ -59,7 +62,7 @@ def finding_view(workspace: Workspace, finding: Finding) -> View:
     return {
         "key": workspace.labelling.finding_key(finding),
         "fault": finding.fault.value,
-        "why": finding.why.replace("`", ""),
+        "why": finding.why.replace("`corpus`", "The corpus").replace("`", ""),
         "rows": [{"id": x.id, "query": x.text, "labels": _labels_text(x)} for x in cases],
         "can_relabel": can_relabel,
         "documents": _documents_to_relabel(workspace, cases[0]) if can_relabel else [],

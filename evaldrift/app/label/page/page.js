@@ -213,7 +213,10 @@ function drawPick(undone) {
   const earlier = undone?.item === pick.key && undone.choice === "add" ? undone : null;
   const value = earlier?.phrases[0] ?? pick.query;
   const query = element("textarea", { className: "query", dir: "auto", rows: 1, value });
-  const form = labelForm(pick.documents, earlier?.labels ?? { reference: pick.answer });
+  const reference = pick.rated_good === false ? null : pick.answer;
+  const form = labelForm(pick.documents, earlier?.labels ?? { reference });
+  const ruledOut = pick.share_ruled_out ? ` (its topic, ${percent(pick.share_ruled_out)})` : "";
+  const reject = () => answer(pick, "out_of_scope", { query: query.value });
   const add = (labels) => answer(pick, "add", { query: query.value, labels });
   const rating = { true: ", and the user rated it good", false: ", and the user rated it bad" };
   const where = pick.topic
@@ -228,7 +231,7 @@ function drawPick(undone) {
     form.elements,
     buttons(
       ...labelButtons("Add", form, add),
-      button("Out of scope", "o", () => answer(pick, "out_of_scope", { query: query.value })),
+      button(`Out of scope${ruledOut}`, "o", reject),
       button("Skip", "s", () => answer(pick, "skip")),
     ),
   ];
@@ -358,13 +361,14 @@ function drawSave() {
       say(`Saved ${state.saved.join(" and ")}. Run your evals on the new rows, and commit.`, "good");
     });
   const classes = { "+": "added", "-": "removed" };
+  const isContent = (text, position) => position > 1 || !/^(---|\+\+\+) /.test(text);
   const line = (text) => element("div", { className: classes[text[0]] ?? "faint" }, text);
   return [
     element("h2", {}, "Saving will make these changes"),
     faint("Contact details and keys are masked, and names are not. Undo an answer to edit it."),
     ...preview.files.map((file) => [
       element("h3", {}, file.path),
-      element("div", { className: "card diff" }, file.diff.trimEnd().split("\n").map(line)),
+      element("div", { className: "card diff" }, file.diff.trimEnd().split("\n").filter(isContent).map(line)),
     ]),
     buttons(button("Save", "Enter", save, { className: "main" })),
   ];
