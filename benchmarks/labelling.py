@@ -28,6 +28,7 @@ from evaldrift.app.session import open_session
 from evaldrift.curation.answers import Choice
 from evaldrift.curation.edits import Labels
 from evaldrift.text.masking import mask_personal
+from evaldrift.wording import label_key
 
 ENCODER = CachedEncoder()
 QUESTIONS_IN_ARTICLE = 12
@@ -63,10 +64,10 @@ def page_on(**inputs: list[dict]) -> Iterator[Actions]:
 
 def answered(page: Actions, rows: list[tuple[str, str]], count: int, known: set[str] | None = None):
     """Answer picks, and return each with its label. A label not in `known` is out of scope."""
-    label_of = {mask_personal(text): label for text, label in rows}
+    label_of = {label_key(mask_personal(text)): label for text, label in rows}
     pick, picks = page.state()["pick"], []
     for _ in range(count):
-        label = label_of[pick["query"]]
+        label = label_of[label_key(pick["query"])]
         choice = Choice.ADD if known is None or label in known else Choice.OUT_OF_SCOPE
         picks.append((pick, label))
         pick = page.answer(Reply(pick["key"], choice, pick["query"], Labels((label,))))["pick"]
