@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ Qrels = Mapping[str, Mapping[str, float]]  # This maps a query id to each docume
 BLANK_QUERY = "blank query"
 NO_QUERY_FIELD = "no query field"
 NO_TIME = "no readable time"
+PLACEHOLDER = "a placeholder for the query"
 
 NO_LEVEL = "not comparable"  # An acceptance gives this for a check that measured no fall.
 
@@ -60,6 +62,7 @@ class ReadStats:
     newest: datetime | None = None  # when the log ends, ignoring a few stray later times
     unread: Mapping[str, int] = field(default_factory=dict)  # the part of `skipped` that is a fault
     unread_share: float = 0.0  # as a share of the traffic in the window
+    latest_unread_share: float = 0.0  # as a share of the window's last day
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,12 @@ class EvalQuery:
     has_expected_answer: bool = False
     category: str | None = None  # a group of the team's that may serve as its cluster
     expected: Expectation = NOTHING_EXPECTED
+    chat_question: str | None = None  # what the user came for, if `text` is a chat's last turn
+
+    @property
+    def question(self) -> str:
+        """The text to compare with production's. Results are matched by `text`."""
+        return self.chat_question or self.text
 
 
 @dataclass(frozen=True)
@@ -119,6 +128,27 @@ class RerankerScores:
     times: np.ndarray | None  # epoch seconds
 
 
+class NotFromUsers(Enum):
+    """Why a query in a log is not a user's question. The value is its reason in `skipped`."""
+
+    REPLAY = "a replay of the eval set"
+    APP_PROMPT = "the app's own prompt"
+    PROBE = "a health check or command"
+    BOT = "marked as a bot's"
+    RETRY = "a retry of a request"
+
+
+@dataclass(frozen=True)
+class RepeatedText:
+    """A text that is so much of the log, word for word, that only some of its rows are judged."""
+
+    position: int  # of its first row
+    checksum: str  # what `where` knows it by
+    share: float
+    count: int
+    kept: int
+
+
 @dataclass(frozen=True)
 class SetAside:
     """Queries that were read, and keep their positions, but are not judged."""
@@ -129,6 +159,11 @@ class SetAside:
     capped_users: int = 0
     capped: int = 0  # queries that were dropped from heavy users
     top_user_share: float = 0.0  # the busiest user's share, before the cap
+    crowd_queries: int = 0  # queries under a user id that stands for many people
+    not_from_users: Mapping[NotFromUsers, int] = field(default_factory=dict)
+    repeated: tuple[RepeatedText, ...] = ()
+    has_no_users: bool = False  # Nothing else was left, so the sample is of replays.
+    latest_days_unknown: bool = False  # The dates could be in either order, so all were used.
 
 
 @dataclass(frozen=True)

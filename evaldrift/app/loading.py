@@ -14,6 +14,7 @@ from evaldrift.app.settings import Settings
 from evaldrift.errors import InputError, Unavailable
 from evaldrift.readers.formats.objects import hold
 from evaldrift.readers.shapes.log_signs import seems_swapped
+from evaldrift.readers.traffic.chat_questions import with_questions_asked
 from evaldrift.records import (
     NOTHING_EXPECTED,
     Acceptance,
@@ -99,19 +100,6 @@ def fetch_rows(session: Session, setting: str) -> Sequence[Source]:
     return _rows(fetch(session, setting), setting)
 
 
-def read_traffic(session: Session, files: Sequence[Source], window: Window) -> Traffic:
-    """Read and sample the production log. With no `window`, use its latest 30 days."""
-    settings = session.settings
-    return readers.read_traffic(
-        files,
-        settings.options(readers.ReadOptions),
-        **_time_span(session, window),
-        latest=None if window else _DEFAULT_WINDOW,
-        sample_size=settings.sample_size,
-        seed=settings.seed,
-    )
-
-
 def load_inputs(session: Session) -> Inputs:
     """Read every input that is set.
 
@@ -131,9 +119,12 @@ def load_inputs(session: Session) -> Inputs:
             inputs.unavailable[setting] = error
             return None
 
-    # `prod` goes first, because only the server of the first URL gets the auth header.
-    inputs.traffic = load("prod", lambda files: read_traffic(session, files, settings.window))
-    inputs.eval_set = load("eval", lambda files: readers.read_eval(files, options))
+    # `prod` is fetched first, because only the server of the first URL gets the auth header. It is
+    # read after `eval`, whose replays must be set aside before the log is sampled.
+    prod_files = load("prod", lambda files: files)
+    inputs.eval_set = load("eval", lambda files: _read_eval(files, options, bool(prod_files)))
+    if prod_files:
+        _read_log(session, inputs, prod_files)
     prod_names = [path.name for path in inputs.paths.get("prod", ())]
     if inputs.eval_set and seems_swapped(inputs.eval_set.queries, prod_names):
         inputs.eval_set = replace(inputs.eval_set, may_be_log=True)
@@ -249,6 +240,30 @@ def _load(
     else:
         inputs.prod_vectors = found
     return None
+
+
+def _read_eval(files: Sequence[Source], options: readers.ReadOptions, has_log: bool) -> EvalSet:
+    eval_set = readers.read_eval(files, options)
+    if has_log:
+        return with_questions_asked(eval_set, files, options)
+    return eval_set
+
+
+def _read_log(session: Session, inputs: Inputs, files: Sequence[Source]) -> None:
+    """Read and sample the production log. With no `window`, use its latest 30 days."""
+    settings, eval_set = session.settings, inputs.eval_set
+    try:
+        inputs.traffic = readers.read_traffic(
+            files,
+            settings.options(readers.ReadOptions),
+            **_time_span(session, settings.window),
+            latest=None if settings.window else _DEFAULT_WINDOW,
+            sample_size=settings.sample_size,
+            seed=settings.seed,
+            eval_texts=[query.question for query in eval_set.queries] if eval_set else (),
+        )
+    except Unavailable as error:
+        inputs.unavailable["prod"] = error
 
 
 def _without_references(eval_set: EvalSet) -> EvalSet:

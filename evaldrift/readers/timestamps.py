@@ -38,6 +38,12 @@ _ZONE_HOURS |= {"HST": -10, "BRT": -3, "WET": 0, "WEST": 1, "EET": 2, "EEST": 3,
 _ZONE_HOURS |= {"WAT": 1, "SAST": 2, "EAT": 3, "PKT": 5, "ICT": 7, "WIB": 7, "SGT": 8, "HKT": 8}
 _ZONE_HOURS |= {"PHT": 8, "AWST": 8, "KST": 9, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11}
 _ZONE_HOURS |= {"NZST": 12, "NZDT": 13}
+# MongoDB, Protocol Buffers, Firestore, DynamoDB and BigQuery write a time as an object.
+_KEYS_OF_A_WRAPPED_TIME = (
+    *("$date", "$numberLong", "$timestamp", "t", "seconds", "_seconds", "timestampValue"),
+    *("S", "N", "value"),
+)
+_DOT_NET_DATE = re.compile(r"/Date\((\d+)([+-]\d{4})?\)/")
 _MAY_BE_DURATION = re.compile(r"ts|(query|search|processed)?time|.*ms")
 
 
@@ -58,6 +64,7 @@ class TimeParser:
         self._all_values = all_values
         self._has_searched = order is not None
         self.latest_unclear_date = 0.0  # Each unclear date counts here in both orders.
+        self.unclear_dates: set[tuple[str, str, str]] = set()
 
     def seconds(self, value: Any, field: str) -> float | None:
         """Return None if the value is no time. The name of its `field` tells it from a duration."""
@@ -74,11 +81,16 @@ class TimeParser:
             return _from_number(value, field)
         if isinstance(value, date):
             return self.seconds(value.isoformat(), field)
+        if isinstance(value, dict):
+            inner = next((value[key] for key in _KEYS_OF_A_WRAPPED_TIME if key in value), None)
+            return self.seconds(inner, field)
         return None
 
     def _from_text(self, text: str, field: str) -> float | None:
         if re.fullmatch(r"\d+(\.\d*)?([eE]\+?\d+)?", text):
             return _from_number(float(text), field)
+        if match := _DOT_NET_DATE.fullmatch(text):
+            return _from_number(int(match[1]), field)
         if match := _DAY_AND_MONTH.fullmatch(text):
             return _in_order(match, self._order_for(match))
         return _from_words(text)
@@ -91,6 +103,7 @@ class TimeParser:
         if self._order is None and int(first) != int(second):
             readings = (_in_order(match, order) or 0 for order in ("dmy", "mdy"))
             self.latest_unclear_date = max(self.latest_unclear_date, *readings)
+            self.unclear_dates.add((first, second, year))
             raise UnclearDate(
                 f"the date {first}{separator}{second}{separator}{year} may have the day or "
                 "the month first. Set date-order to dmy or mdy"

@@ -11,7 +11,8 @@ NOW, LIMIT = utc(2026, 6, 30), timedelta(days=14)
 
 def findings(blank=0, age=None, **aside):
     unread = {"blank query": blank}
-    stats = ReadStats("JSONL", {}, 3000, 3000, unread, unread=unread, unread_share=blank / 3000)
+    read = {"last_time": NOW, "unread": unread, "unread_share": blank / 3000}
+    stats = ReadStats("JSONL", {}, 3000, 3000, unread, **read)
     traffic = Traffic(("a",), (0,), (None,), 300, None, stats, set_aside=SetAside(**aside))
     return check_traffic(traffic, age and NOW - timedelta(days=age), NOW, LIMIT)
 

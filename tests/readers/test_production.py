@@ -100,13 +100,13 @@ def test_dates_in_both_orders_are_refused(log):
 
 
 def test_sample_is_seeded_and_repeats_keep_their_weight(log):
-    path = log([{"query": "common" if n % 4 else f"rare {n}", "intent": n} for n in range(4000)])
+    path = log([{"query": f"rare {n}" if n % 10 else "common", "intent": n} for n in range(4000)])
     first, again, other = (traffic(path, sample_size=1000, seed=seed) for seed in (1, 1, 2))
     assert first == again and first.positions != other.positions
     assert (len(first.texts), first.in_window) == (1000, 4000)
-    assert first.texts.count("common") == pytest.approx(750, abs=50)
+    assert first.texts.count("common") == pytest.approx(100, abs=25)
     assert first.labels == tuple(map(str, sorted(first.positions)))
-    assert first.stats.repeat_share == 2999 / 4000
+    assert first.stats.repeat_share == 399 / 4000
 
 
 def test_every_row_is_as_likely_to_be_sampled(log):

@@ -65,7 +65,7 @@ class TestLatestDays:
         assert read(days(range(100, 130), 300) + days([0], 150)).in_window == 150
 
     def test_a_log_with_few_times_or_unclear_ones_is_whole(self, read):
-        assert read(days(range(100), 1) + [{"query": "refund"}] * 200).in_window == 300
+        assert read(days(range(100), 1) + days([0], 200, time="other")).in_window == 300
         unclear = [{"query": "refund", "date": f"0{n}/0{n + 1}/2025"} for n in range(1, 9)]
         assert read(unclear).in_window == 8
 
@@ -127,7 +127,7 @@ class TestConversations:
         "said",
         [
             *("thanks", "Why?", "and for kids?", "?", "👍", "ok, thank you so much!", "谢谢"),
-            *("tell me more", "What about weekends?", "that didn't help", "Danke schön"),
+            *("tell me more", "that didn't help", "Danke schön"),
             *("can you explain that again", "how long does that take?", "the second one"),
         ],
     )
@@ -144,7 +144,7 @@ class TestConversations:
         assert read(rows).in_window == 2
 
     @pytest.mark.parametrize("key", ["conversation_id", "sessionId", "user_id"])
-    @pytest.mark.parametrize("said", ["is it free?", "in French", "48213"])
+    @pytest.mark.parametrize("said", ["is it free?", "in French", "48213", "What about weekends?"])
     def test_some_turns_are_follow_ups_only_after_a_question(self, read, key, said):
         turns = [("a", said, 0.999), ("a", "day pass price", 1), ("b", said, 1)]
         found = read([{key: id_, "query": text, "ts": ago(when)} for id_, text, when in turns])

@@ -9,9 +9,17 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from evaldrift.readers.traffic.row_kinds import FOLLOW_UP, POSSIBLE_FOLLOW_UP, QUESTION
+from evaldrift.readers.traffic.machine_rows import MACHINE_TEXT
+from evaldrift.readers.traffic.row_kinds import (
+    FOLLOW_UP,
+    PLACEHOLDER,
+    POSSIBLE_FOLLOW_UP,
+    PROBE,
+    QUESTION,
+)
 
 _LONGEST_FOLLOW_UP = 70  # characters
+_LONGEST_LIST_OF_DETAILS = 200
 
 _FUNCTION_WORDS = """
     a an the i me my we us you your u s m t d re ll ve am is are was were be been do does did don
@@ -49,6 +57,17 @@ _SMALL_TALK_WORDS = """
 """
 # On their own these are things that people search for.
 _VAGUE_WORDS = "help answer question reply response info information work day problem time"
+# These name what an assistant asks a user for, in order to look something up.
+_DETAIL_WORDS = """
+    name surname postcode postal post zip zipcode code address email mail phone mobile telephone
+    number no nr id ref reference birth birthday dob username digits
+"""
+# One of these may stand before a detail, as in "order number".
+_OWNER_WORDS = "order account booking customer ticket invoice policy card tracking full date e"
+_OPENINGS_OF_A_REQUEST = """
+    how what whats when where which who why can could do does did is are will would should may
+    please write tell show give explain help also now
+"""
 
 # Words are compared as bytes, because those are quicker to lower and to split.
 _SMALL_TALK = frozenset(_SMALL_TALK_WORDS.encode().split())
@@ -59,6 +78,22 @@ _LISTED_WORDS = frozenset(word.decode() for word in _WITHOUT_SUBJECT | _VAGUE_SU
 _PRONOUNS = frozenset(b"it its that thats this those these them they ones instead".split())
 _CONJUNCTIONS = frozenset(b"and but or also und aber et mais y pero".split())
 _PREPOSITIONS = frozenset(b"for in with without on at from after before even only".split())
+_DETAILS = frozenset(_DETAIL_WORDS.encode().split())
+_AROUND_A_DETAIL = _WITHOUT_SUBJECT | _DETAILS | frozenset(_OWNER_WORDS.encode().split())
+_REQUEST = re.compile(
+    rf"^\W*({'|'.join(_OPENINGS_OF_A_REQUEST.split())})\b|[?？]"
+    r"|\bi('d like| would like| also| need| want| can't| cannot)\b",
+    re.IGNORECASE,
+)
+# A value is an email address, or a word with a digit in it.
+_VALUE = re.compile(r"\S*[\d@]\S*")
+_NUMBER_OR_ID = re.compile(r"^[\W\d]+$|\d{5}|\w@\w")
+_DIGIT_OR_AT_SIGN = re.compile(r"[\d@]")
+# A name or a street may be any words, so it is known by its capital letters or its number.
+_NAME_OR_ADDRESS = re.compile(
+    r"\W*(?i:(\w+\W+)?(my|the) (\w+ )?(name|surname|address)( is|'s|:)) "
+    r"(\d.*|([A-Z][\w'.-]*,? ?)+)"
+)
 _SIGNS_OF_A_FOLLOW_UP = (
     _PRONOUNS | _CONJUNCTIONS | _PREPOSITIONS | _COURTESIES | {b"about", b"if", b"one"}
 )
@@ -78,27 +113,55 @@ _LOWER_CASE_WITHOUT_PUNCTUATION = bytes(
 
 
 def kind_of_turn(text: str) -> int:
-    """Return QUESTION, POSSIBLE_FOLLOW_UP or FOLLOW_UP."""
+    """Return QUESTION, POSSIBLE_FOLLOW_UP or FOLLOW_UP, or else PLACEHOLDER or PROBE."""
     if len(text) > _LONGEST_FOLLOW_UP:
         return QUESTION
     # Every row of a log comes here, so a long sentence that ends on a subject is settled quickly.
     if text.count(" ") > 7:
         last_word = text[text.rfind(" ") + 1 :].rstrip(".?!").lower()
-        if last_word not in _LISTED_WORDS:
+        if last_word not in _LISTED_WORDS and " is " not in text:
             return QUESTION
-    if text.isascii():
-        words = text.encode().translate(_LOWER_CASE_WITHOUT_PUNCTUATION).split()
-    else:
-        words = _NOT_A_WORD.sub(" ", unicodedata.normalize("NFKC", text).lower()).encode().split()
-
+    if match := MACHINE_TEXT.fullmatch(text):
+        return PLACEHOLDER if match["placeholder"] else PROBE
+    words = _words_of(text)
     if _WITHOUT_SUBJECT.issuperset(words):
         if not words or not _SMALL_TALK.isdisjoint(words) or words[0] in _CONJUNCTIONS:
             return FOLLOW_UP
         return QUESTION
+    if _gives_details(text, words):
+        return POSSIBLE_FOLLOW_UP
     if _SIGNS_OF_A_FOLLOW_UP.isdisjoint(words):
-        is_bare_number = len(words) == 1 and words[0].isdigit()
-        return POSSIBLE_FOLLOW_UP if is_bare_number else QUESTION
+        return QUESTION
     return _kind_of_turn_with_subject(words)
+
+
+def may_be_an_answer(text: str) -> bool:
+    """Return whether a turn is short, and is worded as neither a question nor a request."""
+    if len(text) > _LONGEST_LIST_OF_DETAILS or _REQUEST.search(text):
+        return False
+    return len(text) <= _LONGEST_FOLLOW_UP or len(_DETAILS.intersection(_words_of(text))) > 1
+
+
+def _words_of(text: str) -> list[bytes]:
+    if text.isascii():
+        return text.encode().translate(_LOWER_CASE_WITHOUT_PUNCTUATION).split()
+    return _NOT_A_WORD.sub(" ", unicodedata.normalize("NFKC", text).lower()).encode().split()
+
+
+def _gives_details(text: str, words: list[bytes]) -> bool:
+    """Recognise "48213", "my postcode is LS1 4AP" and "my name is Ada Byron"."""
+    if not _DETAILS.isdisjoint(words) and _NAME_OR_ADDRESS.fullmatch(text):
+        return True
+    if not _DIGIT_OR_AT_SIGN.search(text):
+        return False
+    other_words = _words_of(_VALUE.sub(" ", text))
+    if not _AROUND_A_DETAIL.issuperset(other_words) or not may_be_an_answer(text):
+        return False
+    values = _VALUE.findall(text)
+    if len(values) > 1 or not _DETAILS.isdisjoint(other_words):
+        return True
+    # People search for "n95" and "401k".
+    return bool(_NUMBER_OR_ID.search(values[0]))
 
 
 def _kind_of_turn_with_subject(words: list[bytes]) -> int:
@@ -107,8 +170,12 @@ def _kind_of_turn_with_subject(words: list[bytes]) -> int:
         return QUESTION
     line = b" ".join(words)
     is_courtesy = _VAGUE_SUBJECTS.issuperset(subjects) and not _COURTESIES.isdisjoint(words)
-    if is_courtesy or _CARRIES_ON.match(line):
+    is_fragment = words[0] in _CONJUNCTIONS and not _PREPOSITIONS.isdisjoint(words[1:2])
+    if is_courtesy or is_fragment:
         return FOLLOW_UP
+    # People open with "What about Omicron?" too.
+    if _CARRIES_ON.match(line):
+        return POSSIBLE_FOLLOW_UP
     if not _PRONOUNS.isdisjoint(words) and not _REFERS_TO_NO_EARLIER_TURN.search(line):
         # "That" or "those" with a single subject cannot open a conversation.
         if len(subjects) == 1 and (b"that" in words or b"those" in words):

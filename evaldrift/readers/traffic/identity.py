@@ -31,12 +31,17 @@ CONVERSATION = "conversation"
 SPEAKER = "speaker"
 EVENT = "event"
 FEEDBACK = "feedback"
+REQUEST = "request"
+
+# A retry repeats one of these along with its query.
+_REQUEST_NAMES = ("idempotency_key", "request_id", "req_id", "x_request_id", "message_id")
 
 _NAMES_BY_ROLE = {
     USER: field_names.USER,
     CONVERSATION: field_names.CONVERSATION,
     SPEAKER: field_names.SPEAKER,
     EVENT: field_names.EVENT,
+    REQUEST: _REQUEST_NAMES,
 }
 _PREFERENCE_AND_ROLE = {
     fold(name): (preference, role)
@@ -44,6 +49,7 @@ _PREFERENCE_AND_ROLE = {
     for preference, name in enumerate(names)
 }
 _TOP_LEVEL_ROLES = (SPEAKER, EVENT)  # Inside an object, their names mean something else.
+_REPORTED_ROLES = (USER, CONVERSATION, FEEDBACK)
 _MAX_NESTING = 2
 _METADATA_PREFIX = re.compile(rf"^(?:(?:{'|'.join(field_names.METADATA)})\.)*", re.I)
 _PLACEHOLDER_IDS = frozenset(
@@ -51,7 +57,9 @@ _PLACEHOLDER_IDS = frozenset(
     | {"anon", "guest", "default", "default_user", "default_user_id", "default-user", "(not set)"}
     | {"anonymous_user", "anonymoususer", "anonymous user", "unauthenticated", "public"}
     | {"redacted", "[redacted]", "<redacted>", "00000000-0000-0000-0000-000000000000"}
+    | {"visitor", "logged_out", "logged-out", "loggedout", "nobody", "unregistered", "0.0.0.0"}
 )
+_PLACEHOLDER_USERS = _PLACEHOLDER_IDS | {"0"}
 
 
 class _IdField(NamedTuple):
@@ -82,7 +90,7 @@ class IdentityReader:
         self._named_ratings = Field((), options.feedback_field)
         self._ratings = ratings
         self._used: dict[tuple[str, str], None] = {}
-        self._rows = {role: array("i") for role in (USER, CONVERSATION, EVENT)}
+        self._rows = {role: array("i") for role in (USER, CONVERSATION, EVENT, REQUEST)}
         self._ids = {role: array("q") for role in self._rows}
         self._plan = lru_cache(maxsize=1024)(self._make_plan)
 
@@ -108,7 +116,7 @@ class IdentityReader:
         return rows[ids != 0][::-1], ids[ids != 0][::-1]
 
     def fields_used(self) -> list[tuple[str, list[str]]]:
-        return [(role, [name]) for role, name in self._used if role not in _TOP_LEVEL_ROLES]
+        return [(role, [name]) for role, name in self._used if role in _REPORTED_ROLES]
 
     def _read_objects(
         self, keys: Keys, objects: Sequence[Row], numbers: Sequence[int], path: str
@@ -194,7 +202,9 @@ def _as_numbers(role: str, ids: list[str]) -> list[int]:
     """Turn ids into numbers, and placeholders such as "anonymous" into 0."""
     # Unlike `hash`, a checksum gives a user the same number on every run.
     numbers = [crc32(id_.encode()) + 1 for id_ in ids] if role == USER else list(map(hash, ids))
-    if _PLACEHOLDER_IDS.isdisjoint(map(str.lower, ids)):
+    # Conversations may be counted from 0, but a user id of 0 means that nobody is logged in.
+    placeholders = _PLACEHOLDER_USERS if role == USER else _PLACEHOLDER_IDS
+    if placeholders.isdisjoint(map(str.lower, ids)):
         return numbers
     pairs = zip(ids, numbers, strict=True)
-    return [0 if id_.lower() in _PLACEHOLDER_IDS else number for id_, number in pairs]
+    return [0 if id_.lower() in placeholders else number for id_, number in pairs]

@@ -21,11 +21,18 @@ from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.timestamps import without_future
 from evaldrift.readers.traffic import identity, row_kinds
+from evaldrift.readers.traffic.chat_questions import (
+    LEAST_TEMPLATE_ROWS,
+    TEMPLATE_SHARE,
+    is_template,
+)
 from evaldrift.readers.traffic.conversations import Conversations
 from evaldrift.readers.traffic.row_store import RowStore
 from evaldrift.readers.traffic.scan import Scan
 from evaldrift.readers.traffic.traces import choose_main_rows, share_within_traces
 from evaldrift.records import Source
+
+_CHATS_LOOKED_AT = 100
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,18 @@ def read_log(
     now: datetime | None,
 ) -> Log:
     tables = open_tables(files, options, MAX_LOG_BYTES)
-    scan = Scan(input_name(files), tables, options, field_names.RERANKER)
     for table in tables:
         _refuse_other_data(table)
-    scan.run(store)
+    # A template turn is only known once every chat has been seen, so the log is then read again.
+    templates: frozenset[str] = frozenset()
+    while True:
+        scan = Scan(input_name(files), tables, options, field_names.RERANKER, templates)
+        scan.run(store)
+        found = _template_turns(scan, store)
+        if found <= templates:
+            break
+        templates |= found
+        store.clear()
     scan.check_readable(needs_times=needs_times or len(scan.scores) > 0)
 
     main_row = choose_main_rows(scan.spans.table(), scan.kinds, scan.times, scan.text_hashes, store)
@@ -82,6 +97,21 @@ def read_log(
         is_main_row=is_main_row,
         query_rows=query_rows,
     )
+
+
+def _template_turns(scan: Scan, store: RowStore) -> set[str]:
+    """Return the texts that close many of the log's chats, whatever those began with."""
+    is_question = row_kinds.is_any_of(scan.kinds, (row_kinds.QUESTION, row_kinds.EARLIER_QUESTION))
+    hashes, counts = np.unique(scan.text_hashes[is_question], return_counts=True)
+    templates = set()
+    for text_hash in hashes[counts >= max(LEAST_TEMPLATE_ROWS, TEMPLATE_SHARE * counts.sum())]:
+        numbers = np.flatnonzero(scan.text_hashes == text_hash)[:_CHATS_LOOKED_AT].tolist()
+        wanted = set(numbers)
+        rows = [row for n, row in islice(scan.reread_rows(), numbers[-1] + 1) if n in wanted]
+        text = store.get(numbers[0]).text
+        if is_template(text, rows, scan.query_finder()):
+            templates.add(text)
+    return templates
 
 
 def _refuse_other_data(table: RowSource) -> None:

@@ -22,7 +22,10 @@ from evaldrift.readers.traffic.window import (
     real_end,
     times_until,
 )
-from evaldrift.records import BLANK_QUERY, NO_QUERY_FIELD, NO_TIME, ReadStats
+from evaldrift.records import BLANK_QUERY, NO_QUERY_FIELD, NO_TIME, PLACEHOLDER, ReadStats
+
+_DAY_SECONDS = 86_400
+_LEAST_LATEST_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,16 @@ class SkippedRows:
     by_design: Counter[str]
     unread: Counter[str]
     unread_share: float = 0.0
+    latest_unread_share: float = 0.0
 
 
 def traffic_stats(log: Log, window: Window, selection: Selection) -> ReadStats:
+    users_rows = log.query_rows[~selection.is_not_from_users[log.query_rows]]
     stats = scan_stats(
         log.scan,
         logged_times=log.scan.times[log.query_rows],
-        past_times=times_until(log.times[log.query_rows], window.end),
+        # Replays and health checks go on after the export of users' queries has stopped.
+        past_times=times_until(log.times[users_rows], window.end),
         skipped=_count_skipped(log, window, selection),
         span_types=_span_types_with_queries(log),
     )
@@ -64,6 +70,7 @@ def scan_stats(
         skipped=dict(skipped.by_design + skipped.unread),
         unread=dict(skipped.unread),
         unread_share=skipped.unread_share,
+        latest_unread_share=skipped.latest_unread_share,
     )
     if scan.problems.unclear_date:
         # The dates that could be read would give a false span, but an old log is old either way.
@@ -77,10 +84,11 @@ def scan_stats(
 def _count_skipped(log: Log, window: Window, selection: Selection) -> SkippedRows:
     is_inside = is_within(log.times, window.start, window.end)
     is_untimed = np.isnan(log.times)
-    is_query = log.is_main_row_of_kind(*row_kinds.KEPT_QUERY)
+    is_placeholder = log.is_main_row_of_kind(row_kinds.PLACEHOLDER)
+    is_query = log.is_main_row_of_kind(*row_kinds.KEPT_QUERY) & ~is_placeholder
     lacks_query = log.is_main_row_of_kind(*row_kinds.MISSING_QUERY)
     is_other_event = lacks_query & _is_event_without_queries(log, is_query)
-    is_unreadable = lacks_query & ~is_other_event
+    is_unreadable = (lacks_query & ~is_other_event) | is_placeholder
     is_traffic = is_query | is_unreadable
     # A field that was renamed long ago says nothing against this month's traffic.
     is_lost = is_unreadable & (is_inside | is_untimed)
@@ -101,8 +109,11 @@ def _count_skipped(log: Log, window: Window, selection: Selection) -> SkippedRow
     )
     by_design["a follow-up"] = selection.follow_ups
     by_design["over one user's share"] = len(selection.user_cap.dropped_rows)
+    by_design["a repeat of one text"] = sum(text.count - text.kept for text in selection.repeated)
+    by_design.update({reason.value: n for reason, n in selection.not_from_users.items()})
     unread = _count(
         {
+            PLACEHOLDER: is_lost & is_placeholder,
             BLANK_QUERY: is_lost & (log.kinds == row_kinds.BLANK_QUERY),
             NO_QUERY_FIELD: is_lost & (log.kinds == row_kinds.NO_QUERY_FIELD),
             NO_TIME: lacks_time,
@@ -113,8 +124,32 @@ def _count_skipped(log: Log, window: Window, selection: Selection) -> SkippedRow
     broken = log.scan.broken.total()
     unplaced = broken + (is_lost & ~is_inside).sum() + lacks_time.sum()
     placed_share = 1 - unplaced / (broken + is_traffic.sum())
-    read_share = (is_query & is_inside).sum() / (is_traffic & is_inside).sum()
-    return SkippedRows(by_design, unread + log.scan.broken, float(1 - placed_share * read_share))
+    # Replays and health checks must not make the unread rows look few.
+    is_counted = is_traffic & ~selection.is_not_from_users
+    read_share = is_query[is_counted & is_inside].mean()
+    return SkippedRows(
+        by_design,
+        unread + log.scan.broken,
+        unread_share=float(1 - placed_share * read_share),
+        latest_unread_share=_latest_unread_share(
+            log.times, is_counted & (is_inside | is_untimed), is_lost | lacks_time
+        ),
+    )
+
+
+def _latest_unread_share(times: np.ndarray, is_counted: np.ndarray, is_unread: np.ndarray) -> float:
+    """Return the share of the log's last day that is unread. A slow log gets more than a day."""
+    if not is_unread.any():
+        return 0.0
+    times, is_unread = times[is_counted], is_unread[is_counted]
+    timed = np.flatnonzero(~np.isnan(times))
+    if not len(timed):
+        return 0.0
+    # A row without a time is taken to be as old as the rows around it.
+    times = np.interp(np.arange(len(times)), timed, times[timed])
+    start_of_last_rows = np.sort(times)[-_LEAST_LATEST_ROWS:][0]
+    is_latest = times >= min(times.max() - _DAY_SECONDS, start_of_last_rows)
+    return float(is_unread[is_latest].mean())
 
 
 def _count(masks: dict[str, np.ndarray]) -> Counter[str]:

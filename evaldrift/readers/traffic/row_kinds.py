@@ -21,9 +21,13 @@ NO_QUERY_FIELD = 7
 FILTERED_WITHOUT_QUERY = 8  # It has no query, and `where` drops it anyway.
 REPLY = 9  # It is a turn of the assistant, the system or a tool.
 ASKS_NOTHING = 10  # It is an embedding call, a health check, a score or the like.
+PLACEHOLDER = 11  # The log hides what the user wrote: "[REDACTED]".
+PROBE = 12  # Its text is a health check or a command: "ping", "/start".
+MARKED_AS_BOT = 13
 
+USERS_TURN = (QUESTION, POSSIBLE_FOLLOW_UP, FOLLOW_UP, EARLIER_QUESTION)
 # The queries that `inspect` lists, and that have a position.
-KEPT_QUERY = (QUESTION, POSSIBLE_FOLLOW_UP, FOLLOW_UP, EARLIER_QUESTION)
+KEPT_QUERY = (*USERS_TURN, PLACEHOLDER, PROBE, MARKED_AS_BOT)
 WITH_QUERY = (*KEPT_QUERY, AMBIGUOUS, FILTERED_QUERY)
 # The rows that should have had a query.
 MISSING_QUERY = (BLANK_QUERY, NO_QUERY_FIELD)

@@ -19,19 +19,25 @@ from evaldrift.readers.fields import Field, Keys, NamedGetters, Row, by_folded_n
 from evaldrift.readers.formats.opening import RowSource
 from evaldrift.readers.formats.streams import Place
 from evaldrift.readers.options import ReadOptions
-from evaldrift.readers.shapes.chats import exchanges, turns_in
 from evaldrift.readers.shapes.queries import AmbiguousQuery, QueryFinder
 from evaldrift.readers.timestamps import TimeParser, UnclearDate, parse_uniform_times
 from evaldrift.readers.traffic import row_kinds, traces
 from evaldrift.readers.traffic.answer_fields import answer_keys
+from evaldrift.readers.traffic.chat_questions import question_in
 from evaldrift.readers.traffic.follow_up_words import kind_of_turn
 from evaldrift.readers.traffic.identity import IdentityReader
+from evaldrift.readers.traffic.machine_rows import marked_as_bots
 from evaldrift.readers.traffic.rating_fields import is_score_row
 from evaldrift.readers.traffic.where import WhereFilter
 from evaldrift.readers.values import as_label, as_number, clean, unwrap
 
 _OPERATION = Field(field_names.OPERATION)
-_NESTED_TIME = Field(field_names.NESTED_TIME)
+# These are tried if a row has none of the usual names for a time.
+_RARE_TIME_NAMES = (
+    *("asctime", "timeUnixNano", "TimeGenerated", "when", "t", "epoch_seconds"),
+    *("timestamp.$date", "created_at.$date", "timestamp.seconds", "timestamp._seconds"),
+)
+_RARE_TIME = Field((*field_names.NESTED_TIME, *_RARE_TIME_NAMES))
 _EMBEDDING_OR_HEALTH_CHECK = re.compile(
     r"embed|health[\W_]?check|/healthz?$|heartbeat|\bping\b|liveness|readiness"
 )
@@ -68,6 +74,7 @@ class SharedByFiles:
     spans: traces.SpanReader
     identities: IdentityReader
     problems: FirstProblems
+    template_turns: frozenset[str]
 
 
 class _Plan(NamedTuple):
@@ -89,16 +96,17 @@ class RowReader:
         self.table = table
         self._shared = shared
         self._query_setting = table.setting_if_present(options.query_field)
+        self._strip_pattern = options.strip_pattern
         # Each type of span has its own, since a finder remembers the fields that it used.
-        self.query_finders = {
-            span_type: QueryFinder(self._query_setting, options.strip_pattern)
-            for span_type in traces.SPAN_TYPES
-        }
+        self.query_finders = {span_type: self.new_finder() for span_type in traces.SPAN_TYPES}
         self.time = Field(field_names.TIME, table.setting_if_present(options.time_field))
         self.label = Field(field_names.LABEL, options.label_field)
         self.score = Field(score_fields, options.reranker_field)
         self._query_field = Field(sorted(field_names.QUERY), self._query_setting)
         self._plan = lru_cache(maxsize=1024)(self._make_plan)
+
+    def new_finder(self) -> QueryFinder:
+        return QueryFinder(self._query_setting, self._strip_pattern)
 
     def read(
         self, keys: Keys, rows: Sequence[Row], numbers: Sequence[int], places: Sequence[Place]
@@ -125,6 +133,9 @@ class RowReader:
             if earlier_answer:
                 answer_fields[index] = earlier_answer
 
+        for index in marked_as_bots(keys, rows):
+            if kinds[index] in row_kinds.KEPT_QUERY:
+                kinds[index] = row_kinds.MARKED_AS_BOT
         if replies or traces.TOOL_OR_EMBEDDING in span_types:
             for index, number in enumerate(numbers):
                 if number in replies:
@@ -136,12 +147,19 @@ class RowReader:
         scores = list(map(_best_score, self.score.column(keys, rows))) or [None] * len(rows)
         if self._shared.where.conditions:
             for index, row in enumerate(rows):
-                if not self._shared.where.keeps(row, texts[index]):
+                if not self._passes_where(row, texts[index], kinds[index]):
                     kinds[index] = row_kinds.after_failing_where(kinds[index])
                     scores[index] = None
         labels = list(map(as_label, self.label.column(keys, rows))) or [None] * len(rows)
         times = self._times(plan.time_getters, rows, places)
         return Columns(texts, kinds, times, scores, labels, answer_fields)
+
+    def _passes_where(self, row: Row, text: str, kind: int) -> bool:
+        where = self._shared.where
+        # A placeholder is as good as no query, so `query != null` drops it too.
+        if kind == row_kinds.PLACEHOLDER and not where.keeps(row, ""):
+            return False
+        return where.keeps(row, text)
 
     def _make_plan(self, keys: Keys) -> _Plan:
         query_key = self.query_finders[traces.ROOT].plain_key(keys)
@@ -174,12 +192,13 @@ class RowReader:
             if not problems.ambiguous_query:
                 problems.ambiguous_query = f"{self.table.where(place)}: {error}."
             return "?", row_kinds.AMBIGUOUS, None
-        kind = kind_of_turn(text)
-        if text and kind != row_kinds.QUESTION and (earlier := _earlier_question(row, finder)):
-            question, reply = earlier
+        if not text:
+            return "", row_kinds.BLANK_QUERY, None
+        question = question_in(row, text, finder, self._shared.template_turns)
+        if question.kind == row_kinds.EARLIER_QUESTION:
             # The row's own answer and contexts belong to the follow-up, so they are replaced.
-            return question, row_kinds.EARLIER_QUESTION, {"answer": reply}
-        return text, kind, None
+            return question.text, question.kind, {"answer": question.reply}
+        return question.text, question.kind, None
 
     def _kind_without_query(self, row: Row, *, is_rated: bool) -> int:
         operations = (str(value).lower() for _, value in _OPERATION.all_values(row))
@@ -235,7 +254,7 @@ def time_getters(time: Field, keys: Keys) -> NamedGetters:
             edited.append((key, itemgetter(key)))
         else:
             created.append((key, itemgetter(key)))
-    getters: NamedGetters = [*usual, *created, *edited] or _NESTED_TIME.getters(keys)
+    getters: NamedGetters = [*usual, *created, *edited] or _RARE_TIME.getters(keys)
 
     date_key, time_key = by_folded_name(keys).get("date"), by_folded_name(keys).get("time")
     if date_key is None or time_key is None:
@@ -247,24 +266,6 @@ def time_getters(time: Field, keys: Keys) -> NamedGetters:
         return f"{str(row[date_key]).removesuffix(' 00:00:00')} {row[time_key]}"
 
     return [(f"{date_key}, {time_key}", date_with_time_of_day), *getters]
-
-
-def _earlier_question(row: Row, finder: QueryFinder) -> tuple[str, str | None] | None:
-    """Return the question that a chat's last turn follows up, and the reply that it got."""
-    path, _ = finder.candidates(row)[0]
-    earlier = list(exchanges(turns_in(row, path)))[1:]
-    opening = None
-    for whole_text, reply in earlier:  # The latest comes first.
-        text = finder.strip(whole_text)
-        if not text:
-            continue
-        kind = kind_of_turn(text)
-        if kind == row_kinds.QUESTION:
-            return text, reply
-        # "Why was it declined?" follows up nothing when it opens the conversation.
-        if kind == row_kinds.POSSIBLE_FOLLOW_UP:
-            opening = text, reply
-    return opening
 
 
 def _has_unexplained_prose(row: Row) -> bool:

@@ -6,7 +6,6 @@ import tempfile
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ class RowStore:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._sizes = array("I")
+        self.clear()
 
     @property
     def sizes(self) -> np.ndarray:
@@ -47,17 +46,21 @@ class RowStore:
         self._sizes.extend(map(len, encoded))
         self._file.write(b"".join(encoded))
 
+    def clear(self) -> None:
+        self._file.seek(0)
+        self._file.truncate()
+        self._sizes = array("I")
+        self._ends: np.ndarray | None = None
+
     def get(self, row: int) -> StoredRow:
         text, label, answer_fields = orjson.loads(self.raw_bytes(row))
         return StoredRow(text, label, answer_fields or {})
 
     def raw_bytes(self, row: int) -> bytes:
+        if self._ends is None:
+            self._ends = self.sizes.cumsum(dtype=np.int64)
         self._file.seek(int(self._ends[row]) - self._sizes[row])
         return self._file.read(self._sizes[row])
-
-    @cached_property
-    def _ends(self) -> np.ndarray:
-        return self.sizes.cumsum(dtype=np.int64)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from evaldrift.readers.formats.opening import RowSource, as_row
 from evaldrift.readers.formats.streams import Broken, Place
 from evaldrift.readers.limits import MAX_LOG_ROWS
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.queries import QueryFinder
 from evaldrift.readers.timestamps import TimeParser
 from evaldrift.readers.traffic import row_kinds
 from evaldrift.readers.traffic.identity import IdentityReader
@@ -39,7 +40,7 @@ _BATCH_ROWS = 128
 
 
 class Scan:
-    """After `run`, `kinds`, `times` and `text_hashes` have an item for each row that is whole.
+    """After `run`, `kinds`, `times`, `text_hashes` and `text_lengths` cover each whole row.
 
     `scores` and `score_times` have one for each row with a reranker score.
     """
@@ -50,6 +51,7 @@ class Scan:
         tables: Sequence[RowSource],
         options: ReadOptions,
         score_fields: Sequence[str],
+        template_turns: frozenset[str] = frozenset(),
     ) -> None:
         self.name = name
         self.tables = tables
@@ -61,12 +63,13 @@ class Scan:
         self.problems = FirstProblems()
         self.broken: Counter[str] = Counter()  # This counts the broken rows by reason.
         shared = SharedByFiles(
-            self.time_parser, self.where, self.spans, self.identities, self.problems
+            self.time_parser, self.where, self.spans, self.identities, self.problems, template_turns
         )
         self._readers = [RowReader(table, options, score_fields, shared) for table in tables]
         self._kinds = array("b")
         self._times = array("d")
         self._text_hashes = array("q")
+        self._text_lengths = array("I")
         self._scores = array("d")
         self._score_times = array("d")
 
@@ -81,6 +84,10 @@ class Scan:
     @property
     def text_hashes(self) -> np.ndarray:
         return np.frombuffer(self._text_hashes, np.int64)
+
+    @property
+    def text_lengths(self) -> np.ndarray:
+        return np.frombuffer(self._text_lengths, np.uint32)
 
     @property
     def scores(self) -> np.ndarray:
@@ -133,6 +140,10 @@ class Scan:
         used += self.identities.fields_used()
         used.append(("feedback", self.ratings.names()))
         return fields_used(used)
+
+    def query_finder(self) -> QueryFinder:
+        """Return a finder for rows that are read again, which leaves `fields` as it is."""
+        return self._readers[0].new_finder()
 
     def reread_rows(self) -> Iterator[tuple[int, Row]]:
         """Go through the files again, and yield each whole row with its number."""
@@ -192,6 +203,7 @@ class Scan:
     def _keep_numbers(self, columns: Columns) -> None:
         self._times.extend(columns.times)
         self._text_hashes.extend(map(hash, columns.texts))
+        self._text_lengths.extend(map(len, columns.texts))
         self._kinds.extend(columns.kinds)
         if columns.scores.count(None) == len(columns.scores):
             return

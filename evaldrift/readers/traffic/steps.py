@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.traffic import row_kinds
 from evaldrift.readers.traffic.answers import Answer, answers_of
 from evaldrift.readers.traffic.log import Log, read_log
 from evaldrift.readers.traffic.ratings import ratings_of
@@ -32,9 +33,11 @@ def read_traffic(
     now: datetime | None = None,
     sample_size: int | None = None,
     seed: int | None = None,
+    eval_texts: Sequence[str] = (),
 ) -> Traffic:
     """Draw a uniform sample of the queries from `start` to `end`, or of the log's `latest` days.
 
+    Runs of the eval set, whose queries are `eval_texts`, are among what is set aside first.
     Without a `seed`, list the first queries instead, with none set aside and no answers.
     """
     with temporary_row_store() as store:
@@ -46,19 +49,23 @@ def read_traffic(
             sample = selection.rows[:sample_size]
             answers = []
         else:
-            selection = set_aside(log, window.rows)
+            selection = set_aside(log, window.rows, eval_texts)
             sample = _draw_sample(selection.rows, sample_size, seed)
             answers = answers_of(log, sample)
-            earlier = _sample_before_window(log, window, seed)
+            earlier = _sample_before_window(log, window, eval_texts, seed)
         traffic = _as_traffic(log, window, selection, sample, answers, now)
         return replace(traffic, before_window=earlier)
 
 
-def _sample_before_window(log: Log, window: Window, seed: int) -> EarlierTraffic | None:
+def _sample_before_window(
+    log: Log, window: Window, eval_texts: Sequence[str], seed: int
+) -> EarlierTraffic | None:
     rows = rows_before_short_window(log, window)
-    if not len(rows):
+    if not row_kinds.is_any_of(log.kinds[rows], row_kinds.USERS_TURN).any():
         return None
-    selection = set_aside(log, rows)
+    selection = set_aside(log, rows, eval_texts)
+    if selection.has_no_users:
+        return None
     sample = _draw_sample(selection.rows, _EARLIER_SAMPLE, seed)
     return EarlierTraffic(
         texts=tuple(log.store.get(row).text for row in sample.tolist()),
@@ -108,5 +115,10 @@ def _as_traffic(
             capped_users=cap.capped_users,
             capped=len(cap.dropped_rows),
             top_user_share=cap.top_user_share,
+            crowd_queries=cap.crowd_queries,
+            not_from_users=dict(selection.not_from_users),
+            repeated=selection.repeated,
+            has_no_users=selection.has_no_users,
+            latest_days_unknown=window.latest_days_unknown,
         ),
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import Any
+from zlib import crc32
 
 from evaldrift.errors import InputError
 from evaldrift.readers.fields import Field, Row
@@ -16,13 +17,20 @@ _CONDITION = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 
+_CHECKSUM = "query_checksum"
+
+
+def checksum(query: str) -> str:
+    """Return a name for a text that a report may show. It is too short to give the text away."""
+    return f"{crc32(query.encode(errors='replace')) & 0xFFFF:04x}"
+
 
 class Condition:
     def __init__(self, path: str, operator: str, value: str) -> None:
         self.path = path
         self.field = Field([path])
         self.negated = operator.startswith("!")
-        self.seen = path == "query"  # This becomes true once any row has the field.
+        self.seen = path in ("query", _CHECKSUM)  # This becomes true once any row has the field.
         if "~" in operator:
             pattern = value
         elif value == "null":
@@ -35,7 +43,13 @@ class Condition:
             raise InputError(f"where: the pattern for {path} is not valid: {error}.") from None
 
     def holds(self, row: Row, query: str) -> bool:
-        value: Any = query if self.path == "query" else self.field.get(row)
+        value: Any
+        if self.path == "query":
+            value = query
+        elif self.path == _CHECKSUM:
+            value = checksum(query)
+        else:
+            value = self.field.get(row)
         self.seen = self.seen or value is not None or bool(self.field.keys_in(row))
         items = value if isinstance(value, list) and value else [value]
         matches = any(self.pattern.search(as_label(item) or "") for item in items)

@@ -32,6 +32,7 @@ class Window:
     default_start: datetime | None  # The log's latest days start here, if that leaves any out.
     end: datetime | None
     older_queries: int  # These come before `default_start`.
+    latest_days_unknown: bool  # They were wanted, but the dates could be in either order.
 
     @property
     def start(self) -> datetime | None:
@@ -51,7 +52,9 @@ def choose_window(
             older_queries = int((until_end < default_start.timestamp()).sum())
     check_window_has_rows(log.scan, times, start or default_start, end)
     rows = log.query_rows[is_within(times, start or default_start, end)]
-    return Window(rows, start, default_start, end, older_queries)
+    is_unclear = bool(latest and log.scan.problems.unclear_date)
+    has_one_date = len(log.scan.time_parser.unclear_dates) == 1 and np.isnan(times).all()
+    return Window(rows, start, default_start, end, older_queries, is_unclear and not has_one_date)
 
 
 def rows_before_short_window(log: Log, window: Window) -> np.ndarray:

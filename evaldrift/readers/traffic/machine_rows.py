@@ -1,0 +1,71 @@
+"""Recognise a row that no user wrote, from its text or from a field that marks it as a bot's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from evaldrift.readers.field_names import fold
+from evaldrift.readers.fields import Field, Keys, Row
+
+LONGEST_MACHINE_TEXT = 70  # characters
+
+_HIDDEN = r"(redacted|masked|hidden|removed|omitted|filtered|scrubbed|censored|encrypted)"
+# People search for "masked" or "hidden", so most of these words only count inside brackets.
+_PLACEHOLDER = rf"""
+    [\[<{{(*_]+ \s* (\w+[\s_-]){{0,2}} {_HIDDEN} ([\s_:-][^\]>}})]*)? [\]>}})*_]+
+    | ((content|message|prompt|text)[\s_-])? redacted ([\s_-](by|for)[\s_-][\w\s-]+)?
+    | [*█•]{{3,}} | x{{5,}}
+    | null | undefined | \[object\ object\] | <nil> | [\[<(](empty|none|no\ content)[\]>)]
+    | \$?\{{+ \s* [\w.]+ \s* \}}+
+"""
+# "Test" and "health check" are left out, since people search for those too.
+_PROBE = r"""
+    [\W_]* (ping|pong|health[_-]?check|healthz|keep[_-]?alive|warm[_-]?up|(live|readi)ness[_-]probe)
+        ([\s_:#-]+ \d [\w:.+-]*)? [\W_]*
+    | /[a-z_]+ (@\w+)? | /start\ \S+
+"""
+MACHINE_TEXT = re.compile(
+    rf"(?P<placeholder>{_PLACEHOLDER}) | (?P<probe>{_PROBE})", re.VERBOSE | re.IGNORECASE
+)
+
+_YES = frozenset({"true", "1", "yes"})
+_NO = frozenset({"false", "0", "no"})
+_BOT = frozenset({"bot", "assistant", "botmessage", "botreply", "botresponse"})
+_SENT_BY_THE_APP = frozenset({"out", "outbound", "outgoing", "outboundapi", "outboundreply"})
+_SENDERS = ("", "metadata.", "from.", "author.", "sender.", "user.")
+
+
+def _of_senders(names: str) -> Field:
+    return Field([sender + name for sender in _SENDERS for name in names.split()])
+
+
+# Each field marks a bot's row if it has one of the values beside it.
+_MARKS = (
+    (_of_senders("is_bot from_bot bot is_assistant is_automated is_synthetic"), _YES),
+    (_of_senders("is_user from_user is_human"), _NO),
+    (_of_senders("direction message_type"), _SENT_BY_THE_APP),
+    (_of_senders("type subtype user_type author_type message_type actor sent_by"), _BOT),
+    (Field(["event", "user", "user_id", "username"]), _BOT),
+)
+
+
+def marked_as_bots(keys: Keys, rows: Sequence[Row]) -> set[int]:
+    """Return the indices of those `rows` that are marked as a bot's. All must have `keys`."""
+    marked = set()
+    for field, marks in _MARKS:
+        for _, getter in field.getters(keys):
+            values = list(map(getter, rows))
+            if _may_hold_a_mark(values, marks):
+                marked |= {index for index, value in enumerate(values) if _word(value) in marks}
+    return marked
+
+
+def _may_hold_a_mark(values: list[object], marks: frozenset[str]) -> bool:
+    """One search of a whole column is much quicker than a look at each value."""
+    column = str(values).lower().replace("_", "").replace("-", "")
+    return any(mark in column for mark in marks)
+
+
+def _word(value: object) -> str:
+    return fold(str(value)) if isinstance(value, str | int) else ""
