@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from functools import lru_cache
-from operator import itemgetter
+from itertools import repeat
+from operator import itemgetter, sub
 from typing import Any
 
 import numpy as np
@@ -129,7 +130,7 @@ def parse_uniform_times(values: Sequence[Any]) -> Sequence[float] | None:
         if isinstance(values[0], str) and set(map(itemgetter(4), values)) == {"-"}:
             epoch = _EPOCH if datetime.fromisoformat(values[0]).tzinfo else _NAIVE_EPOCH
             moments = map(datetime.fromisoformat, values)
-            values = [(moment - epoch).total_seconds() for moment in moments]
+            values = list(map(timedelta.total_seconds, map(sub, moments, repeat(epoch))))
         if min(values) > _EARLIEST and max(values) < _LATEST:
             return values
     except (TypeError, ValueError, LookupError, ArithmeticError):

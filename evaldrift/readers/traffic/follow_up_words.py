@@ -116,19 +116,26 @@ def kind_of_turn(text: str) -> int:
     """Return QUESTION, POSSIBLE_FOLLOW_UP or FOLLOW_UP, or else PLACEHOLDER or PROBE."""
     if len(text) > _LONGEST_FOLLOW_UP:
         return QUESTION
+    if not text:
+        return FOLLOW_UP
     # Every row of a log comes here, so a long sentence that ends on a subject is settled quickly.
-    if text.count(" ") > 7:
-        last_word = text[text.rfind(" ") + 1 :].rstrip(".?!").lower()
-        if last_word not in _LISTED_WORDS and " is " not in text:
-            return QUESTION
-    if match := MACHINE_TEXT.fullmatch(text):
-        return PLACEHOLDER if match["placeholder"] else PROBE
+    spaces = text.count(" ")
+    if spaces > 7 and text.rpartition(" ")[2].rstrip(".?!").lower() not in _LISTED_WORDS:
+        if " is " in text and _gives_details(text, _words_of(text)):
+            return POSSIBLE_FOLLOW_UP
+        return QUESTION
     words = _words_of(text)
+    # Most turns are several plain words, which spares them two slow searches.
+    is_plain = text.rstrip(".?!").replace(" ", "").isalpha()
+    may_be_machine_text = not is_plain or not spaces or b"redacted" in words
+    if may_be_machine_text and (match := MACHINE_TEXT.fullmatch(text)):
+        return PLACEHOLDER if match["placeholder"] else PROBE
     if _WITHOUT_SUBJECT.issuperset(words):
         if not words or not _SMALL_TALK.isdisjoint(words) or words[0] in _CONJUNCTIONS:
             return FOLLOW_UP
         return QUESTION
-    if _gives_details(text, words):
+    may_give_details = not is_plain or not _DETAILS.isdisjoint(words)
+    if may_give_details and _gives_details(text, words):
         return POSSIBLE_FOLLOW_UP
     if _SIGNS_OF_A_FOLLOW_UP.isdisjoint(words):
         return QUESTION

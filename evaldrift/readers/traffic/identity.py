@@ -125,7 +125,9 @@ class IdentityReader:
         plan = self._plan(keys, path)
         speakers: dict[int, str] = {}
         for role, name, getter in plan.ids:
-            ids = [value if type(value) is str else _as_id(value) for value in map(getter, objects)]
+            ids = list(map(getter, objects))
+            if set(map(type, ids)) != {str}:
+                ids = [value if type(value) is str else _as_id(value) for value in ids]
             if role == SPEAKER:
                 if fold(name) == "role":  # The search for the query folds a role too.
                     ids = list(map(fold, ids))
@@ -135,8 +137,8 @@ class IdentityReader:
             id_numbers = _as_numbers(role, ids)
             if any(id_numbers):
                 self._used[role, name] = None
-                self._rows[role].extend(numbers)
-                self._ids[role].extend(id_numbers)
+                self._rows[role].fromlist(list(numbers))
+                self._ids[role].fromlist(id_numbers)
         for collect, name, getter in plan.ratings:
             for number, value in zip(numbers, map(getter, objects), strict=True):
                 if value is not None:

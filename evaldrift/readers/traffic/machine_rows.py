@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from evaldrift.readers.field_names import fold
-from evaldrift.readers.fields import Field, Keys, Row
+from evaldrift.readers.fields import Field, Getter, Keys, Row
 
-LONGEST_MACHINE_TEXT = 70  # characters
+BotMarks = list[tuple[Getter, frozenset[str]]]
 
 _HIDDEN = r"(redacted|masked|hidden|removed|omitted|filtered|scrubbed|censored|encrypted)"
 # People search for "masked" or "hidden", so most of these words only count inside brackets.
@@ -46,26 +46,20 @@ _MARKS = (
     (_of_senders("is_user from_user is_human"), _NO),
     (_of_senders("direction message_type"), _SENT_BY_THE_APP),
     (_of_senders("type subtype user_type author_type message_type actor sent_by"), _BOT),
-    (Field(["event", "user", "user_id", "username"]), _BOT),
+    (Field(["event"]), _BOT),
 )
 
 
-def marked_as_bots(keys: Keys, rows: Sequence[Row]) -> set[int]:
-    """Return the indices of those `rows` that are marked as a bot's. All must have `keys`."""
+def bot_marks(keys: Keys) -> BotMarks:
+    """Return where rows that have `keys` may be marked as a bot's, and by which values."""
+    return [(getter, marks) for field, marks in _MARKS for _, getter in field.getters(keys)]
+
+
+def marked_as_bots(places: BotMarks, rows: Sequence[Row]) -> set[int]:
+    """Return the indices of those `rows` that are marked as a bot's."""
     marked = set()
-    for field, marks in _MARKS:
-        for _, getter in field.getters(keys):
-            values = list(map(getter, rows))
-            if _may_hold_a_mark(values, marks):
-                marked |= {index for index, value in enumerate(values) if _word(value) in marks}
+    for getter, marks in places:
+        for index, value in enumerate(map(getter, rows)):
+            if isinstance(value, str | int) and fold(str(value)) in marks:
+                marked.add(index)
     return marked
-
-
-def _may_hold_a_mark(values: list[object], marks: frozenset[str]) -> bool:
-    """One search of a whole column is much quicker than a look at each value."""
-    column = str(values).lower().replace("_", "").replace("-", "")
-    return any(mark in column for mark in marks)
-
-
-def _word(value: object) -> str:
-    return fold(str(value)) if isinstance(value, str | int) else ""

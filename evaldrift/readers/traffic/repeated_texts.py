@@ -14,8 +14,7 @@ from evaldrift.readers.traffic.log import Log
 from evaldrift.readers.traffic.where import checksum
 from evaldrift.records import RepeatedText
 
-# This much untested traffic, on top of the most that is Fresh, is still not Stale. It holds for
-# the share of all characters too, so that one long text cannot breach the length check.
+# This much untested traffic, on top of the most that is Fresh, is still not Stale.
 _MOST_SHARE = 0.1
 _LEAST_REPEATS = 20
 # In a log of a few texts, such as a menu's, all are frequent. A text is only cut if it is over
@@ -32,38 +31,35 @@ def cap_repeated_texts(
     texts, counts = _most_frequent(hashes)
     if len(texts) < _ORDINARY_PLACE:
         return rows[:0], ()
-    characters = int(lengths.sum(dtype=np.int64))
-    tested = set(map(hash, eval_texts))
-    heavy: list[np.ndarray] = []
-    most_of_others = 0
-    for text, count in zip(texts.tolist(), counts.tolist(), strict=True):
-        own = np.flatnonzero(hashes == text)
-        share = max(count / len(rows), count * int(lengths[own[0]]) / characters)
-        is_heavy = share > _MOST_SHARE and count > max(_LEAST_REPEATS, 2 * counts[-1])
-        # A question that many people ask and the eval set tests is rightly counted as covered.
-        if is_heavy and not (text in tested and _is_from_many_users(log.users[rows[own]])):
-            heavy.append(rows[own])
-        else:
-            most_of_others = max(most_of_others, min(count, int(_MOST_SHARE * len(rows))))
-    if not heavy:
+    is_frequent = counts > max(_LEAST_REPEATS, 2 * counts[-1])
+    if not is_frequent.any():
         return rows[:0], ()
+    usual_length = float(lengths[~np.isin(hashes, texts[is_frequent])].mean())
+    tested = set(map(hash, eval_texts))
 
-    # The heavy texts split the share between them.
-    part = _MOST_SHARE / (1 - _MOST_SHARE) / len(heavy)
-    all_heavy = np.concatenate(heavy)
-    other_rows = len(rows) - len(all_heavy)
-    other_characters = characters - int(log.scan.text_lengths[all_heavy].sum(dtype=np.int64))
-    dropped, cut = [], []
-    for own in heavy:
-        most_by_length = part * other_characters / log.scan.text_lengths[own[0]]
-        keep = max(1, int(min(max(part * other_rows, most_of_others), most_by_length)))
+    heavy: list[tuple[np.ndarray, float]] = []  # Each has a text's rows, and what one weighs.
+    for text in texts[is_frequent].tolist():
+        own = rows[hashes == text]
+        # A long text could breach the length check with far fewer rows.
+        weight = max(1, log.scan.text_lengths[own[0]] / usual_length - 1)
+        # A question that many people ask and the eval set tests is rightly counted as covered.
+        is_excused = text in tested and _is_from_many_users(log.users[own])
+        if len(own) * weight > _MOST_SHARE * len(rows) and not is_excused:
+            heavy.append((own, weight))
+
+    other_rows = len(rows) - sum(len(own) for own, _ in heavy)
+    room = other_rows * _MOST_SHARE / (1 - _MOST_SHARE)  # The heavy texts split it between them.
+    dropped, cut = [rows[:0]], []
+    for own, weight in heavy:
+        keep = max(1, int(room / len(heavy) / weight))
         if keep >= len(own):
             continue
         dropped.append(_all_but_evenly_spaced(log, own, keep))
         position = int(np.searchsorted(log.query_rows, own[0]))
         text_checksum = checksum(log.store.get(own[0]).text)
         cut.append(RepeatedText(position, text_checksum, len(own) / len(rows), len(own), keep))
-    return np.concatenate([rows[:0], *dropped]), tuple(cut)
+    cut.sort(key=lambda text: (-text.count, text.position))
+    return np.concatenate(dropped), tuple(cut)
 
 
 def _most_frequent(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

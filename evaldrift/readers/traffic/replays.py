@@ -69,22 +69,26 @@ def _eval_query_of(
 ) -> np.ndarray:
     """Return the number of the eval query that each row asks, or -1."""
     number_by_hash = {hash(text): numbers[_wording(text)] for text in eval_texts}
-    hashes, first, text_of_row, counts = np.unique(
-        log.scan.text_hashes[rows], return_index=True, return_inverse=True, return_counts=True
-    )
+    hashes = log.scan.text_hashes[rows]
     # The app may log a query in lower case, or inside its prompt. That takes a look at the text,
     # so only the most repeated ones get it.
-    repeated = np.flatnonzero(counts > 1)
-    repeated = repeated[np.lexsort((first[repeated], -counts[repeated]))]
-    for text in repeated[: _TEXTS_READ_PER_QUERY * len(numbers)].tolist():
-        parts = map(_wording, quoted_parts(log.store.get(rows[first[text]]).text))
-        asked = {numbers[part] for part in parts if part in numbers}
+    for row in rows[_most_repeated(hashes, _TEXTS_READ_PER_QUERY * len(numbers))].tolist():
+        text = log.store.get(row).text
+        asked = {numbers[part] for part in map(_wording, quoted_parts(text)) if part in numbers}
         if len(asked) == 1:
-            number_by_hash.setdefault(int(hashes[text]), asked.pop())
-    query_of_text = np.full(len(hashes), -1, np.int32)
+            number_by_hash.setdefault(hash(text), asked.pop())
+    queries = np.full(len(rows), -1, np.int32)
     known = np.flatnonzero(np.isin(hashes, list(number_by_hash)))
-    query_of_text[known] = [number_by_hash[text] for text in hashes[known].tolist()]
-    return query_of_text[text_of_row]
+    queries[known] = [number_by_hash[text] for text in hashes[known].tolist()]
+    return queries
+
+
+def _most_repeated(hashes: np.ndarray, most: int) -> np.ndarray:
+    """Return where each of up to `most` repeated texts first is. Ties at the limit are left out."""
+    texts, counts = np.unique(hashes, return_counts=True)
+    too_few = np.sort(counts)[-most - 1] if len(counts) > most else 1
+    places = np.flatnonzero(np.isin(hashes, texts[counts > too_few]))
+    return places[np.unique(hashes[places], return_index=True)[1]]
 
 
 def _closest_together(

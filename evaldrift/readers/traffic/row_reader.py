@@ -26,7 +26,7 @@ from evaldrift.readers.traffic.answer_fields import answer_keys
 from evaldrift.readers.traffic.chat_questions import question_in
 from evaldrift.readers.traffic.follow_up_words import kind_of_turn
 from evaldrift.readers.traffic.identity import IdentityReader
-from evaldrift.readers.traffic.machine_rows import marked_as_bots
+from evaldrift.readers.traffic.machine_rows import BotMarks, bot_marks, marked_as_bots
 from evaldrift.readers.traffic.rating_fields import is_score_row
 from evaldrift.readers.traffic.where import WhereFilter
 from evaldrift.readers.values import as_label, as_number, clean, unwrap
@@ -83,6 +83,7 @@ class _Plan(NamedTuple):
     query_key: str | None
     time_getters: NamedGetters
     answer_keys: Keys
+    bot_marks: BotMarks
 
 
 class RowReader:
@@ -117,12 +118,10 @@ class RowReader:
             keys, rows, numbers, tools_may_ask=bool(self._query_setting)
         )
         replies, rated = self._shared.identities.read(keys, rows, numbers)
-        answer_fields: list[Row | None] = [None] * len(rows)
-        if plan.answer_keys:
-            answer_fields = [{key: row[key] for key in plan.answer_keys} for row in rows]
+        answer_fields = _only_keys(plan.answer_keys, rows)
 
         texts = self._plain_texts(plan.query_key, rows, span_types)
-        kinds = [kind_of_turn(text) if text else row_kinds.FOLLOW_UP for text in texts]
+        kinds = list(map(kind_of_turn, texts))
         to_search = [index for index, text in enumerate(texts) if text[:1] in _NOT_PLAIN_STARTS]
         for index in to_search:
             row = rows[index]
@@ -133,7 +132,7 @@ class RowReader:
             if earlier_answer:
                 answer_fields[index] = earlier_answer
 
-        for index in marked_as_bots(keys, rows):
+        for index in marked_as_bots(plan.bot_marks, rows):
             if kinds[index] in row_kinds.KEPT_QUERY:
                 kinds[index] = row_kinds.MARKED_AS_BOT
         if replies or traces.TOOL_OR_EMBEDDING in span_types:
@@ -163,7 +162,7 @@ class RowReader:
 
     def _make_plan(self, keys: Keys) -> _Plan:
         query_key = self.query_finders[traces.ROOT].plain_key(keys)
-        return _Plan(query_key, time_getters(self.time, keys), answer_keys(keys))
+        return _Plan(query_key, time_getters(self.time, keys), answer_keys(keys), bot_marks(keys))
 
     def _plain_texts(
         self, key: str | None, rows: Sequence[Row], span_types: Sequence[int]
@@ -266,6 +265,18 @@ def time_getters(time: Field, keys: Keys) -> NamedGetters:
         return f"{str(row[date_key]).removesuffix(' 00:00:00')} {row[time_key]}"
 
     return [(f"{date_key}, {time_key}", date_with_time_of_day), *getters]
+
+
+def _only_keys(keys: Keys, rows: Sequence[Row]) -> list[Row | None]:
+    """Return a copy of each row with only `keys`. It goes by column, which is quicker."""
+    if not keys:
+        return [None] * len(rows)
+    first, *others = keys
+    copies: list[Any] = [{first: row[first]} for row in rows]
+    for key in others:
+        for copy, row in zip(copies, rows, strict=True):
+            copy[key] = row[key]
+    return copies
 
 
 def _has_unexplained_prose(row: Row) -> bool:

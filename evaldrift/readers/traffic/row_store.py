@@ -38,12 +38,12 @@ class RowStore:
         labels: Sequence[str | None],
         answer_fields: Sequence[Row | None],
     ) -> None:
-        entries = list(zip(texts, labels, answer_fields, strict=True))
         try:
-            encoded = list(map(orjson.dumps, entries))
+            encoded = list(map(orjson.dumps, zip(texts, labels, answer_fields, strict=True)))
         except TypeError:
+            entries = zip(texts, labels, answer_fields, strict=True)
             encoded = [_encode_leniently(*entry) for entry in entries]
-        self._sizes.extend(map(len, encoded))
+        self._sizes.fromlist(list(map(len, encoded)))
         self._file.write(b"".join(encoded))
 
     def clear(self) -> None:

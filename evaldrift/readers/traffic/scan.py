@@ -36,7 +36,7 @@ from evaldrift.readers.traffic.traces import SpanReader
 from evaldrift.readers.traffic.where import WhereFilter
 
 # This is enough rows to spread the cost of a call, and few enough to hold if they are long.
-_BATCH_ROWS = 128
+_BATCH_ROWS = 256
 
 
 class Scan:
@@ -201,10 +201,11 @@ class Scan:
         return Columns(*zip(*values_by_row, strict=True))
 
     def _keep_numbers(self, columns: Columns) -> None:
-        self._times.extend(columns.times)
-        self._text_hashes.extend(map(hash, columns.texts))
-        self._text_lengths.extend(map(len, columns.texts))
-        self._kinds.extend(columns.kinds)
+        # `extend` grows an array an item at a time, which takes twice as long.
+        self._times.fromlist(list(columns.times))
+        self._text_hashes.fromlist(list(map(hash, columns.texts)))
+        self._text_lengths.fromlist(list(map(len, columns.texts)))
+        self._kinds.fromlist(list(columns.kinds))
         if columns.scores.count(None) == len(columns.scores):
             return
         for score, time in zip(columns.scores, columns.times, strict=True):
