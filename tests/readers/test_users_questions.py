@@ -177,6 +177,10 @@ class TestRepeatedTexts:
         assert read(USERS + asked, EVAL).in_window == 1700
         assert read(USERS + EVAL[:1] * 700, EVAL).in_window == 1111
 
+    def test_a_monitor_does_not_keep_a_log_young(self, read):
+        found = read(over_a_month(USERS, first_day=20) + over_a_month(["are you alive bot"] * 900))
+        assert found.stats.newest == NOW - timedelta(days=20)
+
     def test_a_menu_is_left_alone(self, read):
         assert read(USERS[:5] * 200).in_window == 1000
 

@@ -38,7 +38,7 @@ def find_replays(log: Log, rows: np.ndarray, eval_texts: Sequence[str]) -> np.nd
 
     counts = np.bincount(queries, minlength=len(copies)) // copies
     equal = _largest_equal_group(counts)
-    if not len(equal):
+    if len(equal) < 2:
         return rows[:0]
     # Users' questions only add to a count, so the number of runs is near the group's low end.
     runs = int(equal[len(equal) // 4])

@@ -21,7 +21,7 @@ from evaldrift.records import NotFromUsers, RepeatedText
 @dataclass(frozen=True)
 class Selection:
     rows: np.ndarray  # These queries are left to be sampled.
-    # These two cover the whole log, not only the window.
+    # These two have an item for each row of the log.
     is_follow_up: np.ndarray
     is_not_from_users: np.ndarray
     follow_ups: int = 0
@@ -62,6 +62,10 @@ def set_aside(log: Log, rows: np.ndarray, eval_texts: Sequence[str]) -> Selectio
     user_cap = cap_heavy_users(log, questions)
     capped = _without(questions, user_cap.dropped_rows)
     repeats, repeated = cap_repeated_texts(log, capped, eval_texts)
+    # A text that was cut may be a monitor's, which must not make an old log look recent.
+    if repeated:
+        hashes = log.scan.text_hashes
+        is_not_from_users |= np.isin(hashes, hashes[repeats])
     return Selection(
         rows=_without(capped, repeats),
         is_follow_up=is_follow_up,

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from evaldrift.errors import Unavailable
 from evaldrift.readers.options import ReadOptions
-from evaldrift.readers.traffic import row_kinds
 from evaldrift.readers.traffic.answers import Answer, answers_of
 from evaldrift.readers.traffic.log import Log, read_log
 from evaldrift.readers.traffic.ratings import ratings_of
@@ -61,9 +61,12 @@ def _sample_before_window(
     log: Log, window: Window, eval_texts: Sequence[str], seed: int
 ) -> EarlierTraffic | None:
     rows = rows_before_short_window(log, window)
-    if not row_kinds.is_any_of(log.kinds[rows], row_kinds.USERS_TURN).any():
+    if not len(rows):
         return None
-    selection = set_aside(log, rows, eval_texts)
+    try:
+        selection = set_aside(log, rows, eval_texts)
+    except Unavailable:  # Those weeks hold no user's question, so the window has no past.
+        return None
     if selection.has_no_users:
         return None
     sample = _draw_sample(selection.rows, _EARLIER_SAMPLE, seed)
