@@ -10,6 +10,8 @@ from functools import lru_cache
 
 from evaldrift import metric_words
 
+FEEDBACK = "feedback"  # `score-range` gives the scale of users' ratings under this name.
+
 USUAL_FLOOR = 0.70
 USUAL_DROP = 0.01
 

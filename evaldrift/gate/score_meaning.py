@@ -15,7 +15,15 @@ import numpy as np
 from evaldrift.errors import InputError
 from evaldrift.gate.columns import READY, RETRIEVAL, Column, Scores
 from evaldrift.gate.options import EVERY_METRIC, Drop, GateOptions
-from evaldrift.metrics import USUAL_DROP, USUAL_FLOOR, Layer, Metric, metric_named, score_name
+from evaldrift.metrics import (
+    FEEDBACK,
+    USUAL_DROP,
+    USUAL_FLOOR,
+    Layer,
+    Metric,
+    metric_named,
+    score_name,
+)
 from evaldrift.records import Results
 from evaldrift.wording import listed, quoted
 
@@ -245,7 +253,7 @@ def _refuse_unused_names(options: GateOptions, metrics: list[str]) -> None:
     names_by_setting = {
         "min-score": options.min_score,
         "max-drop": options.max_drop,
-        "score-range": options.score_range,
+        "score-range": set(options.score_range or ()) - {FEEDBACK},
         "lower-is-better": _given_a_direction(options),
     }
     for setting, names in names_by_setting.items():

@@ -96,9 +96,10 @@ class Scorer:
         if len(negative) != 1 or not negative <= _PLACEHOLDERS:
             return values
         ranges = self._options.score_range or {}
-        lowest, _ = ranges.get(name) or ranges.get(EVERY_METRIC) or (0, 1)
+        stated = ranges.get(name) or ranges.get(EVERY_METRIC)
+        lowest, _ = stated or (0, 1)
         is_vote = set(values) <= {-1, 0, 1, None} and not metric_named(name).lower_is_better
-        if lowest < 0 or (is_vote and not ranges):
+        if lowest < 0 or (is_vote and not stated):
             return values
         return [None if value in negative else value for value in values]
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+
+from evaldrift.metrics import FEEDBACK
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,11 @@ class ReadOptions:
     date_order: str | None = None  # "dmy" or "mdy"
     variant: str | None = None
     metric: tuple[str, ...] | None = None  # These are read even if named like a cost or a time.
+    score_range: Mapping[str, tuple[float, float]] | None = None
+
+    @property
+    def feedback_range(self) -> tuple[float, float] | None:
+        return (self.score_range or {}).get(FEEDBACK)
 
     def named_fields(self) -> list[str]:
         settings = (value for name, value in vars(self).items() if name.endswith("_field"))

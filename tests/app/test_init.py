@@ -50,6 +50,12 @@ def copy_demo(**places):
         shutil.copy(DEMO / f"{name.replace('_', '-')}.jsonl", place)
 
 
+def test_the_range_of_ratings_is_kept_beside_those_of_scores():
+    results = scored({"billing": [4] * 6, "login": [3] * 6})
+    assert init(results=results, score_range="1-5, feedback=0-4") == 0
+    assert config()["score-range"] == {"score": "1 to 5", "feedback": "0 to 4"}
+
+
 def test_it_finds_the_inputs_and_shows_how_they_are_read(capsys):
     copy_demo(
         eval="evals/bikes.jsonl", results="out/eval_results.jsonl", prod_healthy="logs/1.jsonl"

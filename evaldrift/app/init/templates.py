@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from evaldrift.app.init.action_ref import PINNED
 from evaldrift.app.init.floors import Floor
 from evaldrift.app.init.plan import Plan
+from evaldrift.app.setting_values import per_metric, score_range
+from evaldrift.metrics import FEEDBACK
 from evaldrift.report import Gate
 
 STATE_BRANCH = "evaldrift-state"
@@ -95,7 +97,7 @@ def config_text(
 ) -> str:
     """Return the config file. The user's own floors are listed before the proposed ones."""
     lines = ["# Read by the workflow and by `evaldrift run`, whose --help lists every setting."]
-    meanings = _meaning_lines(gates)
+    meanings = _meaning_lines(gates, config.get("score-range"))
     for name, text in config.items():
         if name not in meanings and not (proposed and name == "min-score"):
             lines.append(f"{name}: {_yaml_scalar(text)}")
@@ -111,7 +113,7 @@ def config_text(
     return "\n".join(lines) + "\n"
 
 
-def _meaning_lines(gates: Sequence[Gate]) -> dict[str, list[str]]:
+def _meaning_lines(gates: Sequence[Gate], own_ranges: str | None) -> dict[str, list[str]]:
     """Write down what each score was taken to mean, by setting, so that a reviewer sees it."""
     if not gates:
         return {}
@@ -122,6 +124,10 @@ def _meaning_lines(gates: Sequence[Gate]) -> dict[str, list[str]]:
         if gate.is_ready and gate.score_range:
             low, high = gate.score_range
             ranges.append(f"  {name}: {low:g} to {high:g}")
+    feedback_range = own_ranges and per_metric(score_range)(own_ranges).get(FEEDBACK)
+    if feedback_range and all(gate.metric != FEEDBACK for gate in gates):
+        low, high = feedback_range
+        ranges.append(f"  {FEEDBACK}: {low:g} to {high:g}")
     lines = {
         "metric": [f"metric: [{', '.join(_yaml_scalar(gate.metric) for gate in gates)}]"],
         "lower-is-better": ["lower-is-better:", *directions],

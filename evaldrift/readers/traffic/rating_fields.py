@@ -73,7 +73,8 @@ def is_score_row(keys: Keys) -> bool:
 class RatingColumns:
     """The ratings of a log. In each column's array, a row's number and its value alternate."""
 
-    def __init__(self, setting: str | None) -> None:
+    def __init__(self, setting: str | None, stated_range: tuple[float, float] | None) -> None:
+        self.stated_range = stated_range
         # This maps the last step of each path in `feedback-field` to the whole path.
         self.named = {fold(steps_of(path)[-1]): TrustedName(path) for path in alternatives(setting)}
         self.unscaled: dict[str, array[float]] = defaultdict(lambda: array("d"))

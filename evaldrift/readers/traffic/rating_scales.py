@@ -46,9 +46,14 @@ def scale_ratings(columns: RatingColumns) -> Ratings:
             name = _words(column)
             has_words = len(values) + len(worded) > 0
             is_yes_or_no = has_words or column in bad_events or bool(_YES_OR_NO.search(name))
-            scaled = _scale(numbers, is_yes_or_no=is_yes_or_no, is_stars="star" in name)
+            # Thumbs that are logged beside stars keep their own scale.
+            is_thumbs = is_yes_or_no and numbers.max() <= 1 and len(names) > 1
+            if columns.stated_range and not is_thumbs:
+                scaled = _on_stated_range(numbers, *columns.stated_range)
+            else:
+                scaled = _scale(numbers, is_yes_or_no=is_yes_or_no, is_stars="star" in name)
             if scaled is None:
-                doubt = doubt or _unclear_scale_message(column, numbers)
+                doubt = doubt or _unclear_scale_message(column, numbers, columns.stated_range)
                 continue
             rows, values = np.r_[rows, number_rows], np.r_[values, scaled]
         is_rating = ~np.isnan(values)
@@ -88,6 +93,18 @@ def _rows_and_values(alternating: Sequence[float]) -> tuple[np.ndarray, np.ndarr
     return numbers[0::2], numbers[1::2]
 
 
+def _on_stated_range(numbers: np.ndarray, bottom: float, top: float) -> np.ndarray | None:
+    """Numbers below the range stand for no rating. Those above it show that the range is wrong."""
+    if (numbers > top).mean() > _OUTLIER_SHARE:
+        return None
+    return _between(numbers, bottom, top)
+
+
+def _between(numbers: np.ndarray, bottom: float, top: float) -> np.ndarray:
+    inside = (numbers >= bottom) & (numbers <= top)
+    return np.where(inside, (numbers - bottom) / (top - bottom), np.nan)
+
+
 def _scale(numbers: np.ndarray, *, is_yes_or_no: bool, is_stars: bool) -> np.ndarray | None:
     """Return the numbers from 0 to 1, with NaN for no rating, or None if the scale is unclear."""
     ordered = np.sort(numbers)
@@ -96,16 +113,11 @@ def _scale(numbers: np.ndarray, *, is_yes_or_no: bool, is_stars: bool) -> np.nda
     # Rare thumbs among zeros are not outliers, so only the top of a wider scale is trimmed.
     if high > 5:
         high = ordered[-1 - outliers]
-
-    def between(bottom: float, top: float) -> np.ndarray:
-        inside = (numbers >= bottom) & (numbers <= top)
-        return np.where(inside, (numbers - bottom) / (top - bottom), np.nan)
-
     if low == -1 and high <= 1:
-        return np.where(numbers == 0, np.nan, between(-1, 1))
+        return np.where(numbers == 0, np.nan, _between(numbers, -1, 1))
     if low >= 0 and high <= 1 and not is_stars:
         if is_yes_or_no or low < high or 0 < low < 1:
-            return between(0, 1)
+            return _between(numbers, 0, 1)
         return None  # All ones may be one star each, and all zeros a default.
     is_whole_or_half = numbers * 2 % 1 == 0
     if is_whole_or_half.mean() < 0.5:  # These are averages, such as a product's.
@@ -114,15 +126,17 @@ def _scale(numbers: np.ndarray, *, is_yes_or_no: bool, is_stars: bool) -> np.nda
     starts_at_one = (numbers < 1).mean() > 0.5 or ordered[outliers] >= 1
     # Without a 5, the scale may be 0 to 4, on which a 3 is good. Two stars are bad on either.
     if starts_at_one and (4 < high <= 5 or (is_stars and low >= 1 and high <= 2)):
-        return between(1, 5)
+        return _between(numbers, 1, 5)
     if 8 < high <= 10 and low >= 0 and (numbers == 0).mean() <= 0.5:
-        return between(min(low, 1), 10)
+        return _between(numbers, min(low, 1), 10)
     if 80 < high <= 100 and low >= 0 and not is_stars:
-        return between(0, 100)
+        return _between(numbers, 0, 100)
     return None
 
 
-def _unclear_scale_message(column: str, numbers: np.ndarray) -> str:
+def _unclear_scale_message(
+    column: str, numbers: np.ndarray, stated_range: tuple[float, float] | None
+) -> str:
     low, high = numbers.min(), numbers.max()
     if max(-low, high) > 100:
         # Numbers far outside any scale may be ids, which must not be published.
@@ -131,7 +145,9 @@ def _unclear_scale_message(column: str, numbers: np.ndarray) -> str:
         holds = f"only the value {low:g}"
     else:
         holds = f"values from {low:g} to {high:g}"
+    if stated_range:
+        return f"`{column}` has {holds}, which go past the top of its `score-range`. Correct that."
     return (
-        f"`{column}` has {holds}, so its scale is unclear. "
-        "Log ratings like `up`, `down` or `4/5`, or name another `feedback-field`."
+        f"`{column}` has {holds}, so its scale is unclear. Give it as `score-range`, such as "
+        "`feedback=0-4` or `feedback=1-5`, or name another `feedback-field`."
     )

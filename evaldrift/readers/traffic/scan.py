@@ -58,7 +58,7 @@ class Scan:
         self.where = WhereFilter(options.where or "")
         self.time_parser = TimeParser(options.date_order, self._all_time_values)
         self.spans = SpanReader()
-        self.ratings = RatingColumns(options.feedback_field)
+        self.ratings = RatingColumns(options.feedback_field, options.feedback_range)
         self.identities = IdentityReader(options, self.ratings)
         self.problems = FirstProblems()
         self.broken: Counter[str] = Counter()  # This counts the broken rows by reason.
