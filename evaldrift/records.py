@@ -200,12 +200,13 @@ class Traffic:
     contexts: tuple[tuple[str, ...] | None, ...] = ()
     retrieved: tuple[tuple[str, ...] | None, ...] = ()  # document ids, best first
     ratings: tuple[float | None, ...] = ()  # the user's, from 0 (bad) to 1 (good)
+    trace_ids: tuple[str | None, ...] = ()  # only if they were asked for
     ratings_doubt: str | None = None  # why ratings that the log has were not used
     set_aside: SetAside = SetAside()
     before_window: EarlierTraffic | None = None
 
     def __post_init__(self) -> None:
-        for name in ("users", "times", "answers", "contexts", "retrieved", "ratings"):
+        for name in ("users", "times", "answers", "contexts", "retrieved", "ratings", "trace_ids"):
             if not getattr(self, name):
                 object.__setattr__(self, name, (None,) * len(self.texts))
 

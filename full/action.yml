@@ -23,6 +23,9 @@ inputs:
   qrels:
     description: "The judgements of which documents are relevant to each query, if they are in a file of their own."
     default: "(not set)"
+  corpus:
+    description: "Your documents: rows with an id and a text, or a folder of text files. `label` searches them, and the audit finds eval queries that name other documents."
+    default: "(not set)"
   baseline:
     description: "Earlier results to compare with, instead of those that are kept in `state`."
     default: "(not set)"
@@ -45,7 +48,7 @@ inputs:
     description: "The folder in which embeddings are cached, or `none` to cache nothing. Default: `~/.cache/evaldrift`."
     default: "(not set)"
   query-field:
-    description: "The field that holds the query, such as `input.question`. Separate alternatives with commas."
+    description: "The field that holds the query, such as `input.question`, or the column's number if there is no header. Separate alternatives with commas."
     default: "(not set)"
   id-field:
     description: "The field that holds the query's id."
@@ -123,7 +126,7 @@ inputs:
     description: "The metrics to gate, separated by commas. By default they are `ndcg@10`, and `faithfulness` for answers."
     default: "(not set)"
   score-range:
-    description: "The scale of scores that you computed yourself, so that they can be mapped to 0\u20131. Give one scale such as `1-5`, or a list such as `metric=0-100`."
+    description: "The scale of scores that you computed yourself, so that they can be mapped to 0\u20131. Give one scale such as `1-5`, or a list such as `metric=0-100`. `feedback=0-4` gives the scale of users' ratings."
     default: "(not set)"
   lower-is-better:
     description: "The metrics where a smaller value is better. Write `NAME=false` where a larger one is, or `none` if that holds for all. Names such as `toxicity` and `latency` need no setting."
@@ -168,7 +171,7 @@ inputs:
     description: "The most seconds to wait for Claude on each task, such as judging answers or naming topics. Default: `600`."
     default: "(not set)"
   claude-labels:
-    description: "The tasks for which production text is sent to Claude: `topics` to name topics, `intents` to label intents, and `answers` to judge answers."
+    description: "The tasks for which production text is sent to Claude: `topics` to name topics, `intents` to label intents, `coverage` to rule on doubtful topics, and `answers` to judge answers."
     default: "(not set)"
   reranker-scores:
     description: "The reranker's score for the top result of each query, if those scores are in a file of their own."

@@ -260,6 +260,7 @@ def _read_log(session: Session, inputs: Inputs, files: Sequence[Source]) -> None
             latest=None if settings.window else _DEFAULT_WINDOW,
             sample_size=settings.sample_size,
             seed=settings.seed,
+            with_ids=session.needs_trace_ids,
             eval_texts=[query.question for query in eval_set.queries] if eval_set else (),
         )
     except Unavailable as error:

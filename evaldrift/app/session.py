@@ -33,6 +33,7 @@ class Session:
     # These are the inputs that Python gave as rows or arrays instead of paths, by setting.
     in_memory: Mapping[str, Any] = field(default_factory=dict)
     supplied_encoder: Encoder | None = None
+    needs_trace_ids: bool = False  # They take a second pass over the log.
 
     @cached_property
     def disk_cache(self) -> DiskCache | None:

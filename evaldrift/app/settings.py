@@ -112,8 +112,8 @@ class Settings:
     )
 
     query_field: str | None = _reading(
-        "The field that holds the query, such as `input.question`. Separate alternatives with "
-        "commas."
+        "The field that holds the query, such as `input.question`, or the column's number if there "
+        "is no header. Separate alternatives with commas."
     )
     id_field: str | None = _reading("The field that holds the query's id.")
     time_field: str | None = _reading("The field that holds the time of a production query.")
@@ -214,7 +214,8 @@ class Settings:
     )
     score_range: Mapping[str, tuple[float, float]] | None = _gate(
         "The scale of scores that you computed yourself, so that they can be mapped to 0–1. Give "
-        "one scale such as `1-5`, or a list such as `metric=0-100`.",
+        "one scale such as `1-5`, or a list such as `metric=0-100`. `feedback=0-4` gives the "
+        "scale of users' ratings.",
         None,
         values.per_metric(values.score_range),
     )

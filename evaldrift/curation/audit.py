@@ -18,8 +18,11 @@ from evaldrift.wording import label_key, listed
 
 # Only marks around words are dropped, since "2+2" and "2-2" are different queries.
 _OUTER_PUNCTUATION = re.compile(r"""(?<!\S)["'¿¡]+|[.,?!"'。؟]+(?!\S)""")
-_ODDEST_SHARE = 0.02  # of production's own queries
-_NEIGHBOURS = 3
+_NEIGHBOURS, _GROUP_SIZE = 3, 6
+# These are shares of production's own queries that are stranger still. They were chosen on the
+# public sets of `benchmarks/labelling.py`.
+_STRANGE_ALONE, _STRANGE_AS_GROUP = 0.005, 0.1
+_MOST_TRAFFIC_AROUND_GROUP = 0.15  # of what would be there if the two sides were alike
 _MOST_RETIRED = 0.5  # Past this, the eval set is unlike the traffic, and the verdict says so.
 
 
@@ -95,15 +98,24 @@ def _disagree(first: tuple[object, ...], second: tuple[object, ...]) -> bool:
 
 
 def _rows_unlike_traffic(ledger: Ledger) -> list[int]:
-    """Return the eval rows that are further from the traffic than nearly all its own queries."""
+    """Return the eval rows that are far from all traffic, alone or as a group of alike rows."""
     evals, prod = ledger.vectors
     asked = distinct(prod[ledger.coverage.in_scope]).rows
     if len(asked) <= _NEIGHBOURS:
         return []
     sampled = asked[np.linspace(0, len(asked) - 1, min(len(asked), MAX_CLUSTERED), dtype=int)]
-    usual = nearest(sampled, asked, 1 + _NEIGHBOURS)[1][:, 1:].mean(axis=1)
+    usual = np.sort(nearest(sampled, asked, 1 + _NEIGHBOURS)[1][:, 1:].mean(axis=1))
     likeness = nearest(evals, asked, _NEIGHBOURS)[1].mean(axis=1)
-    is_unlike = likeness < np.quantile(usual, _ODDEST_SHARE)
+    stranger_share = np.searchsorted(usual, likeness) / len(usual)
+
+    group, similarities = nearest(evals, evals, _GROUP_SIZE)
+    traffic_around = (evals @ sampled.T > similarities[:, -1:]).mean(axis=1)
+    is_strange_group = (
+        (stranger_share < 2 * _STRANGE_AS_GROUP)
+        & (np.median(stranger_share[group], axis=1) < _STRANGE_AS_GROUP)
+        & (traffic_around < _MOST_TRAFFIC_AROUND_GROUP * (_GROUP_SIZE - 1) / len(evals))
+    )
+    is_unlike = (stranger_share < _STRANGE_ALONE) | is_strange_group
     is_unlike[[row for topic in ledger.coverage.topics for row in topic.eval_rows]] = False
     if is_unlike.mean() > _MOST_RETIRED:
         return []

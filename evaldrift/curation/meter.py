@@ -21,7 +21,9 @@ class Meter:
 def meter_after(labelling: Labelling, edits: Edits, scope: Scope, past: Past) -> Meter:
     before = labelling.ledger
     rows = sorted({*before.evals.positions, *edits.relabelled} - set(edits.removed))
-    texts = [labelling.cases[row].text or "" for row in rows] + [new.query for new in edits.added]
+    text_of = dict(zip(before.evals.positions, before.evals.texts or (), strict=True))
+    texts = [text_of.get(row) or labelling.cases[row].text or "" for row in rows]
+    texts += [new.query for new in edits.added]
     evals = Side(range(len(texts)), len(texts), texts)
     # The encoder remembers its vectors, so only new and edited queries are embedded.
     prod = replace(before.prod, vectors=None)

@@ -83,7 +83,7 @@ def eval_side(
     return Side(
         rows,
         total,
-        [query.text for query in kept] or None,
+        [query.question for query in kept] or None,
         [query.label for query in kept],
         None if vectors is None else vectors[list(rows)],
         ids=[ids[i] if ids else str(i) for i in rows],

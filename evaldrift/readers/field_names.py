@@ -335,6 +335,14 @@ OTHER_TIME = re.compile(
     r"|captured|collected|observed|saved|added|processed|completed|finished|end(ed)?|row|utc|unix"
     r"|(?P<edit>updated|modified))?(at|on|date|datetime|time|timestamp|ts|dt|epoch)(utc|iso|ms)?"
 )
+RARE_TIME = _role(
+    ("Python's logging", "asctime"),
+    ("OpenTelemetry", "timeUnixNano"),
+    ("Azure Monitor", "TimeGenerated"),
+    (COMMON, "when t epoch_seconds"),
+    ("MongoDB", "timestamp.$date created_at.$date"),
+    ("Firestore", "timestamp.seconds timestamp._seconds"),
+)
 NESTED_TIME = _role(
     (COMMON, "metadata.timestamp metadata.created_at meta.timestamp meta.created_at")
 )
@@ -342,6 +350,10 @@ NESTED_TIME = _role(
 # Production logs: traces.
 
 TRACE = _role((COMMON, "trace_id"), ("Phoenix", "context.trace_id"))
+# A retry repeats one of these along with its query.
+REQUEST = _role((COMMON, "idempotency_key request_id req_id x_request_id message_id"))
+# The id by which a team can find a row of its log again.
+SOURCE_ID = TRACE + _role((COMMON, "request_id message_id run_id id"))
 SPAN = _role(
     ("OpenTelemetry", "span_id"),
     ("Phoenix", "context.span_id"),

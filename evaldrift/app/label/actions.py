@@ -159,7 +159,7 @@ class Actions:
             raise InputError("The query is empty. Write it again, or skip it.")
         if reply.choice is Choice.ADD:
             self._check_labels(reply.labels)
-        trace_id = None
+        trace_id = self._workspace.traffic.trace_ids[row]
         return replace(answer, phrases=(query,), labels=reply.labels, trace_id=trace_id)
 
     def _check_labels(self, labels: Labels) -> None:

@@ -58,7 +58,8 @@ def load_workspace(session: Session) -> Workspace:
         path: digest_if_there(path) for path in (*(eval_files or [Path(spec)]), *qrels_files)
     }
     has_rows = any(path.stat().st_size for path in eval_files)
-    session = replace(session, settings=replace(settings, eval=spec if has_rows else None))
+    settings = replace(settings, eval=spec if has_rows else None)
+    session = replace(session, settings=settings, needs_trace_ids=True)
 
     inputs, state = load_sides(session), recall_state(session)
     ledger, notes = load_ledger(session, inputs, scope_in(settings.scope), state)

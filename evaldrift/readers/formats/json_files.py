@@ -38,7 +38,9 @@ def jsonl_rows(file: SourceFile, query_keys: FoldedNames) -> Rows:
             row = _without_trailing_comma(line)
         except RecursionError:
             raise limits.too_deep(f"{file.name}:{number}") from None
-        if len(line) > longest_shallow_line and _is_too_deep(row, line):
+        # Searching for one inner bracket is much faster than counting them.
+        is_nested = "[" in line or line.rfind("{") > 0
+        if is_nested and len(line) > longest_shallow_line and _is_too_deep(row, line):
             raise limits.too_deep(f"{file.name}:{number}")
         if type(row) is dict and not ENVELOPE_KEYS.isdisjoint(row):
             rows = document_rows(row, file.name, alone=False, query_keys=query_keys)

@@ -33,15 +33,12 @@ EVENT = "event"
 FEEDBACK = "feedback"
 REQUEST = "request"
 
-# A retry repeats one of these along with its query.
-_REQUEST_NAMES = ("idempotency_key", "request_id", "req_id", "x_request_id", "message_id")
-
 _NAMES_BY_ROLE = {
     USER: field_names.USER,
     CONVERSATION: field_names.CONVERSATION,
     SPEAKER: field_names.SPEAKER,
     EVENT: field_names.EVENT,
-    REQUEST: _REQUEST_NAMES,
+    REQUEST: field_names.REQUEST,
 }
 _PREFERENCE_AND_ROLE = {
     fold(name): (preference, role)

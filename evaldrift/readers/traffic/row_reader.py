@@ -33,11 +33,7 @@ from evaldrift.readers.values import as_label, as_number, clean, unwrap
 
 _OPERATION = Field(field_names.OPERATION)
 # These are tried if a row has none of the usual names for a time.
-_RARE_TIME_NAMES = (
-    *("asctime", "timeUnixNano", "TimeGenerated", "when", "t", "epoch_seconds"),
-    *("timestamp.$date", "created_at.$date", "timestamp.seconds", "timestamp._seconds"),
-)
-_RARE_TIME = Field((*field_names.NESTED_TIME, *_RARE_TIME_NAMES))
+_RARE_TIME = Field((*field_names.NESTED_TIME, *field_names.RARE_TIME))
 _EMBEDDING_OR_HEALTH_CHECK = re.compile(
     r"embed|health[\W_]?check|/healthz?$|heartbeat|\bping\b|liveness|readiness"
 )

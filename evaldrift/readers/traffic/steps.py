@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -9,6 +10,8 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from evaldrift.errors import Unavailable
+from evaldrift.readers import field_names
+from evaldrift.readers.fields import Field
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.traffic.answers import Answer, answers_of
 from evaldrift.readers.traffic.log import Log, read_log
@@ -18,9 +21,11 @@ from evaldrift.readers.traffic.reranker_scores import scores_in_window
 from evaldrift.readers.traffic.row_store import temporary_row_store
 from evaldrift.readers.traffic.set_aside import Selection, keep_all, set_aside
 from evaldrift.readers.traffic.window import Window, choose_window, rows_before_short_window
+from evaldrift.readers.values import as_label
 from evaldrift.records import EarlierTraffic, SetAside, Source, Traffic
 
 _EARLIER_SAMPLE = 2000
+_ID = re.compile(r"[\w.:/-]{1,200}")
 
 
 def read_traffic(
@@ -34,11 +39,13 @@ def read_traffic(
     sample_size: int | None = None,
     seed: int | None = None,
     eval_texts: Sequence[str] = (),
+    with_ids: bool = False,
 ) -> Traffic:
     """Draw a uniform sample of the queries from `start` to `end`, or of the log's `latest` days.
 
     Runs of the eval set, whose queries are `eval_texts`, are among what is set aside first.
     Without a `seed`, list the first queries instead, with none set aside and no answers.
+    `with_ids` reads the log once more, for the id of each sampled row's trace.
     """
     with temporary_row_store() as store:
         log = read_log(files, options, store, needs_times=bool(start or end), now=now)
@@ -54,7 +61,19 @@ def read_traffic(
             answers = answers_of(log, sample)
             earlier = _sample_before_window(log, window, eval_texts, seed)
         traffic = _as_traffic(log, window, selection, sample, answers, now)
+        if with_ids:
+            traffic = replace(traffic, trace_ids=_trace_ids(log, sample))
         return replace(traffic, before_window=earlier)
+
+
+def _trace_ids(log: Log, sample: np.ndarray) -> tuple[str | None, ...]:
+    field, ids = Field(field_names.SOURCE_ID), dict.fromkeys(sample.tolist())
+    for number, row in log.scan.reread_rows():
+        if number in ids:
+            text = as_label(field.get(row)) or ""
+            # An address or a sentence in that field is not an id, and must not be committed.
+            ids[number] = text if _ID.fullmatch(text) else None
+    return tuple(ids.values())
 
 
 def _sample_before_window(
