@@ -109,7 +109,8 @@ def test_only_a_measured_pass_is_a_recovery(platform):
     gate = {"results": settings["eval"], "baseline": settings["eval"]}
     assert run_action(platform, **gate, **settings).code == 0
     assert len(platform.slack_messages) == 1
-    run_action(platform, prod=settings["eval"], **settings)
+    alike = [f"{row['query']}s" for row in settings["eval"]]
+    run_action(platform, prod=alike, **settings)
     assert "Recovered" in platform.slack_messages[1]["text"]
 
 

@@ -125,7 +125,8 @@ def test_the_suggested_command_runs_as_printed_and_reaches_fresh(shared_cache):
     rows = [{"said": text, "env": "prod", "ts": "2026-03-01"} for text in DRIFTED]
     settings = {"query_field": "said", "where": "env = prod", "window": "7d", "as_of": "2026-03-02"}
     found = run(eval=EVAL, prod=write_rows("my logs/it's.jsonl", rows), **settings)
-    [suggested] = re.findall(r"`evaldrift ([^`]+)`", found.summary)
+    label, suggested = re.findall(r"`evaldrift ([^`]+)`", found.summary)
+    assert label.split()[1:] == suggested.split()[1:-1]
     assert cli.main(shlex.split(suggested), {"EVALDRIFT_CACHE": str(shared_cache)}) == 0
     labelled = [row | {"relevant_ids": ["page"]} for row in read_rows("to-label.jsonl")]
     assert (

@@ -80,20 +80,16 @@ def test_new_order_topics_fail_and_new_order_numbers_do_not(verdict_from):
 
 
 @pytest.mark.parametrize(
-    "evals, prod",
+    "evals, prod, verdict",
     [
-        (GRID, GRID),
-        (GRID, shuffled(GRID * 5)),
-        (["where is my bike"] * 40, ["where is my bike"] * 400),
+        (GRID, GRID, "unknown"),
+        (GRID, shuffled(GRID * 5), "unknown"),
+        (["where is my bike"] * 40, ["where is my bike"] * 400, "fresh"),
     ],
 )
-def test_the_same_queries_on_both_sides_are_not_drift(evals, prod):
+def test_the_same_queries_on_both_sides_are_a_replay_and_not_drift(evals, prod, verdict):
     found = run(eval=evals, prod=prod, results=[{"query": text, "score": 1} for text in evals])
-    assert (found.code, found.drift["verdict"], found.drift["uncovered"]["share"]) == (
-        0,
-        "fresh",
-        0,
-    )
+    assert (found.code, found.drift["verdict"]) == (0, verdict)
     assert len(found.gate["clusters"]) <= len(set(evals))
 
 
