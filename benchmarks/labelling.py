@@ -126,9 +126,9 @@ def print_from_nothing(data: Path, seeds: int = 3) -> None:
         print_row(name, ", ".join(f"{share:.0%}" for share in shares))
 
 
-def flagged(evals: list[tuple[str, str]], prod: list[tuple[str, str]]) -> dict[int, str]:
+def flagged(evals: list[tuple[str, str]], prod: list[tuple[str, str]]) -> set[tuple[int, str]]:
     report = evaldrift.run(eval=as_eval_set(evals), prod=as_log(prod), encoder=ENCODER)
-    return {int(id_[1:]): finding.kind for finding in report.audit for id_ in finding.ids}
+    return {(int(id_[1:]), finding.kind) for finding in report.audit for id_ in finding.ids}
 
 
 def print_audit(data: Path, seeds: int = 2) -> None:
@@ -146,13 +146,16 @@ def print_audit(data: Path, seeds: int = 2) -> None:
             planted += [("contradiction", (x, f"not {y}")) for x, y in evals[20:30]]
             planted += [("retired", row) for row in labelled(data, f"{other}/queries", seed)[:60]]
             kinds = flagged(evals + [row for _, row in planted], prod)
-            found.update(x for n, (x, _) in enumerate(planted, len(evals)) if kinds.get(n) == x)
+            found.update(x for n, (x, _) in enumerate(planted, len(evals)) if (n, x) in kinds)
         wanted = {"duplicate": 20, "contradiction": 10, "retired": 60}
         shares = [clean / 300, *(found[kind] / count for kind, count in wanted.items())]
         print_row(name, other, *(f"{share / seeds:.1%}" for share in shares))
+    print_header("Written set", "Flagged", "Called retired, though its label has traffic")
     for name in WRITTEN:
         evals, prod = (labelled(data, f"{name}/{side}", 0) for side in ("eval", "prod"))
-        print_row(name, "", f"{len(flagged(evals, prod)) / len(evals):.1%}", "", "", "")
+        kinds, asked = flagged(evals, prod), {label for _, label in prod}
+        wrongly = sum(kind == "retired" and evals[n][1] in asked for n, kind in kinds)
+        print_row(name, *(f"{count / len(evals):.1%}" for count in (len(dict(kinds)), wrongly)))
 
 
 def print_speed(data: Path) -> None:

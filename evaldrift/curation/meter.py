@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from evaldrift.curation.edits import Edits
 from evaldrift.curation.labelling import Labelling
 from evaldrift.drift.aging_reasons import queries_to_add
 from evaldrift.drift.kinds import queries_wanted
-from evaldrift.drift.ledger import Scope, build_ledger
+from evaldrift.drift.ledger import Scope, make_measurer
 from evaldrift.drift.past_and_present import Past
 from evaldrift.drift.sides import Side
 
@@ -27,8 +29,14 @@ def meter_after(labelling: Labelling, edits: Edits, scope: Scope, past: Past) ->
     evals = Side(range(len(texts)), len(texts), texts)
     # The encoder remembers its vectors, so only new and edited queries are embedded.
     prod = replace(before.prod, vectors=None)
-    ledger = build_ledger(evals, prod, scope, before.encoder, labelling.seed, past)
-    assert ledger
+    measurer = make_measurer(evals, prod, scope, before.encoder, labelling.seed, past, [])
+    assert measurer and measurer.prod.vectors is not None
+    if np.array_equal(measurer.prod.vectors, before.vectors[1]):
+        measurer = replace(measurer, groupings=before.measurer.groupings)
+    found = measurer.measure()
+    ledger = replace(
+        before, evals=evals, coverage=found.coverage, followed=found.followed, kinds=found.kinds
+    )
     coverage = ledger.coverage
     if coverage.estimate is None:
         return Meter(ledger.verdict.value, None, None)

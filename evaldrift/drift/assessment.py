@@ -73,9 +73,7 @@ def judge_drift(
     if by_words and not (evals.texts and prod.texts):
         raise InputError("`verdict-from: words` needs the queries' text, not only embeddings.")
     foreign_vectors = evals.vectors is not None and prod.vectors is not None
-    ask_claude = None
-    if labeller and "coverage" in labeller.jobs:
-        ask_claude = partial(rulings_by_claude, labeller=labeller, notes=notes)
+    ask_claude = partial(rulings_by_claude, labeller=labeller, notes=notes)
     ledger = build_ledger(evals, prod, options.scope, encoder, seed, past, ask_claude)
     if ledger:
         notes += _notes_on(ledger)
@@ -92,10 +90,8 @@ def judge_drift(
     drift, step_if_unknown, memory, reason = without_verdict, None, None, None
     if ledger and ledger.coverage.estimate:
         ledger = with_themes(_named_by_claude(ledger, labeller, notes))
-        drift = _with_ledger(drift, ledger, options, seed)
-        drift, memory = _with_time(drift, ledger, past)
-        if drift.verdict == Verdict.AGING and not by_words and not checks.kinds_headline(drift):
-            reason = aging_reason(ledger.coverage, drift.themes, drift.eval_n)
+        drift, memory = _with_time(_with_ledger(drift, ledger, options, seed), ledger, past)
+        reason = None if by_words else _reason_for_aging(drift, ledger)
         drift = replace(drift, explanation=_explanation(drift, ledger, reason))
     if by_words and words:
         verdict = verdict_of_overlap(words.jaccard)
@@ -210,7 +206,7 @@ def _with_time(
     has_new_kind = any(kind.first_seen for kind in ledger.missing_kinds)
     if has_new_kind or (followed and (followed.memory.new or followed.judgement.is_new.any())):
         drift = replace(drift, untested_new=ledger.coverage.estimate.untested_new)
-    kinds = kinds_to_remember(ledger.kinds, ledger.past_kinds)
+    kinds = kinds_to_remember(ledger.kinds, ledger.measurer.past_kinds)
     if not (past and followed):
         themes = publish_themes(ledger, (), str(past.today) if past else "")
         memory = None
@@ -246,6 +242,12 @@ def _with_new_kinds(new: NewTraffic | None, drift: Drift, ledger: Ledger) -> New
     return NewTraffic(share, low, high, new.since)
 
 
+def _reason_for_aging(drift: Drift, ledger: Ledger) -> AgingReason | None:
+    if drift.verdict != Verdict.AGING or checks.kinds_headline(drift):
+        return None
+    return aging_reason(ledger.coverage, drift.themes, drift.eval_n)
+
+
 def _explanation(drift: Drift, ledger: Ledger, reason: AgingReason | None) -> str | None:
     if reason:
         return reason.sentence
@@ -274,7 +276,7 @@ def _appeared(ledger: Ledger | None, options: DriftOptions) -> list[NamedTopic]:
 def _kinds_appeared(drift: Drift, ledger: Ledger | None, options: DriftOptions) -> list[QueryKind]:
     announced = set()
     if ledger and not options.repeat_new_topics:
-        announced = {kind.name for kind in ledger.past_kinds if kind.first_seen}
+        announced = {kind.name for kind in ledger.measurer.past_kinds if kind.first_seen}
     return [kind for kind in drift.missing_kinds if kind.first_seen and kind.name not in announced]
 
 

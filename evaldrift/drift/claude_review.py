@@ -20,8 +20,10 @@ _QUERY_LENGTH = 300
 
 
 def rulings_by_claude(
-    found: Measured, evals: Side, prod: Side, *, labeller: Labeller, notes: list[str]
+    found: Measured, evals: Side, prod: Side, *, labeller: Labeller | None, notes: list[str]
 ) -> ClaudeRulings:
+    if not (labeller and "coverage" in labeller.jobs):
+        return {}
     if not (evals.texts and prod.texts and found.coverage.estimate):
         return {}
     assert evals.vectors is not None and prod.vectors is not None

@@ -14,7 +14,7 @@ from evaldrift.drift.coverage import LEAST_TRAFFIC, Coverage, Topic
 from evaldrift.drift.following import NOT_REMEMBERED, Followed
 from evaldrift.drift.kinds import Kind, kind_called, with_languages_and_forms
 from evaldrift.drift.measuring import ClaudeRulings, Measured, Measurer, digest
-from evaldrift.drift.memory import RememberedKind, RememberedTopic, TrafficMemory
+from evaldrift.drift.memory import RememberedTopic, TrafficMemory
 from evaldrift.drift.past_and_present import Past
 from evaldrift.drift.rulings import TopicStatus
 from evaldrift.drift.sides import Side, embed
@@ -62,12 +62,15 @@ class Ledger:
     row_topic: np.ndarray  # the topic number of each production row
     coverage: Coverage
     topics: list[NamedTopic]  # busiest first
-    coverage_with: Callable[[Sequence[int]], Coverage]  # once these rows join the eval set
+    measurer: Measurer
     followed: Followed | None = None  # None when there is no past
     notes: Sequence[str] = ()
     kinds: Sequence[Kind] = ()  # busiest first
-    past_kinds: Sequence[RememberedKind] = ()
     encoder: Encoder | None = None
+
+    def coverage_with(self, added_rows: Sequence[int]) -> Coverage:
+        """Measure again, as if these production rows had joined the eval set."""
+        return self.measurer.measure(added_rows).coverage
 
     @property
     def missing_kinds(self) -> list[Kind]:
@@ -106,6 +109,37 @@ def build_ledger(
     ask_claude: Callable[[Measured, Side, Side], ClaudeRulings] | None = None,
 ) -> Ledger | None:
     """Return None when there are no vectors and no model to make them. `evals` may be empty."""
+    notes: list[str] = []
+    measurer = make_measurer(evals, prod, scope, encoder, seed, past, notes)
+    if measurer is None:
+        return None
+    evals, prod = measurer.evals, measurer.prod
+    found = measurer.measure()
+    if ask_claude and (by_claude := ask_claude(found, evals, prod)):
+        found = measurer.measure(by_claude=by_claude)
+    return Ledger(
+        evals,
+        prod,
+        found.row_topic,
+        found.coverage,
+        _merge_by_name(_with_names(found, evals, prod), found.followed),
+        measurer,
+        found.followed,
+        notes,
+        found.kinds,
+        encoder,
+    )
+
+
+def make_measurer(
+    evals: Side,
+    prod: Side,
+    scope: Scope,
+    encoder: Encoder | None,
+    seed: int,
+    past: Past | None,
+    notes: list[str],
+) -> Measurer | None:
     evals, prod = with_languages_and_forms(evals), with_languages_and_forms(prod)
     phrases = [
         (phrase, status)
@@ -118,10 +152,9 @@ def build_ledger(
     evals, prod, phrase_vectors = embed(evals, prod, encoder, [phrase for phrase, _ in phrases])
     if evals.vectors is None or prod.vectors is None:
         return None
-    notes: list[str] = []
     if not (prod.texts and evals.positions):
         past = None
-    measurer = Measurer(
+    return Measurer(
         evals,
         prod,
         phrases,
@@ -131,22 +164,6 @@ def build_ledger(
         _usable_past(past, own_encoder, notes) if past else None,
         own_encoder,
         seed,
-    )
-    found = measurer.measure()
-    if ask_claude and (by_claude := ask_claude(found, evals, prod)):
-        found = measurer.measure(by_claude=by_claude)
-    return Ledger(
-        evals,
-        prod,
-        found.row_topic,
-        found.coverage,
-        _merge_by_name(_with_names(found, evals, prod), found.followed),
-        lambda rows: measurer.measure(rows).coverage,
-        found.followed,
-        notes,
-        found.kinds,
-        measurer.past_kinds,
-        encoder,
     )
 
 

@@ -67,7 +67,8 @@ class Measurer:
     past: Past | None
     own_encoder: Encoder | None  # None if the user brought the vectors
     seed: int
-    _grouped: dict[bytes, _Grouped] = field(default_factory=dict)
+    # Grouping is the slow part, and the eval set plays no part in it.
+    groupings: dict[bytes, _Grouped] = field(default_factory=dict)
 
     def measure(
         self, added_rows: Sequence[int] = (), by_claude: ClaudeRulings | None = None
@@ -156,13 +157,13 @@ class Measurer:
 
     def _group(self, rows: np.ndarray) -> _Grouped:
         key = rows.tobytes()
-        if key not in self._grouped:
+        if key not in self.groupings:
             prod = self.prod if len(rows) == len(self.prod.positions) else self.prod.only(rows)
             assert prod.vectors is not None
             topic = find_topics(prod.vectors, random_generator(self.seed, "topics"))
             centres = find_centres(prod.vectors, topic) if topic.max() != SCATTERED else None
-            self._grouped[key] = _Grouped(prod, topic, centres)
-        return self._grouped[key]
+            self.groupings[key] = _Grouped(prod, topic, centres)
+        return self.groupings[key]
 
 
 def digest(values: Sequence[object]) -> str:
