@@ -102,7 +102,7 @@ inputs:
     description: "The seed for every random choice. Default: `0`."
     default: "(not set)"
   threshold:
-    description: "The lowest overlap between the eval set and production that is allowed. Default: `0.6`."
+    description: "The most traffic that may be untested, such as `25%`. Without a percent sign, it is the lowest overlap allowed, and 0.6 is the same as 25%. Default: `0.6`."
     default: "(not set)"
   verdict-from:
     description: "What the overlap is measured from: `traffic` for the share of production traffic that the eval set covers, or `words` for the raw Jaccard overlap of their words. Default: `traffic`."
@@ -123,7 +123,7 @@ inputs:
     description: "The file that holds your rulings on topics, such as which are out of scope. `evaldrift review` writes it. Default: `.evaldrift/scope.yml`."
     default: "(not set)"
   metric:
-    description: "The metrics to gate, separated by commas. By default they are `ndcg@10`, and `faithfulness` for answers."
+    description: "The metrics to gate, separated by commas. By default they are those that the results allow, such as `ndcg@10`, `correctness` and `faithfulness`."
     default: "(not set)"
   score-range:
     description: "The scale of scores that you computed yourself, so that they can be mapped to 0\u20131. Give one scale such as `1-5`, or a list such as `metric=0-100`. `feedback=0-4` gives the scale of users' ratings."

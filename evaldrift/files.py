@@ -4,8 +4,10 @@ Whenever evaldrift writes an output, it adds a receipt to a hidden file in the s
 with the output's digest and name. A later run overwrites only files whose digest has a receipt.
 """
 
+import glob
 import hashlib
 import os
+import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +18,8 @@ RECEIPTS = ".evaldrift-written"
 # Past this many receipts, only the latest few for each file are kept.
 _MAX_RECEIPTS = 1000
 _RECEIPTS_KEPT_PER_FILE = 10
+_PARTIAL = ".evaldrift-partial"
+_ABANDONED_AFTER = 60  # seconds
 
 
 class Occupied(InputError):
@@ -108,7 +112,8 @@ def _trim_receipts(folder: Path) -> None:
 def write_atomically(path: Path, content: bytes) -> None:
     """A kill at any moment leaves the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    _remove_abandoned_partials(path)
+    partial = path.with_name(f".{path.name}.{os.getpid()}{_PARTIAL}")
     try:
         with partial.open("wb") as file:
             file.write(content)
@@ -120,6 +125,14 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _remove_abandoned_partials(path: Path) -> None:
+    """A run that is killed outright leaves its own. A recent one may be another run's."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.*{_PARTIAL}"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_AFTER:
+                partial.unlink()
 
 
 def hand_over(paths: Iterable[Path], workspace: Path, runner_temp: Path) -> None:

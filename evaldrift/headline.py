@@ -7,7 +7,7 @@ and what do I do next.
 from dataclasses import replace
 from typing import NamedTuple
 
-from evaldrift.drift.checks import AUDIT, describe_uncovered, kinds_headline
+from evaldrift.drift.checks import describe_uncovered, kinds_headline
 from evaldrift.drift.verdict import Verdict
 from evaldrift.metrics import metric_named
 from evaldrift.policy import COULD_NOT_JUDGE, GATE_GROUPS, PASSED
@@ -29,6 +29,7 @@ _REASON_BY_BLOCKING_GROUP = {
 }
 _MOST_LOW_SLICES = 3
 _LEAST_UNCOVERED_RATINGS = 10
+_LEAST_GAIN_IN_HEADLINE = 0.1  # A noisy judge can give less by chance.
 _LEAST_NEW_IN_HEADLINE = 0.02
 _LEAST_NEW_IF_TESTED = 0.1  # as a share of traffic that is worth a sentence
 
@@ -82,6 +83,8 @@ def _leads_with_verdict(report: Report, leads_with_gate: bool) -> bool:
         return False
     if _warning_for_headline(report):
         return False
+    if report.status is Status.PASS and _large_gain(report) and _was_fully_compared(report):
+        return False
     return not (leads_with_gate and _was_fully_compared(report))
 
 
@@ -103,7 +106,9 @@ def _checks_headline(report: Report, is_change: bool, leads_with_gate: bool) -> 
     if warning := _warning_for_headline(report):
         return f"Not blocked, but {warning}"
     if report.gate and _was_fully_compared(report):
-        return "Ship: no regression in this change" if is_change else "Ship: no regression"
+        headline = "Ship: no regression in this change" if is_change else "Ship: no regression"
+        gain = _large_gain(report)
+        return f"{headline}, and {gain}" if gain else headline
     if any(check.status is Status.PASS or check.waived for check in report.checks):
         return "No check blocks this run"
     return "Nothing was judged"
@@ -147,6 +152,16 @@ def _warning_for_headline(report: Report) -> str | None:
     return next((check.headline for check in report.checks if check.identity.kind in kinds), None)
 
 
+def _large_gain(report: Report) -> str | None:
+    """Describe a gain of the main score that is worth the headline."""
+    gate = report.gate
+    if gate is None or gate.delta is None or gate.raw_units or gate.lower_is_better:
+        return None
+    if gate.delta < _LEAST_GAIN_IN_HEADLINE:
+        return None
+    return f"{metric_named(gate.metric).title} rose by {100 * gate.delta:.0f} points"
+
+
 def _was_fully_compared(report: Report) -> bool:
     """Whether every metric had a baseline, and no check of the gate is excused or unknown."""
     gate_checks = [check for check in report.checks if check.group in GATE_GROUPS]
@@ -173,11 +188,21 @@ def _verdict_headline(report: Report) -> str | None:
                 return f"{name}, but {check.headline}"
     if new := kinds_headline(drift) or _untested_new_clause(drift, report.date):
         return f"{name}, but {new}" if verdict is Verdict.FRESH else f"{name}: {new}"
-    audit = (check.headline for check in report.checks if check.identity.kind == AUDIT)
-    if verdict is Verdict.FRESH and (faults := next(audit, None)):
-        return f"{name}, but {faults}"
+    if verdict is Verdict.FRESH and report.status is not Status.PASS:
+        return f"{name}, but {_why_not_passed(report)}"
     reasons = (check.headline for check in report.checks if check.identity.kind == "overlap")
     return f"{name}: {next(reasons, None) or _ADVICE_BY_VERDICT[verdict]}"
+
+
+def _why_not_passed(report: Report) -> str:
+    checks = [check for check in report.checks if check.status.needs_attention]
+    if headline := next((x.headline for x in checks if x.headline and not x.waived), None):
+        return headline
+    if all(check.waived for check in checks):
+        return f"it passes only with {counted(len(checks), 'excused check')}"
+    if any(gate.delta is None for gate in report.gates):
+        return "there is no baseline to compare with"
+    return f"{counted(len(checks), 'check')} did not pass"
 
 
 def _untested_new_clause(drift: Drift, today: str) -> str | None:

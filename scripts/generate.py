@@ -10,7 +10,7 @@ from typing import get_type_hints
 import msgspec
 
 from evaldrift.app.action import NOT_GIVEN
-from evaldrift.app.settings import DECLARED
+from evaldrift.app.settings import DECLARED, settings_by_section
 from evaldrift.report import WRITTEN_OF_CHECK, Check, Report
 
 ROOT = Path(__file__).parent.parent
@@ -57,9 +57,10 @@ def full_dockerfile() -> str:
 def settings_page() -> str:
     introduction = (ROOT / "docs/settings.md").read_text("utf-8").partition(TABLE_MARK)[0]
     lines = [introduction + TABLE_MARK]
-    for section, settings in groupby(DECLARED.items(), key=lambda item: item[1].section):
+    for section, settings in groupby(settings_by_section(), key=lambda pair: pair[0]):
         lines.append(f"\n## {section}\n\n| Setting | Default | Meaning |\n|---|---|---|")
-        for name, declared in settings:
+        for _, name in settings:
+            declared = DECLARED[name]
             default = f"`{declared.default}`" if declared.default else ""
             lines.append(f"| `{name}` | {default} | {declared.help} |")
     lines.append("\n## Step outputs\n\n| Output | Meaning |\n|---|---|")

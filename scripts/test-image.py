@@ -146,6 +146,19 @@ def check_known_drift(runner):
     expect((code, outputs["status"]) == (1, "fail"), "a breach exits 1")
 
 
+def check_other_language(runner):
+    print("German, with no network")
+    things = ["Karte", "Adresse", "Rechnung", "Buchung", "Fahrt", "Nummer", "Zahlung", "Sprache"]
+    ways = ["Wie kann ich meine {} ändern?", "Wo finde ich meine {}?", "Warum fehlt meine {}?"]
+    texts = [way.format(thing) for thing in things for way in ways]
+    (runner.workspace / "de-eval.txt").write_text("\n".join(texts[::2]))
+    (runner.workspace / "de-prod.txt").write_text("\n".join(texts * 10))
+    inputs = {"eval": "de-eval.txt", "prod": "de-prod.txt", "out": "de", "fail-on": "none"}
+    _, outputs, _ = runner.step(inputs, network=False)
+    model = runner.report(outputs)["drift"]["model"]
+    expect("multilingual" in model, f"the model is {model}")
+
+
 def check_missing_input(runner):
     print("An unset secret")
     code, _, summary = runner.step({"eval": "eval.jsonl", "prod": "", "out": "missing"})
@@ -183,8 +196,15 @@ def check_other_model(runner, is_full):
     code = "import importlib.util as u; print(bool(u.find_spec('torch')))"
     expect(runner.image.python(code, runner.workspace) == str(is_full), f"torch: {is_full}")
     if is_full:
-        code = f"from sentence_transformers import *; SentenceTransformer('{OTHER}').save('model')"
+        # The container is root, and whoever runs this script must be able to delete the folder.
+        code = (
+            f"from sentence_transformers import *; SentenceTransformer('{OTHER}').save('model'); "
+            "from evaldrift.files import Path, hand_over; "
+            "hand_over([Path('model')], Path.cwd(), Path.cwd())"
+        )
         runner.image.python(code, runner.workspace)
+        owners = {path.stat().st_uid for path in (runner.workspace / "model").rglob("*")}
+        expect(owners == {runner.workspace.stat().st_uid}, "its folder is the workspace owner's")
     inputs = {"eval": "demo-eval.jsonl", "prod": "demo-prod-drifted.jsonl", "model": "model"}
     code, outputs, summary = runner.step(inputs | {"fail-on": "none"}, network=False)
     if is_full:
@@ -251,6 +271,7 @@ def check_image(options, tag, dockerfile):
         runner = Runner(image, platform, Path(folder))
         check_drift(runner, options)
         check_known_drift(runner)
+        check_other_language(runner)
         check_missing_input(runner)
         check_offline_judge(runner)
         check_other_model(runner, is_full=tag != options.tag)

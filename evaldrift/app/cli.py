@@ -4,6 +4,7 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
@@ -12,7 +13,8 @@ from typing import Any, NoReturn
 from evaldrift import __version__
 from evaldrift.app import setting_values as values
 from evaldrift.app.config import from_variables, gather_settings
-from evaldrift.app.settings import DECLARED, Settings, taken_by_init
+from evaldrift.app.settings import DECLARED, MOST_USED, Settings, settings_by_section, taken_by_init
+from evaldrift.cores import limit_library_threads
 from evaldrift.renderers.escaping import log_text
 
 _COMMANDS = {
@@ -25,6 +27,8 @@ _COMMANDS = {
     "review": "Go through the doubtful topics, and write your rulings to `scope`.",
     "refresh": "Propose production queries to add to the eval set.",
 }
+_SIGNAL_EXIT = 128  # A shell reports a signal as this plus its number.
+_HELP_ALL = "--help-all"
 _OPERANDS = {"inspect": " FILE", "compare": " RESULTS..."}
 _INIT_FLAGS = {
     "eval-command": "Shell command that writes `results`.",
@@ -49,7 +53,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None, env: Mapping[str, str] = os.environ) -> int:
-    parser = _parser()
+    parser = _parser(shows_all=_HELP_ALL in (sys.argv if argv is None else argv))
     arguments, unknown = parser.parse_known_args(argv)
     if arguments.command == "compare" and not any(word.startswith("-") for word in unknown):
         # argparse does not know what to do with files that come after a flag.
@@ -87,7 +91,13 @@ def as_program(run: Callable[[], int] = main) -> NoReturn:
     Garbage is collected rarely, because it would otherwise take a third of torch's import time.
     """
     gc.set_threshold(100_000, 50, 100)
-    code = run()
+    limit_library_threads()
+    # A cancelled job then removes its temporary files, which may hold production text.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNAL_EXIT + number))
+    try:
+        code = run()
+    except KeyboardInterrupt:
+        code = _SIGNAL_EXIT + signal.SIGINT
     gc.freeze()
     sys.exit(code)
 
@@ -133,7 +143,7 @@ def _takes_setting(command: str, name: str) -> bool:
     raise KeyError(command)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(*, shows_all: bool) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="evaldrift",
         description="Check that an eval set still represents production, and gate releases.",
@@ -150,7 +160,8 @@ def _parser() -> argparse.ArgumentParser:
             usage=f"evaldrift {command}{_OPERANDS.get(command, '')} [options]",
         )
         _add_own_arguments(command_parser, command)
-        _add_settings(command_parser, command)
+        command_parser.add_argument(_HELP_ALL, action="help", help="show every setting and exit")
+        _add_settings(command_parser, command, shows_all)
     return parser
 
 
@@ -173,17 +184,25 @@ def _add_own_arguments(parser: argparse.ArgumentParser, command: str) -> None:
         )
 
 
-def _add_settings(parser: argparse.ArgumentParser, command: str) -> None:
+def _is_in_short_help(command: str, name: str) -> bool:
+    is_own = DECLARED[name].section == "Refresh" or (command, name) == ("label", "corpus")
+    return name in MOST_USED or is_own or command in ("demo", "inspect")
+
+
+def _add_settings(parser: argparse.ArgumentParser, command: str, shows_all: bool) -> None:
     groups: dict[str, argparse._ArgumentGroup] = {}
-    for name, declared in DECLARED.items():
+    for title, name in settings_by_section():
         if not _takes_setting(command, name):
             continue
-        if declared.section not in groups:
-            groups[declared.section] = parser.add_argument_group(declared.section)
+        declared = DECLARED[name]
+        if title not in groups:
+            groups[title] = parser.add_argument_group(title)
         text = declared.help
         if declared.default:
             text += f" Default: {declared.default}."
         options: dict[str, Any] = {"dest": name, "metavar": "X", "help": text.replace("%", "%%")}
+        if not (shows_all or _is_in_short_help(command, name)):
+            options["help"] = argparse.SUPPRESS
         if declared.parse is values.flag:  # `--comment` alone means `--comment true`.
             options |= {"nargs": "?", "const": "true"}
-        groups[declared.section].add_argument(f"--{name}", **options)
+        groups[title].add_argument(f"--{name}", **options)

@@ -22,6 +22,12 @@ def error_message(error: Exception, env: Mapping[str, str]) -> str:
 def _cause(error: Exception, env: Mapping[str, str]) -> str:
     if isinstance(error, InputError):
         return str(error)
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return (
+            "evaldrift ran out of memory. `eval`, `results` and `baseline` are each read whole, so "
+            "check that none is a log or a dump. Otherwise lower `sample-size`, or give the job "
+            "more memory."
+        )
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         advice = "disk is full. Free some space, and run again."
         if error.filename:

@@ -279,8 +279,8 @@ def _refuse_rows_as_vectors(rows: Sequence[Source]) -> None:
 
 def _set_but_empty(setting: str) -> Unavailable:
     return Unavailable(
-        f"`{setting}` is set but empty. If it comes from a secret, check that the secret exists; "
-        "forks and Dependabot get none."
+        f"`{setting}` is set but empty. If it comes from a secret, check that the secret exists. "
+        "Forks get none, and Dependabot gets only its own: `gh secret set NAME --app dependabot`."
     )
 
 

@@ -33,6 +33,19 @@ def number(low: float = -math.inf, high: float = math.inf) -> Callable[[str], fl
     return parse
 
 
+def threshold(text: str) -> float:
+    """Return the lowest overlap allowed, from that or from the most untested traffic."""
+    try:
+        if not text.endswith("%"):
+            return number(0, 1)(text)
+        share = number(0, 100)(text.removesuffix("%").strip()) / 100
+    except ValueError:
+        raise ValueError("a share of traffic, such as 25%, or an overlap from 0 to 1") from None
+    from evaldrift.drift.verdict import overlap_of
+
+    return round(overlap_of(share), 12)
+
+
 def whole_number(low: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not re.fullmatch(r"\d{1,12}", text) or int(text) < low:

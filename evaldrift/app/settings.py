@@ -14,6 +14,11 @@ from evaldrift.report import Identity
 
 Options = TypeVar("Options")
 
+MOST_USED = (
+    *("eval", "prod", "results", "baseline", "state", "threshold"),
+    *("metric", "min-score", "max-drop", "fail-on", "query-field", "out"),
+)
+
 
 @dataclass(frozen=True)
 class Declaration:
@@ -167,9 +172,10 @@ class Settings:
     seed: int = _reading("The seed for every random choice.", "0", values.whole_number(0))
 
     threshold: float = _drift(
-        "The lowest overlap between the eval set and production that is allowed.",
+        "The most traffic that may be untested, such as `25%`. Without a percent sign, it is the "
+        "lowest overlap allowed, and 0.6 is the same as 25%.",
         "0.6",
-        values.number(0, 1),
+        values.threshold,
     )
     verdict_from: str = _drift(
         "What the overlap is measured from: `traffic` for the share of production traffic that "
@@ -207,8 +213,8 @@ class Settings:
     )
 
     metric: tuple[str, ...] | None = _gate(
-        "The metrics to gate, separated by commas. By default they are `ndcg@10`, and "
-        "`faithfulness` for answers.",
+        "The metrics to gate, separated by commas. By default they are those that the results "
+        "allow, such as `ndcg@10`, `correctness` and `faithfulness`.",
         None,
         values.metrics,
     )
@@ -460,3 +466,9 @@ def _parse(name: str, text: str | None) -> Any:
         return declared.parse(text if declared.parse is values.pattern else text.strip())
     except ValueError as error:
         raise InputError(f"`{name}` is not valid. It takes {error}.") from None
+
+
+def settings_by_section() -> list[tuple[str, str]]:
+    """Return each setting's heading and name, as `--help` and the settings page list them."""
+    others = [(x.section, name) for name, x in DECLARED.items() if name not in MOST_USED]
+    return [("Most used", name) for name in MOST_USED] + others

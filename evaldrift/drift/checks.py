@@ -246,7 +246,7 @@ def check_scope(drift: Drift, earlier: tuple[str | None, float] | None) -> list[
         value_text=percent(drift.excused),
     )
     if earlier is None or earlier[0] == drift.scope:
-        return [check]
+        return [check] if drift.excused else []
     detail = (
         f"This change alters the `scope` rulings, which now excuse {percent(drift.excused)} of "
         f"traffic, against {percent(earlier[1])} before."

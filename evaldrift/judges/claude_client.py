@@ -103,7 +103,7 @@ class ClaudeClient:
         if not key:
             raise Unavailable(
                 "Claude needs `anthropic-api-key`, which is missing or empty. Set it from a "
-                "secret; forks and Dependabot get none."
+                "secret. Forks get none, and Dependabot gets only its own."
             )
         if not (key.isascii() and key.isprintable()):
             self._lasting_failure = Failure(

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from evaldrift.cores import usable_cores
 from evaldrift.errors import InputError
 from evaldrift.models import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from evaldrift.models.hub import download, is_name_of
@@ -45,7 +46,7 @@ class DefaultNetwork:
         def run_one(batch: Batch) -> np.ndarray:
             return session.run(None, {"ids": batch.tokens})[0]
 
-        with ThreadPoolExecutor(os.cpu_count()) as cores:
+        with ThreadPoolExecutor(usable_cores()) as cores:
             yield from cores.map(run_one, batches)
 
 

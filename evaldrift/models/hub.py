@@ -1,15 +1,18 @@
 """Find a named model on this machine, or download it from the Hugging Face hub."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from time import sleep
+from typing import Any
 
 from evaldrift.errors import InputError
 
 # Every other weight format in a hub repository would be downloaded for nothing.
 _UNUSED_FILES = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.ot", "*.msgpack", "*.tflite", "*.md"]
 _PAUSES = (2, 6, 18)  # seconds between attempts
+_TOO_MANY_REQUESTS = 429
 
 
 def model_folder(name: str) -> Path:
@@ -27,11 +30,18 @@ def download(name: str, revision: str | None = None) -> Path:
     errors = []
     for hub_name in _hub_names(name):
         try:
-            return _fetch_with_retries(hub_name, revision)
+            with _without_the_clients_waits():
+                return _fetch_with_retries(hub_name, revision)
         except Exception as error:  # The hub client raises its HTTP library's errors as well.
             errors.append(error)
             if _is_temporary(error):
                 break
+    if _status_of(errors[-1]) == _TOO_MANY_REQUESTS:
+        raise InputError(
+            f'Hugging Face keeps refusing to send "{name}" (HTTP 429, too many requests), as it '
+            "may to a shared runner's address. Set HF_TOKEN, try again later, or use a released "
+            "image, which holds the default models."
+        ) from errors[-1]
     raise InputError(
         f'Model "{name}" is not a folder and could not be downloaded from Hugging Face '
         f"({type(errors[0]).__name__}). Check the name and the network, or give a local folder."
@@ -50,6 +60,23 @@ def _hub_names(name: str) -> list[str]:
     torch.
     """
     return [name] if "/" in name else [f"sentence-transformers/{name}", name]
+
+
+@contextmanager
+def _without_the_clients_waits() -> Iterator[None]:
+    """After a 429, the hub's client would wait for minutes, five times over, for each file."""
+    from huggingface_hub import get_session
+
+    def refuse(response: Any) -> None:
+        if response.status_code == _TOO_MANY_REQUESTS:
+            response.raise_for_status()
+
+    hooks = get_session().event_hooks["response"]
+    hooks.append(refuse)
+    try:
+        yield
+    finally:
+        hooks.remove(refuse)
 
 
 def _fetch_with_retries(name: str, revision: str | None) -> Path:
@@ -78,12 +105,17 @@ def _is_temporary(error: Exception) -> bool:
     """Waiting cures a busy server or a lost connection, and not a wrong name or offline mode."""
     from huggingface_hub.errors import HFValidationError, OfflineModeIsEnabled
 
-    cause = error.__cause__ or error
-    for failure in (error, cause):
+    if status := _status_of(error):
+        return status == _TOO_MANY_REQUESTS or status >= 500
+    return not isinstance(error.__cause__ or error, HFValidationError | OfflineModeIsEnabled)
+
+
+def _status_of(error: Exception) -> int | None:
+    for failure in (error, error.__cause__):
         response = getattr(failure, "response", None)
         if response is not None and response.status_code:
-            return response.status_code == 429 or response.status_code >= 500
-    return not isinstance(cause, HFValidationError | OfflineModeIsEnabled)
+            return int(response.status_code)
+    return None
 
 
 def _in_hub_cache(name: str) -> Path | None:

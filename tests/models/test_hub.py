@@ -1,3 +1,5 @@
+import json
+import time
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -50,3 +52,35 @@ def test_an_old_name_without_an_owner_is_still_downloaded(tmp_path, monkeypatch)
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     assert model_folder("ctrl") == tmp_path
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_lasting_429_is_named_and_its_long_wait_is_not_obeyed(is_listed, monkeypatch):
+    revision = "a" * 40
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_refused = not (is_listed and self.path.startswith("/api/"))
+            file = {"type": "file", "path": "model.safetensors", "oid": revision, "size": 1}
+            files = [{"rfilename": file["path"]}]
+            info = {"id": "someone/model", "sha": revision, "siblings": files}
+            self.send_response(429 if is_refused else 200)
+            self.send_header("Retry-After", "300")
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(json.dumps([file] if "/tree/" in self.path else info).encode())
+
+        do_HEAD = do_GET
+
+    slept = []
+    monkeypatch.setattr(hub, "sleep", slept.append)
+    monkeypatch.setattr(time, "sleep", slept.append)
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        local = partial(huggingface_hub.snapshot_download, endpoint=endpoint, cache_dir="hub")
+        monkeypatch.setattr(huggingface_hub, "snapshot_download", local)
+        with pytest.raises(InputError, match="HTTP 429.*HF_TOKEN"):
+            hub.download("someone/model", revision)
+        server.shutdown()
+    assert sum(slept) == 26

@@ -41,7 +41,9 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
         sundays = _sundays(folder, labels)
         given = {name: str(folder / f"{name}.jsonl") for name in ("eval", "results")}
         log = out / "prod.jsonl"
-        given |= {"prod": str(log), "model": settings.model, "cache": settings.cache}
+        given |= {"prod": str(log), "cache": settings.cache}
+        if "model" in settings.given:
+            given["model"] = settings.model
         # The state is temporary, so it is not among the settings that a report's commands repeat.
         own = replace(parse_settings(given), state=str(Path(scratch, "state")), name="demo")
         for week, sunday in enumerate(sundays):
