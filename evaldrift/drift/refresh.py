@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from evaldrift.wording import label_key
 
 # Well inside Fresh, since next month's traffic reads higher than the one that was picked from.
 _TARGET = 0.05
+_FIRST_EVAL_SET_SIZE = 150
 _SAMPLE_SIZE, _ANSWER_LENGTH = 50, 2000
 
 
@@ -44,6 +45,8 @@ def propose(
     harm: np.ndarray | None = None,
 ) -> Proposal:
     """`known` texts are not proposed again. `harm` says how much each row matters."""
+    if not ledger.evals.positions and options.strategy == "gaps":
+        options = replace(options, count=options.count or _FIRST_EVAL_SET_SIZE)
     masked = [mask_personal(text) for text in traffic.texts]
     eligible = eligible_rows(masked, known) & ledger.coverage.in_scope
     rows = _rows_to_label(ledger, options, encoder, random_generator(seed, "picks"), eligible, harm)

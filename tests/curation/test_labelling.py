@@ -139,7 +139,8 @@ def test_a_log_alone_shows_what_users_ask_and_gets_a_first_eval_set():
     assert sum(topic["share"] for topic in found.drift["ledger"]) > 0.8
     assert not any(text in found.published() for text in NEW)
 
-    assert command("refresh", prod=LOG, to="picks.jsonl", count=60) == 0
+    assert command("refresh", prod=LOG, to="picks.jsonl") == 0
+    assert len(read_rows("picks.jsonl")) == 150
     subjects = {DOCUMENT_OF.get(x["query"], "").split("-")[0] for x in read_rows("picks.jsonl")}
     assert subjects >= {"seats", "watches", "exports", "plans", "docks"}
 

@@ -60,7 +60,7 @@ def _sections(proposal: Proposal, to: Path) -> list[Section]:
     steps = [
         "Read it before sharing: contact details, card numbers and keys are masked, names not.",
         "Label the queries and add them to the eval set. Without labels, they cover nothing.",
-        "If a topic is not the product's job, rule it out of scope with the `review` command.",
+        "If a topic is not the product's job, rule it out of scope with `label` or `review`.",
     ]
     return section(
         f"Proposed {queries(len(proposal.picks))} to label in {quoted(str(to))}",
