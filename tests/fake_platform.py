@@ -12,6 +12,7 @@ It uses only the standard library, so that the image test can run it outside a v
 import hashlib
 import io
 import json
+import os
 import re
 import threading
 import zipfile
@@ -46,6 +47,9 @@ _SCOPES = {
     "issues": "pull-requests",
 }
 _EVERYTHING = {"contents": "write", "actions": "read", "pull-requests": "write"}
+# A folder in which to keep every API request, for `scripts/check-github requests`.
+_RECORD_IN = os.environ.get("EVALDRIFT_RECORD_REQUESTS")
+_recording = threading.Lock()
 
 
 @dataclass
@@ -250,6 +254,8 @@ class FakePlatform:
 
     def answer(self, request):
         self.requests.append(request)
+        if _RECORD_IN and request.server == "api":
+            _record(request)
         for fault in self._faults:
             path, method, left, reply = fault
             if left and path in request.path and method in (None, request.method):
@@ -407,6 +413,20 @@ def zipped(files):
         for name, content in files.items():
             archive.writestr(name, content)
     return buffer.getvalue()
+
+
+def _record(request):
+    row = {
+        "method": request.method,
+        "path": request.path,
+        "query": request.query,
+        "content_type": request.headers["Content-Type"],
+        "body": request.body.decode(errors="replace"),
+        "test": os.environ.get("PYTEST_CURRENT_TEST"),
+    }
+    # Tests run in several processes, so each has a file of its own.
+    with _recording, Path(_RECORD_IN, f"{os.getpid()}.jsonl").open("a") as file:
+        file.write(json.dumps(row) + "\n")
 
 
 def _pack(files, archive):
