@@ -39,7 +39,8 @@ def blocks(page, language):
 
 def commands(page):
     """Yield the arguments of each `evaldrift` command, and the exit code that the page gives."""
-    for line in "".join(blocks(page, "bash")).replace("\\\n", " ").splitlines():
+    script = "".join(blocks(page, "bash")).replace("\\\n", " ")
+    for line in script.replace("OWNER/", "acme/").splitlines():
         if line.startswith("evaldrift "):
             stated = re.search(r"# exits (\d)$", line)
             yield shlex.split(line, comments=True)[1:], int(stated[1]) if stated else 0
