@@ -75,7 +75,7 @@ _WITH_CUTOFF = (
     _ranking("hit", "", "success", "hits", "hit_rate"),
     *_UNCUT_RANKINGS,
 )
-# The judged metrics' limits are for our own judges. docs/generation.md shows how well they do.
+# The judged metrics' limits are for our own judges. benchmarks/answers.md shows how well they do.
 _WITHOUT_CUTOFF = (
     *_UNCUT_RANKINGS,
     Metric("faithfulness", layer=Layer.ANSWER, floor=0.6),

@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 def data():
     folder = Path(os.environ.get("EVALDRIFT_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("needs the public data sets: set EVALDRIFT_DATA (see docs/development.md)")
+        pytest.skip("needs the public data sets: set EVALDRIFT_DATA (see benchmarks/README.md)")
     return folder
 
 

@@ -1,7 +1,7 @@
 """Which baseline a run is compared with, whether the run replaces it, and when the anchor moves.
 
 Everything here is a pure function of a `Run` and the stored baselines. docs/state.md gives users
-the same rules.
+the main rules.
 
 There is one baseline for each metric, scorer and track. Tags and releases are on the "release"
 track, and all other runs on the "branch" track. A file given as `baseline` is compared with in

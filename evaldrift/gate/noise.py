@@ -39,7 +39,7 @@ same way, since no sign test on eight queries can reach a cluster's level.
 `compare` uses the aggregate's tests. With traffic weights, it takes its
 degrees of freedom from Kish's effective sample size.
 
-`statistics.py` does the arithmetic, and `rules.py` turns it into checks. docs/gate.md has the
+`statistics.py` does the arithmetic, and `rules.py` turns it into checks. benchmarks/gate.md has the
 measured rates of false alarms.
 """
 

@@ -2,7 +2,7 @@
 
 conversion.py embed|entail SOURCE_FOLDER GRAPH TOKENIZER
 
-The graph takes token ids without padding. It stays in 32-bit floats: see docs/speed.md.
+The graph takes token ids without padding. It stays in 32-bit floats: see benchmarks/speed.md.
 """
 
 import sys
