@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 import evaldrift
-from evaldrift.app.init.action_ref import installed_ref
+from evaldrift.app.init.action_ref import installation
 from evaldrift.app.init.repository import Remote
 from tests.conftest import ROOT
 from tests.running import DEMO, command, ranked, run, scored, write_rows
@@ -235,7 +235,8 @@ def test_the_action_is_the_commit_that_was_installed(monkeypatch, workspace):
         monkeypatch.setattr(
             metadata, "distribution", lambda _: SimpleNamespace(read_text=lambda _: text)
         )
-        return installed_ref(own)
+        found = installation(own)
+        return found and found.ref
 
     commit = {"vcs_info": {"vcs": "git", "commit_id": SHA}}
     for url in ("https://me:hush@github.com/acme/evaldrift", "ssh://git@github.com/acme/evaldrift"):
@@ -253,11 +254,108 @@ def test_the_action_is_the_commit_that_was_installed(monkeypatch, workspace):
     assert installed(workspace.as_uri(), dir_info={}) == f"acme/evaldrift@{head}"
 
 
-def converse(*turns):
+@pytest.fixture
+def upstream(tmp_path_factory, monkeypatch):
+    """The action's repository, in a folder that git takes for github.com/acme/evaldrift."""
+    folder, url = tmp_path_factory.mktemp("upstream"), "https://me:hush@github.com/acme/evaldrift"
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{folder.as_uri()}.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", url)
+    git("init", "--initial-branch=main", folder)
+
+    def commit(files):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text)
+        git("-C", folder, "add", ".")
+        git("-C", folder, "commit", "--allow-empty", "--message", "Change")
+        return git("-C", folder, "rev-parse", "HEAD").strip()
+
+    def release(image="docker://ghcr.io/acme/evaldrift"):
+        """Tag a commit that is on no branch, as publish.yml does."""
+        git("-C", folder, "switch", "--detach")
+        sha = commit(dict.fromkeys(("action.yml", "full/action.yml"), f"image: {image}"))
+        git("-C", folder, "tag", f"v{evaldrift.__version__}")
+        git("-C", folder, "switch", "main")
+        return sha
+
+    def install(sha):
+        text, real = json.dumps({"url": url, "vcs_info": {"commit_id": sha}}), metadata.distribution
+        ours = SimpleNamespace(read_text=lambda _: text)
+        monkeypatch.setattr(
+            metadata, "distribution", lambda name: ours if name == "evaldrift" else real(name)
+        )
+        return sha
+
+    commit({"evaldrift/config.py": "old", "action.yml": "image: Dockerfile"})
+    return SimpleNamespace(folder=folder, commit=commit, release=release, install=install)
+
+
+def printed(capsys):
+    return " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize(("model", "path"), [("none", ""), ("all-MiniLM-L12-v2", "/full")])
+def test_a_release_of_the_installed_code_is_pinned(upstream, model, path, capsys):
+    released = upstream.release()
+    upstream.install(upstream.commit({"README.md": "Only the docs have changed."}))
+    rows = [ranked(f"q{n}", 1, cluster="all") for n in range(10)]
+    assert command("init", results=rows, model=model) == 0
+    assert f"acme/evaldrift{path}@{released} # v{evaldrift.__version__}\n" in WORKFLOW.read_text()
+    said = printed(capsys)
+    assert "prebuilt image" in said and "torch" not in said
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        ("unreleased", "not published"),
+        ("offline", "could not be reached"),
+        ("newer code", "may not understand this config"),
+        ("private image", "no public image"),
+        ("named", "Unless the action is a release"),
+    ],
+)
+def test_without_such_a_release_it_says_what_a_job_costs(upstream, case, reason, capsys):
+    if case == "private image":
+        upstream.release("Dockerfile")
+    elif case != "unreleased":
+        upstream.release()
+    changes = {"evaldrift/config.py": "new"} if case == "newer code" else {}
+    ref = f"acme/evaldrift@{upstream.install(upstream.commit(changes))}"
+    if case == "offline":
+        shutil.rmtree(upstream.folder)
+    flags = {"action": ref} if case == "named" else {}
+    assert command("init", results=GOOD, model="none", **flags) == 0
+    assert f"uses: {ref}\n" in WORKFLOW.read_text()
+    said = printed(capsys)
+    assert "installs torch" in said and reason in said and "hush" not in said
+
+
+@pytest.mark.parametrize(("own", "applies"), [("acme/search", True), ("Acme/evaldrift", False)])
+def test_it_names_the_setting_that_a_private_action_needs(own, applies, capsys):
+    git("remote", "add", "origin", f"git@github.com:{own}.git")
+    assert init(results=GOOD) == 0
+    assert ("Actions → General → Access" in printed(capsys)) == applies
+
+
+def test_it_says_how_dependabot_gets_a_secret(capsys):
+    assert init(results=GOOD, eval_command="make evals", secrets="API_KEY") == 0
+    assert "gh secret set NAME --app dependabot" in printed(capsys)
+
+
+def test_each_matrix_job_would_upload_under_a_name_of_its_own():
+    assert init(results=GOOD) == 0
+    for job in yaml.safe_load(WORKFLOW.read_text())["jobs"].values():
+        assert "strategy.job-index" in job["steps"][-1]["with"]["name"]
+
+
+def converse(*turns, action=ACTION):
     """Answer each question once a real terminal shows it. Returns the exit code and the screen."""
     ours, theirs = pty.openpty()
     env = {name: text for name, text in os.environ.items() if name != "CI"}
-    words = [sys.executable, "-m", "evaldrift", "init", "--model=none", f"--action={ACTION}"]
+    words = [sys.executable, "-m", "evaldrift", "init", "--model=none", f"--action={action}"]
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     child = subprocess.Popen(words, env=env | {"PYTHONPATH": str(ROOT)}, **streams)
     os.close(theirs)
@@ -294,6 +392,47 @@ def test_a_terminal_asks_for_what_is_missing():
     assert (config()["results"], config()["score-range"]) == ("results.jsonl", {"score": "1 to 5"})
     assert "run: make evals" in WORKFLOW.read_text()
     assert "OPENAI_API_KEY" in screen.partition("Secrets to add")[2]
+
+
+def test_a_bad_answer_is_asked_again_and_the_others_are_kept():
+    write_rows("golden.jsonl", GOOD)
+    write_rows("results.jsonl", GOOD)
+    code, screen = converse(
+        ("eval set?", "goldne.jsonl"),
+        ("its results", "none"),
+        ("production queries", ""),
+        ("its results", ""),  # There was nothing to check.
+        ("production queries", ""),
+        ("Which command writes", "API_KEY=hush1234 make evals"),
+        ("Which secrets", "api-key"),
+        ("take the action from", "evaldrift"),
+        ("take the action from", ACTION),
+        ("Which command writes", "make evals"),
+        ("Which secrets", "API_KEY"),
+        ("eval set?", ""),
+        ("Write `", "yse"),
+        ("Write `", "y"),
+        action="no-ref",
+    )
+    assert code == 0, screen
+    assert (config()["eval"], config()["results"]) == ("golden.jsonl", "results.jsonl")
+    text = WORKFLOW.read_text()
+    assert ACTION in text and "run: make evals" in text and "secrets.API_KEY" in text
+
+
+def test_results_that_git_ignores_can_be_given_their_command():
+    Path(".gitignore").write_text(write_rows("results.jsonl", GOOD))
+    code, _ = converse(
+        ("eval set?", ""),
+        ("its results", "results.jsonl"),
+        ("production queries", ""),
+        ("Which command writes", ""),
+        ("its results", "results.jsonl"),
+        ("Which command writes", "make evals"),
+        ("Which secrets", ""),
+        ("Write `", ""),
+    )
+    assert code == 0 and "run: make evals" in WORKFLOW.read_text()
 
 
 def test_retrieval_comes_with_a_choice_of_drop_rule(capsys):

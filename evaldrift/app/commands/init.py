@@ -3,22 +3,21 @@
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
-from evaldrift.app.config import setting_name
 from evaldrift.app.init import advice, templates
-from evaldrift.app.init.action_ref import ref_for_model
+from evaldrift.app.init.action_ref import choose_pin
+from evaldrift.app.init.bad_answer import blaming
 from evaldrift.app.init.floors import Floor, propose_floor
 from evaldrift.app.init.plan import Plan, Steps, make_plan
-from evaldrift.app.init.questions import Asker, choose_inputs, choose_steps, split_names
+from evaldrift.app.init.questions import Asker, Interview, Stopped
 from evaldrift.app.init.repository import Repository
 from evaldrift.app.loading import fetch
 from evaldrift.app.misplaced_urls import refuse_misplaced_urls
 from evaldrift.app.pipeline import Judged, judge
 from evaldrift.app.recording import recall_state
 from evaldrift.app.session import open_session
-from evaldrift.app.settings import Settings, parse_settings, taken_by_init
+from evaldrift.app.settings import Settings, parse_settings
 from evaldrift.errors import InputError
 from evaldrift.gate.options import EVERY_METRIC, GateOptions
 from evaldrift.policy import GATE_GROUPS
@@ -48,11 +47,16 @@ def main(
     repository = Repository(Path.cwd())
     _check_folder(repository)
     asker = Asker(sys.stdin.isatty() and sys.stdout.isatty() and not env.get("CI"))
-    chosen = choose_inputs(typed, settings, asker)
-    given = Steps(action, eval_command.strip(), prod_command.strip(), split_names(secrets))
-    steps = choose_steps(given, chosen, repository, asker)
-    steps = replace(steps, action=ref_for_model(steps.action, settings.model))
-    settings, plan, judged = _try_until_valid(chosen, steps, repository, asker, env)
+    steps = {
+        "action": action,
+        "eval-command": eval_command,
+        "prod-command": prod_command,
+        "secrets": secrets,
+    }
+    flags = dict(typed) | {name: text.strip() for name, text in steps.items() if text.strip()}
+    interview = Interview(flags, settings, repository, asker)
+    settings, plan, judged = _try_until_valid(interview, repository, asker, env)
+    pin = choose_pin(plan.steps.action, settings.model, plan.steps.installation)
 
     if any(gate.drop_rule == "fixed" for gate in judged.report.gates):
         _offer_drop_rule(plan, asker)
@@ -63,15 +67,15 @@ def main(
         CONFIG: templates.config_text(
             plan.config, judged.report.gates, floors, settings.min_score or {}
         ),
-        WORKFLOW: templates.workflow_text(plan, branch, repository.release_tags),
+        WORKFLOW: templates.workflow_text(plan, pin, branch, repository.release_tags),
     }
-    if asker.ask(f"Write {listed(files)}?", "yes").lower() not in ("y", "yes"):
-        raise InputError("Stopped. Nothing was written.")
+    if asker.pick(f"Write {listed(files)}?", ("yes", "no")) == "no":
+        raise Stopped
     _write(files)
     written = list(files)
     if _ignore_customers_text(plan, repository):
         written.append(GITIGNORE)
-    print_sections(advice.next_steps(plan, written, branch))
+    print_sections(advice.next_steps(plan, pin, written, branch, repository.origin))
     return 0
 
 
@@ -91,33 +95,24 @@ def _check_folder(repository: Repository) -> None:
 
 
 def _try_until_valid(
-    chosen: dict[str, str],
-    steps: Steps,
-    repository: Repository,
-    asker: Asker,
-    env: Mapping[str, str],
+    interview: Interview, repository: Repository, asker: Asker, env: Mapping[str, str]
 ) -> tuple[Settings, Plan, Judged]:
-    """Plan and try a run. After an error, a user in a terminal can give a setting and retry."""
-    answer = ""
+    """Ask, plan and try a run. After an error, a user in a terminal can mend it and retry."""
     while True:
         try:
-            if answer:
-                key, _, text = answer.partition(":")
-                name = setting_name(key)
-                if not taken_by_init(name):
-                    raise InputError(f"`init` does not take `{name}`.")
-                chosen = chosen | {name: text.strip()}
+            chosen = interview.inputs()
+            steps = interview.steps(chosen)
             settings = refuse_misplaced_urls(parse_settings(chosen))
             settings.raise_fault()
             plan = make_plan(chosen, settings, steps, repository)
             return settings, plan, _trial_run(settings, steps, env)
+        except Stopped:
+            raise
         except InputError as error:
             if not asker.in_terminal:
                 raise InputError(f"{error} Nothing was written.") from None
             print(log_text(str(error)))
-        answer = asker.ask("Give a setting, as `name: value`, or Enter to stop.")
-        if not answer:
-            raise InputError("Stopped. Nothing was written.")
+            interview.recover(error)
 
 
 def _trial_run(settings: Settings, steps: Steps, env: Mapping[str, str]) -> Judged:
@@ -132,7 +127,8 @@ def _trial_run(settings: Settings, steps: Steps, env: Mapping[str, str]) -> Judg
         for name in ("eval", "results", "qrels", "prod"):
             spec = settings.value(name)
             if spec and not is_remote(spec) and not steps.command_that_writes(name):
-                fetch(session, name)
+                with blaming(name):
+                    fetch(session, name)
         judged = judge(session, recall_state(session))
     if judged.report.gates:
         for check in judged.report.checks:
@@ -151,9 +147,7 @@ def _offer_drop_rule(plan: Plan, asker: Asker) -> None:
     if not asker.in_terminal:
         plan.notes.append(f"{choice} To choose it, add `drop-rule: noise-aware` to the config.")
         return
-    answer = ""
-    while answer not in ("fixed", "noise-aware"):
-        answer = asker.ask(f"{choice} Which rule?", "fixed").lower()
+    answer = asker.pick(f"{choice} Which rule?", ("fixed", "noise-aware"))
     if answer == "noise-aware":
         plan.config["drop-rule"] = answer
 

@@ -3,9 +3,10 @@
 import shlex
 from collections.abc import Sequence
 
-from evaldrift.app.init.action_ref import PINNED
+from evaldrift.app.init.action_ref import PINNED, Pin
 from evaldrift.app.init.floors import Floor
 from evaldrift.app.init.plan import Plan
+from evaldrift.app.init.repository import Remote
 from evaldrift.app.init.templates import FAILS_WITH_A_TEST, SLACK_SECRET, STATE_BRANCH
 from evaldrift.metrics import metric_named
 from evaldrift.renderers.document import Bullets, Paragraph, Section, Table, section
@@ -25,14 +26,23 @@ def findings(report: Report, floors: Sequence[Floor], plan: Plan) -> list[Sectio
     ]
 
 
-def next_steps(plan: Plan, written: Sequence[str], branch: str) -> list[Section]:
-    steps, notes = plan.steps, list(plan.notes)
-    if not PINNED.fullmatch(steps.action):
+def next_steps(
+    plan: Plan, pin: Pin, written: Sequence[str], branch: str, own: Remote | None
+) -> list[Section]:
+    steps, notes = plan.steps, [*plan.notes, pin.note]
+    if not PINNED.fullmatch(pin.ref):
         notes.append(
-            f"{quoted(steps.action)} was not checked to exist. It can also be moved, so zizmor is "
+            f"{quoted(pin.ref)} was not checked to exist. It can also be moved, so zizmor is "
             "told to allow it; a commit's SHA needs no such exception."
         )
     todo = []
+    home = "/".join(pin.ref.partition("@")[0].split("/")[:2])
+    if own is None or own.name.lower() != home.lower():
+        todo.append(
+            f"If {quoted(home)} is private, share it under its Settings → Actions → General → "
+            "Access, or no job can fetch the action. Only its owner's private repositories can "
+            "then use it."
+        )
     if steps.eval_command and not FAILS_WITH_A_TEST.search(steps.eval_command):
         notes.append("The job fails if the eval command does, so let it exit 0 on low scores.")
     if not plan.has_gate and "eval" not in plan.config | plan.from_secrets:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evaldrift.app.config import URL_WITH_CREDENTIALS, checked_entry
+from evaldrift.app.init.action_ref import Installation
+from evaldrift.app.init.bad_answer import BadAnswer, blaming
 from evaldrift.app.init.repository import Repository
 from evaldrift.app.settings import DECLARED, Settings
 from evaldrift.errors import InputError
@@ -29,6 +31,7 @@ class Steps:
     eval_command: str = ""
     prod_command: str = ""
     secrets: tuple[str, ...] = ()  # These are the names of the secrets that the commands read.
+    installation: Installation | None = None  # It is None if the user named the action.
 
     def command_that_writes(self, setting: str) -> str:
         """Return the user's command that writes this input, or an empty string."""
@@ -69,7 +72,8 @@ def make_plan(
         if name not in chosen or DECLARED[name].secret or name == "cache":
             continue
         if DECLARED[name].is_source or (name in _MAY_BE_FILES and _exists(chosen[name])):
-            _place_input(plan, name, chosen[name].strip(), repository)
+            with blaming(name):
+                _place_input(plan, name, chosen[name].strip(), repository)
         else:
             plan.config[name] = checked_entry(name, chosen[name])[1]
     if settings.auth_header and plan.from_secrets:
@@ -79,8 +83,14 @@ def make_plan(
     needs_secret = {"eval", "qrels"} & plan.from_secrets.keys() or settings.judge == "claude"
     if plan.has_gate and (needs_secret or steps.secrets):
         plan.notes.append(
-            "Forks and Dependabot get no secrets. If scoring needs one, their pull requests stay "
-            "red until a member pushes the change to a branch."
+            "Forks get no secrets. If scoring needs one, their pull requests stay red until a "
+            "member pushes the change to a branch."
+        )
+    if plan.secrets:
+        plan.notes.append(
+            "Dependabot's pull requests read a separate store of secrets. Add each one that they "
+            "need there too, with `gh secret set NAME --app dependabot`. The updated dependency "
+            "can then read it."
         )
     return plan
 
@@ -159,19 +169,26 @@ def _check_steps(steps: Steps, chosen: Mapping[str, str]) -> None:
     commands = {"eval": (steps.eval_command, "results"), "prod": (steps.prod_command, "prod")}
     for kind, (command, setting) in commands.items():
         if command and setting not in chosen:
-            raise InputError(f"Give the file that `--{kind}-command` writes as `--{setting}`.")
+            raise BadAnswer(
+                f"Give the file that `--{kind}-command` writes as `--{setting}`.",
+                setting,
+                f"{kind}-command",
+            )
         # A variable is the right way to pass a secret, so it must not be taken for one.
         literal = _VARIABLE.sub("[variable]", command)
         signed = URL_WITH_CREDENTIALS.search(re.sub(r"[\w-]+=\[variable]", "", literal))
         if "${{" in command or signed or mask_credentials(literal) != literal:
-            raise InputError(
+            raise BadAnswer(
                 f"`--{kind}-command` seems to hold a secret or an expression, and the workflow is "
-                "committed. Write `$NAME` in its place, and give `--secrets NAME`."
+                "committed. Write `$NAME` in its place, and give `--secrets NAME`.",
+                f"{kind}-command",
             )
     for name in steps.secrets:
         if not re.fullmatch(r"(?!GITHUB_)[A-Z_][A-Z\d_]*", name) or mask_credentials(name) != name:
-            raise InputError(
-                "`--secrets` takes names in capitals, such as OPENAI_API_KEY, and not their values."
+            raise BadAnswer(
+                "`--secrets` takes names in capitals, such as OPENAI_API_KEY, and not their "
+                "values.",
+                "secrets",
             )
 
 

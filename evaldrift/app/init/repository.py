@@ -1,5 +1,6 @@
 """Asking git about the user's repository. Without git or a repository, its answers are empty."""
 
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 _REMOTE = re.compile(
     r"(?:[a-z+]+://)?(?:[^/]*@)?([\w.-]+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?"
 )
+_FETCH_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,23 @@ class Repository:
         except OSError:
             return ""
         return "" if done.returncode else done.stdout.decode(errors="replace").strip()
+
+    def fetch(self, url: str, ref: str) -> str:
+        """Fetch one commit and return its SHA, or nothing if that stalls or fails."""
+        try:
+            subprocess.run(
+                ["git", "fetch", "--quiet", "--depth=1", "--", url, ref],
+                cwd=self.folder,
+                env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                start_new_session=True,  # Without a terminal, ssh cannot ask anything either.
+                timeout=_FETCH_SECONDS,
+                check=True,
+            )
+        except (OSError, subprocess.SubprocessError):
+            return ""
+        return self.git("rev-parse", "FETCH_HEAD^{commit}")
 
     @property
     def top(self) -> Path:

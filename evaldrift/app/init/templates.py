@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
-from evaldrift.app.init.action_ref import PINNED
+from evaldrift.app.init.action_ref import PINNED, Pin
 from evaldrift.app.init.floors import Floor
 from evaldrift.app.init.plan import Plan
 from evaldrift.app.setting_values import per_metric, score_range
@@ -57,7 +57,7 @@ jobs:
           accept-regression: ${{ inputs.accept-regression }}
       - uses: <upload>
         if: ${{ !cancelled() }}
-        with: {name: evaldrift-report, path: evaldrift-report}
+        with: {name: "evaldrift-report${{ strategy.job-index || '' }}", path: evaldrift-report} # Matrix jobs cannot share a name.
   merged: # Keeps the baseline and the history. Give a deployment job `needs: merged`.
     if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
@@ -67,9 +67,11 @@ jobs:
 """  # noqa: E501
 
 
-def workflow_text(plan: Plan, branch: str, tags: str) -> str:
-    action = plan.steps.action
-    if not PINNED.fullmatch(action):
+def workflow_text(plan: Plan, pin: Pin, branch: str, tags: str) -> str:
+    action = pin.ref
+    if pin.tag:
+        action += f" # {pin.tag}"
+    elif not PINNED.fullmatch(action):
         action += " # zizmor: ignore[unpinned-uses]"
     parts = {
         "branch": json.dumps(re.sub(r"[+!]", r"\\\g<0>", branch)),
