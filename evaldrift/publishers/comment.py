@@ -31,8 +31,8 @@ def post_comment(github: GitHub, pull_request: int, *, identity: str, body: str)
             _create_or_update(github, pull_request, _marker(identity), body)
     except InputError as error:
         cause = str(error)
-        if isinstance(error, Forbidden) and _is_read_only(github):
-            cause = "Pull requests from forks and from Dependabot get a read-only token."
+        if isinstance(error, Forbidden) and github.context.from_fork:
+            cause = "Pull requests from forks get a read-only token."
         return f"The pull request comment was not posted. {cause} The job summary has the report."
     return None
 
@@ -62,7 +62,3 @@ def _find_our_comment(github: GitHub, comments_path: str, marker: str) -> int | 
     if any(author.endswith("[bot]") and author != _JOB_TOKEN_LOGIN for author in by_author):
         login = github.app_login()
     return by_author.get(login or _JOB_TOKEN_LOGIN)
-
-
-def _is_read_only(github: GitHub) -> bool:
-    return github.context.from_fork or github.context.actor == "dependabot[bot]"
