@@ -2,7 +2,8 @@
 
     python -m benchmarks.data_branch
 
-GitHub is the loopback fake, so the times leave out the network.
+GitHub is the loopback fake, so the times leave out the network. The last lines count the
+requests of twenty small matrix jobs that write at once, on a simulated clock.
 """
 
 import io
@@ -18,6 +19,7 @@ from time import perf_counter
 
 from tests.fake_platform import FakePlatform
 from tests.running import scored
+from tests.state.crowd import run_matrix
 from tests.state.jobs import BRANCH, job, prepare
 
 QUERIES, HOURS = 5_000, 2 * 365 * 24
@@ -71,6 +73,23 @@ def growth(platform, seeds):
     return (sizes[-1] - sizes[0]) / (len(sizes) - 1) / 1e3
 
 
+def matrix(request_seconds, seeds):
+    counts, writes, times = [], [], []
+    for seed in seeds:
+        with FakePlatform() as platform, redirect_stdout(io.StringIO()):
+            job(platform)
+            _, made, seconds = run_matrix(
+                platform, [0.9] * 20, seed=seed, request_seconds=request_seconds
+            )
+        counts.append(len(made))
+        writes.append(sum(request.method != "GET" for request in made))
+        times.append(seconds)
+    print(
+        f"Twenty matrix jobs, {request_seconds} s a request: {min(counts)} to {max(counts)} "
+        f"requests, up to {max(writes)} writes, all done in {min(times):.0f} to {max(times):.0f} s"
+    )
+
+
 def main():
     with TemporaryDirectory() as folder, FakePlatform() as platform:
         os.chdir(folder)
@@ -92,6 +111,8 @@ def main():
             print(f"{path}: {len(text) / 1e6:.3f} MB, {len(text.splitlines()):,} lines")
         print(f"Growth when every score changes: {growth(platform, range(20, 31)):.1f} kB a run")
         print(f"Growth when none does: {growth(platform, [30] * 11):.1f} kB a run")
+        for request_seconds in (0.4, 1.0):
+            matrix(request_seconds, range(3))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ class Context:
     base_sha: str | None = None  # The event says that the change or push is on top of this commit.
     workflow: str | None = None
     job: str | None = None
-    actor: str | None = None
+    in_matrix: bool = False
     workspace: Path | None = None
 
     @property
@@ -96,7 +96,8 @@ def _from_variables(env: Mapping[str, str], default_branch: str | None) -> Conte
         sha=env.get("GITHUB_SHA") or None,
         workflow=env.get("GITHUB_WORKFLOW") or None,
         job=env.get("GITHUB_JOB") or None,
-        actor=env.get("GITHUB_ACTOR") or None,
+        # No variable of the runner's says so, but the action fills in this input.
+        in_matrix=env.get("INPUT_MATRIX", "").strip() not in ("", "null", "{}"),
         workspace=Path(workspace) if workspace else None,
     )
 

@@ -32,6 +32,10 @@ LINES_KEPT = 1_000
 MAX_LINES = 2_000
 _MAX_REFUSALS = 3  # of a branch that nobody else has moved
 _WRITES_KEPT = 50
+# A write takes a few seconds and six requests, and of those that overlap only one succeeds. A
+# repository has 1,000 requests an hour, so writers spread out over far longer than a write takes.
+_SPREAD_SECONDS = 75
+_MAX_SPREAD_SECONDS = 225
 
 
 def read_branch(github: GitHub, branch: str) -> State | None:
@@ -52,7 +56,9 @@ def write_branch(
     """When another writer is first, `change` is applied again, to what that one left."""
     token = secrets.token_hex(8)
     heads: list[str | None] = []
-    for attempt in range(MAX_ATTEMPTS):
+    if github.context.in_matrix:  # Its jobs start together, so they tend to finish together.
+        _wait_for_turn(rounds=1)
+    for _ in range(MAX_ATTEMPTS):
         head = git.head_of(github, branch)
         heads.append(head)
         state = _required_state_at(github, branch, head) if head else State(VERSION, "branch", {})
@@ -78,11 +84,17 @@ def write_branch(
             git.move_branch(github, branch, commit, is_new=head is None)
             return eval_sets
         except Rejected:
-            http.sleep(SystemRandom().uniform(0.5, min(2 + 2 * attempt, 15)))
+            _wait_for_turn(rounds=len(set(heads)))
     raise Unavailable(
         f"Other runs kept writing to the branch {quoted(branch)} first. Run again, or give some "
         "of them a branch of their own."
     )
+
+
+def _wait_for_turn(rounds: int) -> None:
+    """Wait a random time, which tends to be longer with each round lost to another writer."""
+    longest = min(_SPREAD_SECONDS * rounds, _MAX_SPREAD_SECONDS)
+    http.sleep(SystemRandom().uniform(0, longest))
 
 
 def _required_state_at(github: GitHub, branch: str, head: str) -> State:

@@ -8,6 +8,7 @@ import pytest
 from evaldrift.app import cli
 from evaldrift.state import branch
 from tests.running import write_rows
+from tests.state.crowd import run_matrix
 from tests.state.jobs import BRANCH, job, level, prepare, requests_of
 
 READ_ONLY = {"permissions": {"contents": "read", "pull-requests": "write"}}
@@ -118,6 +119,21 @@ def test_a_matrix_of_writers_loses_nothing(platform):
     with ThreadPoolExecutor(6) as pool:
         assert [found.code for found in pool.map(lambda step: step(), steps)] == [0] * 6
     assert sorted(line["name"] for line in history(platform)) == [f"set {n}" for n in range(6)]
+
+
+def test_twenty_matrix_jobs_make_under_300_requests_and_lose_nothing(platform):
+    first = [round(0.75 + n / 100, 2) for n in range(20)]
+    second = [round(score + 0.02, 2) for score in first]
+    for levels in (first, second):  # The first twenty race to create the branch.
+        outcomes, requests, _ = run_matrix(platform, levels)
+        assert [found.code for found in outcomes] == [0] * 20
+        assert len(requests) < 300
+    assert [found.gate["baseline_mean"] for found in outcomes] == pytest.approx(first)
+    assert sorted(scores(platform)) == pytest.approx(sorted(first + second))
+
+
+def test_a_job_outside_a_matrix_writes_without_waiting(platform, pauses):
+    assert (job(platform, matrix="null").code, pauses) == (0, [])
 
 
 def test_matrix_jobs_without_names_keep_their_own_baselines(platform):
