@@ -15,6 +15,7 @@ from evaldrift.readers.formats.opening import open_tables
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions, alternatives
 from evaldrift.readers.shapes.evalset import read_eval
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.shapes.rankings import read_qrels
 from evaldrift.readers.shapes.results import lists_one_document, read_results
 from evaldrift.readers.traffic.reranker_scores import read_reranker_scores
@@ -60,9 +61,9 @@ def describe(
         if found := _as_textless_results(files, options, private):
             return found, []
         # The reader of logs hides rare names, which a terminal outside CI may show.
-        screened = replace(table, private=True).field_hint()
+        screened = field_hint(replace(table, private=True))
         if screened and str(error).endswith(screened):
-            raise Unavailable(str(error).removesuffix(screened) + table.field_hint()) from None
+            raise Unavailable(str(error).removesuffix(screened) + field_hint(table)) from None
         raise
     return traffic.stats, list(traffic.texts)
 

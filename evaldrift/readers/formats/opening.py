@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.readers.field_hints import field_hint
 from evaldrift.readers.fields import Field, Row, flattened_list_at, steps_of
 from evaldrift.readers.formats import (
     detection,
@@ -105,12 +103,6 @@ class RowSource:
     def first_row(self) -> Row:
         rows = (value for _, value in self.values() if not isinstance(value, Broken))
         return as_row(next(rows, {}))
-
-    def field_hint(self) -> str:
-        """Return a sentence that lists the fields, without any that may be a user's words."""
-        rows = (value for _, value in islice(self.values(), 20) if isinstance(value, dict))
-        is_table = self.format in ("CSV", "TSV", "xlsx")
-        return field_hint(list(rows), self.query_field, private=self.private, is_table=is_table)
 
 
 def as_row(value: Any) -> Row:

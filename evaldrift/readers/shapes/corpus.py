@@ -8,6 +8,7 @@ from evaldrift.readers import field_names
 from evaldrift.readers.fields import Field
 from evaldrift.readers.formats.opening import input_name, open_tables
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.values import BadRow, as_id, as_label
 from evaldrift.records import Document, Source
 
@@ -39,7 +40,7 @@ def read_corpus(files: Sequence[Source]) -> list[Document]:
                 if id_ is None or (not title and _TEXT.get(row) is None):
                     raise BadRow(
                         'a document needs an id and a text. Write each like {"id": "refunds", '
-                        f'"text": "…"}}.{table.field_hint()}'.removesuffix(".")
+                        f'"text": "…"}}.{field_hint(table)}'.removesuffix(".")
                     )
             if id_ in documents:
                 title, text = documents[id_].title, f"{documents[id_].text}\n{text}"

@@ -14,6 +14,7 @@ from evaldrift.readers.formats.opening import RowSource, format_names, input_nam
 from evaldrift.readers.options import ReadOptions
 from evaldrift.readers.publishable import publishable
 from evaldrift.readers.shapes.case_fields import CaseFields, case_fields_used, repeat_share
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.shapes.log_signs import may_be_log
 from evaldrift.readers.values import BadRow, as_label, is_blank
 from evaldrift.records import EvalQuery, EvalSet, ReadStats, Source
@@ -66,7 +67,7 @@ def _queries_in(row: Row, reader: CaseFields, table: RowSource) -> Iterator[Eval
     if not all(texts):
         raise BadRow(
             "the query is missing, blank or not text. Fill it in, or name its field with "
-            f"query-field.{table.field_hint()}".removesuffix(".")
+            f"query-field.{field_hint(table)}".removesuffix(".")
         )
     if any(text.startswith("file://") for text in texts):
         raise BadRow(

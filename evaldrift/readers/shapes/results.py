@@ -27,6 +27,7 @@ from evaldrift.readers.shapes.case_fields import (
     is_deepeval,
     repeat_share,
 )
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.shapes.rankings import as_ranking, by_score, document_id, required_number
 from evaldrift.readers.shapes.ready_scores import ReadyScoreReader, Scores, not_a_score
 from evaldrift.readers.shapes.several_runs import names_runs, refuse_trials_far_apart
@@ -180,7 +181,7 @@ class _ResultFields(CaseFields):
         if id_ is None and text is None:
             raise BadRow(
                 "the row has neither an id nor a query. Add one, or name its field with id-field "
-                f"or query-field.{self.table.field_hint()}".removesuffix(".")
+                f"or query-field.{field_hint(self.table)}".removesuffix(".")
             )
         return id_, text
 

@@ -19,6 +19,7 @@ from evaldrift.readers.formats.detection import NUMBERS, QRELS, RUN
 from evaldrift.readers.formats.opening import RowSource, as_row, input_name, open_tables
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.timestamps import without_future
 from evaldrift.readers.traffic import identity, row_kinds
 from evaldrift.readers.traffic.chat_questions import (
@@ -137,7 +138,7 @@ def _query_rows(scan: Scan, is_main_row: np.ndarray) -> np.ndarray:
     if not queries:
         raise Unavailable(
             f"{scan.name}: no query in any of its {scan.records:,} rows. "
-            f"Name the field that holds it with query-field.{scan.tables[0].field_hint()}"
+            f"Name the field that holds it with query-field.{field_hint(scan.tables[0])}"
         )
     if (is_main_row & (scan.kinds == row_kinds.AMBIGUOUS)).any():
         raise InputError(scan.problems.ambiguous_query)

@@ -13,6 +13,7 @@ from evaldrift.readers import field_names
 from evaldrift.readers.formats.opening import input_name, open_tables
 from evaldrift.readers.limits import MAX_LOG_BYTES
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.timestamps import without_future
 from evaldrift.readers.traffic.read_stats import SkippedRows, scan_stats
 from evaldrift.readers.traffic.scan import Scan
@@ -37,7 +38,7 @@ def read_reranker_scores(
     if not len(scan.scores):
         raise Unavailable(
             f"{name}: no reranker scores found. Name their field with reranker-field."
-            + tables[0].field_hint()
+            + field_hint(tables[0])
         )
     times = without_future(scan.score_times, now)
     check_window_has_rows(scan, times, start, end)

@@ -19,6 +19,7 @@ from evaldrift.readers.formats.opening import RowSource, as_row
 from evaldrift.readers.formats.streams import Broken, Place
 from evaldrift.readers.limits import MAX_LOG_ROWS
 from evaldrift.readers.options import ReadOptions
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.shapes.queries import QueryFinder
 from evaldrift.readers.timestamps import TimeParser
 from evaldrift.readers.traffic import row_kinds
@@ -113,7 +114,7 @@ class Scan:
         if unseen and row_kinds.is_any_of(self.kinds, row_kinds.WITH_QUERY).any():
             raise InputError(
                 f'where: no row of {self.tables[0].file.name} has "{unseen[0]}".'
-                + self.tables[0].field_hint()
+                + field_hint(self.tables[0])
             )
 
     def check_readable(self, *, needs_times: bool) -> None:

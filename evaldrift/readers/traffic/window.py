@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from evaldrift.errors import InputError, Unavailable
+from evaldrift.readers.shapes.field_hints import field_hint
 from evaldrift.readers.timestamps import as_datetime, as_seconds
 from evaldrift.readers.traffic.log import Log
 from evaldrift.readers.traffic.scan import Scan
@@ -89,7 +90,7 @@ def check_window_has_rows(
     if start and first is None:
         raise NoTimestamps(
             f"{scan.name}: window needs timestamps, and no row has one that can be read. "
-            f"Name their field with time-field, or leave window out.{scan.tables[0].field_hint()}"
+            f"Name their field with time-field, or leave window out.{field_hint(scan.tables[0])}"
         )
     if not is_within(times, start, end).any():
         raise Unavailable(

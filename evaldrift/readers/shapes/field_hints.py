@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from evaldrift.readers.field_names import (
@@ -17,18 +18,20 @@ from evaldrift.readers.field_names import (
     looks_like_name,
 )
 from evaldrift.readers.fields import Row
+from evaldrift.readers.formats.opening import RowSource
 from evaldrift.readers.publishable import HIDDEN, listing, publishable
 from evaldrift.readers.shapes.queries import QueryFinder
 from evaldrift.readers.values import is_prose, unwrap
 
 _ANSWER_NAME = re.compile(r"answer|output|respon|reply|completion|context|expect|referen", re.I)
 _MAX_DEPTH = 4
+_ROWS_READ = 20
 
 
-def field_hint(
-    rows: Sequence[Row], query_field: str | None, *, private: bool, is_table: bool
-) -> str:
-    """Return sentences about a file's first rows. If `private`, they quote no user's words."""
+def field_hint(table: RowSource) -> str:
+    """Return sentences about a file's first rows. If it is private, they quote no user's words."""
+    rows = [value for _, value in islice(table.values(), _ROWS_READ) if isinstance(value, dict)]
+    private, is_table = table.private, table.format in ("CSV", "TSV", "xlsx")
     paths = dict.fromkeys(path for row in rows for path in _paths_in(row))
     # Unless some name is a usual one, the "header" may be a row of queries.
     has_usual_name = bool(folded(paths) & COLUMNS)
@@ -36,7 +39,7 @@ def field_hint(
     hint = ""
     if shown:
         hint += f" Its fields are: {listing(shown, private=private)}."
-    finders = (QueryFinder(query_field, None), QueryFinder(None, None))
+    finders = (QueryFinder(table.query_field, None), QueryFinder(None, None))
     if any(finder.candidates(row) for finder in finders for row in rows):
         return hint
     likeliest = _likeliest_query(rows)
