@@ -4,6 +4,7 @@ import sys
 import webbrowser
 from collections.abc import Mapping
 from contextlib import ExitStack
+from threading import Thread
 
 from evaldrift.app.label.actions import Actions
 from evaldrift.app.label.answer_file import open_answer_file
@@ -34,7 +35,8 @@ def main(settings: Settings, env: Mapping[str, str]) -> int:
         page = open_page(actions)
         print(f"Label at {page.url}\nPress Ctrl+C to stop. No answer is lost.", flush=True)
         if sys.stdout.isatty():
-            webbrowser.open(page.url)
+            # Some browsers do not return until they close, and the page must be served meanwhile.
+            Thread(target=webbrowser.open, args=(page.url,), daemon=True).start()
         page.server.serve_forever()  # It returns on Ctrl+C.
         if actions.unsaved:
             unsaved = counted(len(actions.unsaved), "answer")
