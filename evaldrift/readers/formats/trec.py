@@ -20,7 +20,8 @@ from evaldrift.records import SourceFile
 _TOPIC_START = re.compile(r"<top(?:ic)?(\s[^<>]*)?>", re.I)
 _TOPIC_END = re.compile(r"</top(?:ic)?>", re.I)
 _TOPIC_NUMBER = re.compile(r"""\b(?:number|id)\s*=\s*["']?([\w.-]+)""", re.I)
-_TAG_AND_TEXT = re.compile(r"<(?:[a-z]{2}-)?(\w+)(?:\s[^<>]*)?>((?:[^<]|<(?![/\w]))*+)", re.I)
+# Python 3.11.2 misreads a lookahead inside a possessive group, so this has none.
+_TAG_AND_TEXT = re.compile(r"<(?:[a-z]{2}-)?(\w+)(?:\s[^<>]*)?>(.*?)(?=<[/\w]|\Z)", re.I | re.S)
 _CAPTION = re.compile(r"^(?:number|topic|description|narrative):\s*", re.I)
 _QUERY_TAGS = ("query", "title", "question", "desc", "description")  # The first present wins.
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
