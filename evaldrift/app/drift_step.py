@@ -17,7 +17,7 @@ from evaldrift.drift.past_and_present import Past
 from evaldrift.drift.sides import NO_EVAL_SET, Side, eval_side, prod_side, side_before_window
 from evaldrift.drift.traffic_checks import check_traffic
 from evaldrift.errors import InputError, Unavailable
-from evaldrift.gate.joining import cases_in
+from evaldrift.gate.joining import cases_in, with_private_ids
 from evaldrift.gate.scoreable import scoreable_rows
 from evaldrift.judges.claude_labels import Labeller
 from evaldrift.judges.replies import Replies
@@ -156,7 +156,10 @@ def _sides(session: Session, inputs: Inputs) -> tuple[Side | None, Side | None, 
         prod = with_languages_and_forms(prod)
     if eval_set is None:
         return eval_side(None, inputs.eval_vectors), prod, []
-    ids = [case.id for case in cases_in(eval_set)]
+    cases = cases_in(eval_set)
+    if eval_set.may_be_log:
+        cases = with_private_ids(cases)
+    ids = [case.id for case in cases]
     rows = scoreable_rows(eval_set, inputs.results, inputs.qrels)
     notes = []
     if len(rows) < len(ids):

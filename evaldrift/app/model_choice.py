@@ -18,9 +18,10 @@ from evaldrift.text.language_names import ENGLISH, READ_BY_MULTILINGUAL_MODEL
 from evaldrift.text.terms import sample
 from evaldrift.wording import percent
 
-# Shares of a side: from the first it calls for the other model, and from the second it cannot
-# be judged by a model that does not read it.
-_WORTH_ANOTHER_MODEL, _TOO_MUCH_UNREAD = 0.1, 0.25
+# The multilingual model is used when this much of the eval set or the traffic is not in English.
+_WORTH_ANOTHER_MODEL = 0.1
+# There is no verdict when the model cannot read this much of the traffic.
+_TOO_MUCH_UNREAD = 0.25
 _SAMPLE_SIZE = 500
 
 

@@ -55,7 +55,8 @@ def kind_names(side: Side, evals: Side) -> list[str]:
 def kind_called(phrase: str) -> str | None:
     """Return the kind that a phrase of the `scope` file names, if it names one."""
     names = (*FORMS, *map(_name_of, NAMES.values()))
-    return next((name for name in names if name.lower() == label_key(phrase)), None)
+    key = label_key(phrase)
+    return next((name for name in names if label_key(name) == key), None)
 
 
 def judge_kinds(

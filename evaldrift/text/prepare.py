@@ -86,9 +86,16 @@ def _least_in_template(texts: Sized) -> float:
 
 
 def _has_question_labels(texts: Sequence[str]) -> bool:
+    """Return whether most texts have a label such as "Question:" before the user's own words.
+
+    If the same few words always follow the label, it is part of the prompt's instructions.
+    """
     searched = sample(texts, _MOST_SEARCHED)
     labelled = [text for text in searched if _QUESTION_LABEL.search(text)]
-    return len(labelled) >= _least_in_template(searched)
+    if len(labelled) < _least_in_template(searched):
+        return False
+    questions = {_mask_numbers(_labelled_question(text)) for text in labelled}
+    return len(questions) >= _TEMPLATE_TEXTS
 
 
 def _labelled_question(text: str) -> str:

@@ -73,3 +73,19 @@ def test_a_corpus_without_ids_names_the_line_and_the_fix():
     Path("corpus.csv").write_text("heading,text\nRefunds,Ask us.\n")
     found = run(eval=EVAL, prod=texts_of(0), corpus="corpus.csv")
     assert found.code == 2 and "corpus.csv:2: a document needs an id" in found.report["error"]
+
+
+def test_a_log_given_as_the_corpus_is_not_quoted():
+    Path("log.csv").write_text("where is my bike,okafor\nit is late,zebrowski\n")
+    found = run(eval=EVAL, prod=texts_of(0), corpus="log.csv")
+    assert found.code == 2 and "okafor" not in found.published()
+
+
+def test_a_log_given_as_the_eval_set_does_not_show_its_queries_as_ids():
+    texts = sorted({f"{text} for zebrowski" for text in texts_of(1)})
+    log = [
+        {"id": text, "query": text, "user_id": f"u{number}", "timestamp": "2026-11-01"}
+        for number, text in enumerate(texts)
+    ]
+    found = run(eval=log, prod=texts_of(0))
+    assert found.drift["ledger"] and "zebrowski" not in found.published()

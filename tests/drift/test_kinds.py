@@ -3,8 +3,19 @@ from pathlib import Path
 
 import pytest
 
-from evaldrift.text.forms import COMPARISON, form_of
-from tests.drift.sundays import EVAL, USUAL, log_of, spread, stored_memory, sunday, texts_of, weekly
+from evaldrift.drift.kinds import kind_called
+from evaldrift.text.forms import COMPARISON, FORMS, form_of
+from tests.drift.sundays import (
+    EVAL,
+    NEW,
+    USUAL,
+    log_of,
+    spread,
+    stored_memory,
+    sunday,
+    texts_of,
+    weekly,
+)
 from tests.running import command, read_rows, run
 
 
@@ -132,3 +143,15 @@ def test_every_check_sees_the_query_inside_a_logged_prompt():
     assert found.code == plain.code == 0
     assert found.drift["length_distance"] == pytest.approx(plain.drift["length_distance"], abs=0.1)
     assert all(kind["status"] == "covered" for kind in found.drift["kinds"])
+
+
+def test_a_label_in_the_prompts_instructions_does_not_hide_the_queries():
+    prompt = "{}\n\nHow to answer this question: be brief."
+    evals = [{**row, "query": prompt.format(row["query"])} for row in EVAL]
+    found = run(eval=evals, prod=[prompt.format(x) for x in texts_of(0, sorted(set(NEW))[:200])])
+    assert found.drift["uncovered"]["share"] > 0.25
+
+
+@pytest.mark.parametrize("name", [*FORMS, "queries in German"])
+def test_every_kind_can_be_named_in_the_scope_file(name):
+    assert kind_called(name) == kind_called(name.upper()) == name

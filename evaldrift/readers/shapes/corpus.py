@@ -32,7 +32,7 @@ _SPELLINGS: Sequence[Callable[[PurePosixPath, Path], str]] = (
 def read_corpus(files: Sequence[Source]) -> list[Document]:
     """Rows with the same id, such as the chunks of one article, are joined."""
     documents: dict[str, Document] = {}
-    for table in open_tables(files, ReadOptions(), private=False):
+    for table in open_tables(files, ReadOptions()):
         for place, row in table.rows():
             with table.locating_errors(place):
                 id_ = as_id(_ID.get(row))
